@@ -1,0 +1,8 @@
+"""Position in, move out: the policies, and the searches and networks behind them."""
+
+from algorithms.policies.az import AZPolicy
+from algorithms.policies.mcts import HeuristicPolicy, MCTSPolicy
+from algorithms.policies.random import RandomPolicy
+from algorithms.registry import make_policy
+
+__all__ = ["AZPolicy", "HeuristicPolicy", "MCTSPolicy", "RandomPolicy", "make_policy"]

@@ -1,0 +1,1 @@
+"""The networks: checkpoints, torch modules, and the evaluators that search with them."""

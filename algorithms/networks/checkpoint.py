@@ -1,0 +1,91 @@
+"""A network apart from torch: its shape and its weights, which is what a checkpoint holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pydantic
+from pydantic import BeforeValidator, Field
+
+from algorithms.networks.features import WORD_BITS, WORDS_OF_GAME
+from algorithms.options import Whole, explain
+from algorithms.tensor_files import TensorFormat
+from uttt_env.errors import InputError
+from uttt_env.games import state_class
+from uttt_env.kernels.compiler import Array
+
+FORMAT = TensorFormat("uttt-network", version=1)
+PACKAGED = Path(__file__).with_name("pretrained.safetensors")
+
+VALUE_UNITS = 32
+CEILING = 4.0  # the first layer's ReLU is clipped here, which bounds the quantised sums
+
+lower_case: Callable[[object], object] = lambda name: str(name).strip().lower()  # noqa: E731
+
+
+class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
+    kind: Annotated[Literal["compact", "resnet", "custom"], BeforeValidator(lower_case)] = "compact"
+    hidden: Annotated[Whole, Field(ge=1, le=8192)] = 256  # compact: units in the first layer
+    blocks: Annotated[Whole, Field(ge=1, le=80)] = 6  # resnet
+    channels: Annotated[Whole, Field(ge=1, le=1024)] = 64  # resnet
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    game: str
+    architecture: Architecture
+    tensors: dict[str, Array]  # the torch module's state_dict
+
+    def save(self, path: Path) -> None:
+        header = {"game": self.game, "architecture": self.architecture.model_dump()}
+        FORMAT.save(path, header, self.tensors)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a checkpoint, or the best one in a run folder."""
+        path = path.expanduser()
+        if path.is_dir():
+            path /= "best.safetensors"
+        header, tensors = FORMAT.load(path)
+        try:
+            architecture = Architecture.model_validate(header.get("architecture"))
+            network = cls(state_class(header.get("game", "")).game, architecture, tensors)
+            if architecture.kind == "compact":
+                network.check_shapes(compact_shapes(network.game, architecture.hidden))
+            if not network.is_finite():
+                raise InputError("some weights are not finite")
+        except pydantic.ValidationError as error:
+            raise InputError(
+                f"{path}: {explain(error, Architecture.model_fields, 'key')}"
+            ) from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return network
+
+    def is_finite(self) -> bool:
+        return all(np.isfinite(tensor).all() for tensor in self.tensors.values())
+
+    def check_shapes(self, expected: dict[str, tuple[int, ...]]) -> None:
+        for name in sorted(expected.keys() | self.tensors.keys()):
+            found = self.tensors[name].shape if name in self.tensors else None
+            if found != expected.get(name):
+                raise InputError(
+                    f"the weights do not fit the network: '{name[:60]}' has shape {found}, "
+                    f"where {expected.get(name)} is expected"
+                )
+
+
+def compact_shapes(game: str, hidden: int) -> dict[str, tuple[int, ...]]:
+    """The shape of each tensor of the compact network."""
+    if game not in WORDS_OF_GAME:
+        raise InputError(f"the compact network has no inputs for {game}")
+    layers = {
+        "first": (hidden, WORDS_OF_GAME[game] * WORD_BITS),
+        "policy": (state_class(game).num_actions, hidden),
+        "second": (VALUE_UNITS, hidden),
+        "value": (1, VALUE_UNITS),
+    }
+    weights = {f"{name}.weight": shape for name, shape in layers.items()}
+    return weights | {f"{name}.bias": shape[:1] for name, shape in layers.items()}

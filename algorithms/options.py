@@ -1,0 +1,106 @@
+"""Options as people type them, checked once for policies, configs and commands alike."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, TypeVar, cast
+
+import numpy as np
+import pydantic
+from pydantic import BeforeValidator, Field
+
+from uttt_env.errors import InputError, shown, unknown
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+MAX_SIMULATIONS = 1_000_000_000
+_SECONDS_IN = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_QUANTITY = re.compile(r"\s*([-+]?[\d._]+(?:e[-+]?\d+)?)\s*([a-z]*)\s*")
+
+
+def _number(value: Any) -> Any:
+    """Lets `1e5` be a whole number, and keeps `true` from being one."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str) and re.fullmatch(r"\s*[\d.]+[eE]\+?\d{1,2}\s*", value):
+        return float(value)
+    return value
+
+
+def _quantity(value: Any, scale_of: Callable[[str], float | None], examples: str) -> Any:
+    if not isinstance(value, str):
+        return _number(value)
+    match = _QUANTITY.fullmatch(value.lower())
+    if not match or (scale := scale_of(match[2])) is None:
+        raise ValueError(f"should be like {examples}")
+    return float(match[1]) * scale
+
+
+def _seconds(value: Any) -> Any:
+    return _quantity(value, _SECONDS_IN.get, "0.5, 10ms, 90s, 5m or 2h")
+
+
+def _bytes_in(unit: str) -> float | None:
+    match = re.fullmatch(r"(?:([kmgt])i?)?b?", unit)
+    return 1024 ** " kmgt".index(match[1] or " ") if match else None
+
+
+def _bytes(value: Any) -> Any:
+    """K, M, G and T are powers of 1024, however they are spelled."""
+    size = _quantity(value, _bytes_in, "512M or 2GiB")
+    return round(size) if isinstance(size, float) and abs(size) < 2**63 else size
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
+Fraction = Annotated[Real, Field(ge=0, le=1)]
+Seed = Annotated[Whole, Field(ge=0)]
+Simulations = Annotated[Whole, Field(ge=1, le=MAX_SIMULATIONS)]
+Threads = Annotated[Whole, Field(ge=1, le=1024)]
+Seconds = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(_seconds)]
+Bytes = Annotated[int, Field(ge=2**16, le=2**40), BeforeValidator(_bytes)]
+
+
+def explain(error: pydantic.ValidationError, keys: Iterable[str], kind: str) -> InputError:
+    """One line on the first thing that pydantic refused. `keys` are all the valid ones."""
+    fault = error.errors()[0]
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument", "invalid_key"):
+        return unknown(kind, key, keys)
+    if fault["type"].startswith("missing"):
+        return InputError(f"{kind} '{key}' is required")
+    reason = re.sub(
+        r"^(Input |Value error, )| or instance of \w+|, (unable|got) .*", "", fault["msg"]
+    )
+    if isinstance(fault.get("ctx", {}).get("error"), InputError):
+        return InputError(f"{key}: {reason}" if key else reason)
+    return InputError(f"{kind} '{key}' {reason}, not {shown(fault['input'])}")
+
+
+def checked(function: F) -> F:
+    """Convert and check the arguments of each call by their annotations, or raise InputError."""
+    config = pydantic.ConfigDict(arbitrary_types_allowed=True, defer_build=True)
+    validated = pydantic.validate_call(config=config)(function)
+    signature = inspect.signature(function)
+    names = [name for name in signature.parameters if name != "self"]
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return validated(*args, **kwargs)
+        except pydantic.ValidationError as error:
+            raise explain(error, names, "option") from None
+
+    return cast(F, call)
+
+
+def parse(kind: Any, value: Any, name: str) -> Any:
+    """`value` as the annotated type `kind`, such as `Seconds`; `name` is for the error."""
+    try:
+        model = pydantic.create_model("Option", value=(kind, Field(alias=name)))
+        return cast(Any, model.model_validate({name: value})).value
+    except pydantic.ValidationError as error:
+        raise explain(error, [name], "option") from None

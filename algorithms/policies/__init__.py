@@ -1,0 +1,1 @@
+"""The policy objects: a search or a network, a budget, and a seed."""

@@ -1,0 +1,218 @@
+"""`az`: PUCT guided by a policy-value network."""
+
+import contextvars
+import functools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from algorithms.networks.checkpoint import PACKAGED, Network
+from algorithms.networks.evaluator import Evaluator, ModuleFactory, make_evaluator
+from algorithms.options import MAX_SIMULATIONS, Bytes, Real, Seconds, Seed, Whole, checked
+from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Exploration, read_analysis
+from algorithms.search import reuse
+from algorithms.search.budget import Budget
+from algorithms.search.puct import Settings
+from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
+from uttt_env.errors import InputError
+from uttt_env.games import board_class
+from uttt_env.games.operations import MAX_ACTIONS
+from uttt_env.games.state import BoardState
+from uttt_env.kernels.rng import new_rng
+from uttt_env.policy import Analysis, Policy, Situation, playable_state
+
+_DEFAULTS = Settings()
+_KEPT_SEARCHES = 4  # room for what earlier moves left in the tree, in searches
+
+
+class AZPolicy(Policy):
+    """AlphaZero's search, with the packaged network unless `checkpoint` names another.
+
+    It stops after `simulations` or `seconds`, whichever comes first; with neither, after 800
+    simulations. `simulations=0` plays the network's own favourite. The part of the tree that the
+    game follows is kept for the next move, and a tree that fills `memory` sheds its rarest lines.
+
+    The seed picks the symmetry under which the network sees the board. Each of `threads` searches
+    its own tree under another symmetry, with the full budget, and their visits are pooled.
+
+    `device`, `batch` (leaves evaluated at once) and `module` (which makes your own torch module)
+    apply to networks that run in torch, which the compact one does not.
+    """
+
+    @checked
+    def __init__(
+        self,
+        simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
+        *,
+        seconds: Seconds | None = None,
+        checkpoint: Path = PACKAGED,
+        exploration: Exploration = _DEFAULTS.exploration,
+        first_play_reduction: Annotated[Real, Field(ge=-2, le=2)] = _DEFAULTS.first_play_reduction,
+        threads: Annotated[Whole, Field(ge=1, le=8)] = 1,
+        reuse: bool = True,
+        memory: Bytes = DEFAULT_MEMORY,
+        device: str = "auto",
+        batch: Annotated[Whole, Field(ge=1, le=1024)] = 16,
+        module: ModuleFactory | None = None,
+        seed: Seed | None = None,
+        game: str | None = None,
+    ) -> None:
+        network = Network.load(checkpoint)
+        self.game, self._kind = network.game, board_class(network.game)
+        if game is not None and board_class(game) is not self._kind:
+            source = "the packaged network" if checkpoint == PACKAGED else checkpoint
+            raise InputError(
+                f"{source} plays {self.game}; for {game}, train one and set checkpoint="
+            )
+        self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
+        self._reuses = reuse
+        batch = min(batch, max(1, self._budget.work // 16))  # a short search must look first
+        self._evaluator = make_evaluator(network, device, module, leaves=batch)
+        capacity = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
+        self._new_thinker = functools.partial(
+            _Thinker,
+            self._evaluator,
+            Settings(exploration, first_play_reduction),
+            max(capacity, capacity_for(32)),
+        )
+        self._threads = threads
+        self._pool: ThreadPoolExecutor | None = None
+        self._choose_symmetries(seed)
+        self._warm_up()
+
+    def __call__(self, observation: Situation) -> int:
+        if not self._reuses:
+            return self.analyze(observation).action
+        return self._think(self._thinkers, observation).action
+
+    def analyze(self, state: Situation) -> Analysis:
+        return self._think([self._new_thinker(each.symmetry) for each in self._thinkers], state)
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._choose_symmetries(seed)
+        for thinker in self._thinkers:
+            thinker.forget()
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown()
+            self._pool = None
+        self._evaluator.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_pool": None}
+
+    def _choose_symmetries(self, seed: int | None) -> None:
+        first, count = int(new_rng(seed)[0]), len(self._kind.action_symmetries)
+        self._thinkers = [self._new_thinker((first + n) % count) for n in range(self._threads)]
+
+    def _warm_up(self) -> None:
+        """Load every kernel before any clock runs."""
+        thinker, start = self._new_thinker(0), self._kind()
+        thinker.think(start.play(thinker.think(start, Budget(1)).action), Budget(1))
+
+    def _think(self, thinkers: list["_Thinker"], situation: Situation) -> Analysis:
+        state = playable_state(situation, self.game)
+        if len(thinkers) == 1:
+            return thinkers[0].think(state, self._budget)
+        self._pool = self._pool or ThreadPoolExecutor(len(thinkers) - 1)
+        others = [
+            self._pool.submit(contextvars.copy_context().run, thinker.think, state, self._budget)
+            for thinker in thinkers[1:]
+        ]
+        try:
+            analyses = [thinkers[0].think(state, self._budget), *(job.result() for job in others)]
+        except BaseException:
+            for thinker in thinkers:
+                thinker.is_abandoned = True
+            self._thinkers = [self._new_thinker(thinker.symmetry) for thinker in thinkers]
+            raise
+        proven = [found for found, by in zip(analyses, thinkers, strict=True) if by.has_proof]
+        return _pooled(proven[:1] or analyses, sum(found.nodes for found in analyses))
+
+
+def _pooled(analyses: Sequence[Analysis], nodes: int) -> Analysis:
+    shares = np.mean([found.probabilities for found in analyses], axis=0)
+    leader = max(analyses, key=lambda found: shares[found.action])
+    return Analysis(leader.action, leader.value, shares, leader.line, nodes)
+
+
+class _Thinker:
+    """One tree, which sees the board under one symmetry and follows the game from move to move."""
+
+    def __init__(self, evaluator: Evaluator, settings: Settings, capacity: int, symmetry: int):
+        self._evaluator, self._settings, self._capacity = evaluator, settings, capacity
+        self._kind = board_class(evaluator.game)
+        self._forest, self._spare = (new_forest(self._kind.start, 1, capacity) for _ in range(2))
+        self.symmetry = symmetry
+        self.is_abandoned = False
+        self.forget()
+
+    def forget(self) -> None:
+        plant(self._forest, self._kind.start, 0)
+
+    @property
+    def has_proof(self) -> bool:
+        return bool(self._forest.nodes.status[0] == PROVEN)
+
+    def think(self, state: BoardState, budget: Budget) -> Analysis:
+        self._move_root_to(state.transformed(self.symmetry))
+        self._evaluator.search(self._forest, self._settings)  # the root alone, if it is new
+        for simulations in budget.slices():
+            if self.has_proof or self.is_abandoned:
+                break
+            self._simulate(simulations)
+
+        seen = read_analysis(self._forest, 0, state.num_actions)
+        moved = state.action_symmetries[self.symmetry]
+        line = tuple(moved.argsort()[list(seen.line)].tolist())
+        return Analysis(line[0], seen.value, seen.probabilities[moved], line, seen.nodes)
+
+    def _move_root_to(self, state: BoardState) -> None:
+        node = reuse.find_descendant(self._forest, state.records([state, state]))
+        plant(self._spare, state.record(), 0)
+        if node != reuse.NOT_FOUND:
+            reuse.copy_subtree(self._forest.nodes, node, self._spare, 0)
+        self._forest, self._spare = self._spare, self._forest
+
+    def _simulate(self, simulations: int) -> None:
+        """Prunes at the same moments however the budget is sliced, so a seed fixes the result."""
+        while simulations and not self.has_proof:
+            tree = self._forest.trees[0]
+            room = int(tree["limit"] - tree["free"]) // MAX_ACTIONS
+            if room:
+                tree["budget"] += min(room, simulations)
+                simulations -= min(room, simulations)
+                self._evaluator.search(self._forest, self._settings)
+            else:
+                self._prune()
+
+    def _prune(self) -> None:
+        full, pruned = self._forest, self._spare
+        pruned.trees[:], pruned.positions[:] = full.trees, full.positions
+        reuse.copy_subtree(full.nodes, 0, pruned, reuse.visits_to_halve(full))
+        self._forest, self._spare = pruned, full
+
+
+class AZSquad:
+    """Plays many games at once with one network, so that their leaves share batches."""
+
+    def __init__(self, evaluator: Evaluator, simulations: int) -> None:
+        self._evaluator, self._simulations = evaluator, simulations
+
+    def choose_many(self, states: Sequence[BoardState]) -> list[int]:
+        records = states[0].records(states)
+        forest = new_forest(records, len(states), capacity_for(self._simulations))
+        plant(forest, records, self._simulations)
+        self._evaluator.search(forest, _DEFAULTS)
+        return [
+            read_analysis(forest, n, state.num_actions).action for n, state in enumerate(states)
+        ]
+
+    def close(self) -> None:
+        self._evaluator.close()

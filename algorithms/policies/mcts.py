@@ -1,0 +1,129 @@
+"""`mcts` and `heuristic`: UCT with random playouts, and with greedy ones."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from algorithms.options import Bytes, Fraction, Real, Seconds, Seed, Simulations, Whole, checked
+from algorithms.search import uct
+from algorithms.search.budget import Budget
+from algorithms.search.evaluation import GreedyPlayout, Weights, score_of
+from algorithms.search.tree import PATH, Forest, capacity_for, new_forest, plant, summarise
+from uttt_env.errors import InputError, unknown
+from uttt_env.games import board_class
+from uttt_env.games.operations import MAX_PLIES
+from uttt_env.kernels.compiler import Array
+from uttt_env.kernels.rng import new_rng
+from uttt_env.policy import Analysis, Policy, Situation, playable_state
+
+DEFAULT_SIMULATIONS = 800
+DEFAULT_MEMORY = 2**28
+_UCB1 = math.sqrt(2)
+Exploration = Annotated[Real, Field(ge=0, le=1000)]
+
+
+def read_analysis(forest: Forest, index: int, num_actions: int) -> Analysis:
+    """What one searched tree says."""
+    shares, line = np.empty(num_actions), np.empty(MAX_PLIES, np.uint8)
+    value, length = summarise(forest, index, shares, line)
+    moves = tuple(line[:length].tolist())
+    return Analysis(moves[0], value, shares, moves, int(forest.trees["simulations"][index]))
+
+
+class MCTSPolicy(Policy):
+    """Textbook UCT with random playouts. It plays the most visited move, from a new tree each time.
+
+    It stops after `simulations` or `seconds`, whichever comes first; with neither, after 800
+    simulations. Results count from -1 to 1, as in OpenSpiel. The tree stops growing at `memory`.
+    """
+
+    @checked
+    def __init__(
+        self,
+        simulations: Simulations | None = None,
+        *,
+        seconds: Seconds | None = None,
+        exploration: Exploration = _UCB1,
+        memory: Bytes = DEFAULT_MEMORY,
+        seed: Seed | None = None,
+        game: str = "uttt",
+    ) -> None:
+        self._kind = board_class(game)
+        self.game = self._kind.game
+        self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
+        self._exploration = exploration
+        self._capacity = capacity_for(self._budget.work, memory)
+        self._rng = new_rng(seed)
+        self._playout = self._choose_playout()
+        self._think(self._kind(), Budget(1), new_rng(0))  # load the kernel before any clock runs
+
+    def __call__(self, observation: Situation) -> int:
+        return self._think(observation, self._budget, self._rng).action
+
+    def analyze(self, state: Situation) -> Analysis:
+        return self._think(state, self._budget, self._rng.copy())
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._rng = new_rng(seed)
+
+    def _choose_playout(self) -> Any:
+        return uct.RandomPlayout()
+
+    def _think(self, situation: Situation, budget: Budget, rng: Array) -> Analysis:
+        record = playable_state(situation, self.game).record()
+        forest, paths = new_forest(record, 1, self._capacity), np.empty(1, PATH)
+        plant(forest, record, budget.work)
+        for simulations in budget.slices():
+            uct.search(forest, paths, simulations, self._exploration, self._playout, rng)
+        return read_analysis(forest, 0, self._kind.num_actions)
+
+
+class HeuristicPolicy(MCTSPolicy):
+    """UCT whose playouts take the statically best move with probability `bias`.
+
+    A playout that lasts `depth` moves ends in the static evaluation. Any other keyword sets the
+    weight of one of its nine features; `breakdown` names them.
+    """
+
+    @checked
+    def __init__(
+        self,
+        simulations: Simulations | None = None,
+        *,
+        seconds: Seconds | None = None,
+        exploration: Exploration = _UCB1,
+        bias: Fraction = 0.8,
+        depth: Annotated[Whole, Field(ge=0, le=1000)] = 50,
+        memory: Bytes = DEFAULT_MEMORY,
+        seed: Seed | None = None,
+        game: str = "uttt",
+        **weights: Annotated[Real, Field(ge=-1000, le=1000)],
+    ) -> None:
+        if board_class(game).game != "uttt":
+            raise InputError(f"heuristic knows only uttt; for {game}, use mcts")
+        options = ("simulations", "seconds", "exploration", "bias", "depth", "memory", "seed")
+        for name in weights.keys() - set(Weights._fields):
+            raise unknown("option", name, options + Weights._fields)
+        self._greedy = GreedyPlayout(Weights(**weights), bias, depth)
+        super().__init__(
+            simulations, seconds=seconds, exploration=exploration, memory=memory, seed=seed
+        )
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return self._greedy.weights._asdict()
+
+    def breakdown(self, state: Situation) -> dict[str, float]:
+        """What each feature adds to the mover's static score. The value is tanh of their sum."""
+        record = playable_state(state, self.game).record()
+        silent = dict.fromkeys(Weights._fields, 0.0)
+        return {
+            name: score_of(Weights(**silent | {name: weight}), record)
+            for name, weight in self.weights.items()
+        }
+
+    def _choose_playout(self) -> Any:
+        return self._greedy

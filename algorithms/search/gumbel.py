@@ -1,0 +1,96 @@
+"""Gumbel search at the root (Danihelka et al., 2022), which learns from very few simulations.
+
+The tree's noise holds Gumbel variates. They pick the moves to consider, and sequential halving then
+spends the budget on the better half of those, again and again.
+"""
+
+import math
+
+import numpy as np
+
+from algorithms.search.tree import PROVEN, Nodes, children
+from uttt_env.kernels.compiler import Array, Int, Record, inline
+
+_VISIT_OFFSET = 50  # c_visit
+
+
+@inline
+def select(nodes: Nodes, tree: Record, moves: int, scale: float) -> Int:
+    """The best of the root's children whose turn it is to be visited."""
+    considered = min(moves, nodes.child_count[tree.root])
+    due = _visits_due(considered, tree.budget, tree.simulations)
+    return np.uint32(_best(nodes, tree, scale, due))
+
+
+@inline
+def choose(nodes: Nodes, tree: Record, scale: float) -> int:
+    """The child to play: the better of those that lasted through every halving."""
+    return _best(nodes, tree, scale, _most_visits(nodes, tree.root))
+
+
+@inline
+def write_policy(nodes: Nodes, root: Int, scale: float, policy: Array) -> None:
+    """The improved policy: the softmax of each move's logit plus its scaled value."""
+    for action in range(len(policy)):
+        policy[action] = 0
+    weight, untried_value = _value_weight(nodes, root, scale), -float(nodes.value[root])
+    top, total = -np.inf, 0.0
+    for child in children(nodes, root):
+        top = max(top, _improved_logit(nodes, child, weight, untried_value))
+    for child in children(nodes, root):
+        share = math.exp(_improved_logit(nodes, child, weight, untried_value) - top)
+        policy[nodes.action[child]] = share
+        total += share
+    for action in range(len(policy)):
+        policy[action] /= total
+
+
+@inline
+def _visits_due(moves: int, budget: int, done: int) -> int:
+    """How many visits the child that gets the next simulation should have had."""
+    if moves == 1:
+        return done
+    phases = math.ceil(math.log2(moves))
+    visits = 0
+    while True:
+        rounds = max(1, budget // (phases * moves))
+        if done < rounds * moves:
+            return visits + done // moves
+        done -= rounds * moves
+        visits += rounds
+        moves = max(2, moves // 2)
+
+
+@inline
+def _best(nodes: Nodes, tree: Record, scale: float, visits: int) -> int:
+    """Among the children with as near to `visits` as there are, leaving out proven losses."""
+    weight, untried_value = _value_weight(nodes, tree.root, scale), -float(nodes.value[tree.root])
+    best, best_rank = -1, (-np.inf, -np.inf)
+    for index, child in enumerate(children(nodes, tree.root)):
+        is_lost = nodes.status[child] == PROVEN and nodes.value[child] < 0
+        distance = 1e18 if is_lost else float(abs(nodes.visits[child] - visits))
+        if -distance >= best_rank[0]:
+            score = tree.noise[index] + _improved_logit(nodes, child, weight, untried_value)
+            if (-distance, score) > best_rank:
+                best, best_rank = child, (-distance, score)
+    return best
+
+
+@inline
+def _improved_logit(nodes: Nodes, child: int, weight: float, untried_value: float) -> float:
+    value = nodes.value[child] if nodes.visits[child] else untried_value
+    return math.log(max(nodes.prior[child], 1e-30)) + weight * value
+
+
+@inline
+def _value_weight(nodes: Nodes, root: Int, scale: float) -> float:
+    """Halved, since the paper's values span 0..1 and ours -1..1."""
+    return (_VISIT_OFFSET + _most_visits(nodes, root)) * scale / 2
+
+
+@inline
+def _most_visits(nodes: Nodes, root: Int) -> int:
+    most = 0
+    for child in children(nodes, root):
+        most = max(most, nodes.visits[child])
+    return most

@@ -1,0 +1,149 @@
+"""AlphaZero's search, in two halves: `descend` to a leaf, and `expand` it with a network's answer.
+
+An evaluator goes between the two. Wins, draws and losses that the tree proves are backed up as
+exact values, and a search ends early once its root is proven.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.search import gumbel
+from algorithms.search.tree import (
+    LANES,
+    OPEN,
+    PROVEN,
+    Forest,
+    Nodes,
+    add_children,
+    back_up,
+    children,
+    extend,
+    has_room,
+)
+from uttt_env.games.operations import ONGOING, outcome, play
+from uttt_env.kernels import simd
+from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.intrinsics import lowest_bit
+
+
+class Settings(NamedTuple):
+    exploration: float = 1.4  # c_puct
+    first_play_reduction: float = 0.2  # an untried move starts this far below its parent's value
+    noise_fraction: float = 0.0  # the share of the root's prior that the tree's noise replaces
+    gumbel_moves: int = 0  # above 0, the root runs sequential halving over this many moves
+    gumbel_scale: float = 1.0  # c_scale
+
+
+@inline
+def is_searching(nodes: Nodes, tree: Record) -> bool:
+    """Evaluating the root is not counted, so a budget of 0 gives the network's own answer."""
+    if not nodes.child_count[tree.root]:
+        return tree.budget >= 0
+    return tree.simulations < tree.budget and nodes.status[tree.root] == OPEN
+
+
+@inline
+def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: Array) -> bool:
+    """Start a simulation, leaving its last position in `leaf[0]`. Return if that needs a value.
+
+    If it does not, its value is known and has been backed up.
+    """
+    nodes, tree = forest.nodes, forest.trees[index]
+    leaf[0] = forest.positions[index]
+    position, node = leaf[0], tree.root
+    path.length = 0
+    extend(path, node)
+    while nodes.child_count[node] and nodes.status[node] == OPEN:
+        if settings.gumbel_moves and node == tree.root:
+            node = gumbel.select(nodes, tree, settings.gumbel_moves, settings.gumbel_scale)
+        else:
+            node = _select(nodes, node, settings)
+        play(position, nodes.action[node])
+        extend(path, node)
+    tree.simulations += path.length > 1
+
+    if position.result != ONGOING and nodes.status[node] == OPEN:
+        _prove(nodes, path, outcome(position, 1 - position.to_move))
+    if nodes.status[node] == PROVEN:
+        back_up(nodes, path, nodes.value[node])
+    return nodes.status[node] == OPEN
+
+
+@inline
+def expand(
+    forest: Forest, index: int, settings: Settings, path: Record, leaf: Record, logits: Array
+) -> None:
+    """Give the leaf its children, with the softmax of their `logits` as priors."""
+    nodes, tree = forest.nodes, forest.trees[index]
+    node = path.nodes[path.length - 1]
+    if not has_room(tree):
+        return
+    add_children(nodes, tree, node, leaf)
+    first, count = nodes.first_child[node], nodes.child_count[node]
+
+    top = np.float32(-np.inf)
+    for child in children(nodes, node):
+        nodes.prior[child] = logits[nodes.action[child]]
+        top = max(top, nodes.prior[child])
+    total = np.float32(0)
+    for offset in range(0, count, LANES):
+        shifted = simd.load(nodes.prior, first + offset, LANES) - top
+        weights = simd.exp(simd.first_lanes(shifted, count - offset, 0))
+        simd.store(nodes.prior, first + offset, weights)
+        total += simd.total(simd.first_lanes(weights, count - offset, 0))
+    for at in range(first, first + count, LANES):
+        simd.store(nodes.prior, at, simd.load(nodes.prior, at, LANES) / total)
+
+    if node == tree.root and settings.noise_fraction:
+        _add_noise(nodes, tree, settings.noise_fraction)
+
+
+@inline
+def _select(nodes: Nodes, node: Int, settings: Settings) -> Int:
+    """The child with the highest value + exploration * prior * √(all visits) / (1 + visits)."""
+    first, count = nodes.first_child[node], nodes.child_count[node]
+    weight = np.float32(settings.exploration) * math.sqrt(np.float32(nodes.visits[node]))
+    untried_value = -nodes.value[node] - np.float32(settings.first_play_reduction)
+    best, best_score = 0, np.float32(-np.inf)
+    for offset in range(0, count, LANES):
+        at = first + offset
+        visits = simd.to_float(simd.load(nodes.visits, at, LANES))
+        values = simd.where_positive(visits, simd.load(nodes.value, at, LANES), untried_value)
+        scores = values + simd.load(nodes.prior, at, LANES) / (visits + 1.0) * weight
+        scores = simd.first_lanes(scores, count - offset, -np.inf)
+        score = simd.largest(scores)
+        if score > best_score:
+            best, best_score = offset + lowest_bit(simd.at_least(scores, score)), score
+    return np.uint32(first + best)
+
+
+@inline
+def _prove(nodes: Nodes, path: Record, result: int) -> None:
+    """Fix the value of a finished game, and of each ancestor that this settles."""
+    value = np.float32(result)
+    for depth in range(path.length - 1, -1, -1):
+        node = path.nodes[depth]
+        nodes.status[node] = PROVEN
+        nodes.value[node] = value
+        if depth == 0:
+            return
+        if value < 0:
+            nodes.prior[node] = -np.inf  # never again chosen while there is another move
+        if value < 1:
+            for sibling in children(nodes, path.nodes[depth - 1]):
+                if nodes.status[sibling] == OPEN:
+                    return
+                value = max(value, nodes.value[sibling])
+        value = -value
+
+
+@inline
+def _add_noise(nodes: Nodes, tree: Record, fraction: float) -> None:
+    """The tree's noise holds gamma variates, so its shares are a Dirichlet sample."""
+    total = 1e-30
+    for index in range(nodes.child_count[tree.root]):
+        total += tree.noise[index]
+    for index, child in enumerate(children(nodes, tree.root)):
+        nodes.prior[child] += fraction * (tree.noise[index] / total - nodes.prior[child])

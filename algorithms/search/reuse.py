@@ -1,0 +1,84 @@
+"""Keeping part of a tree: the branch that the game took, or the busy part of a full tree."""
+
+import numpy as np
+
+from algorithms.search.tree import OPEN, Forest, Nodes, children
+from uttt_env.games.operations import play
+from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.intrinsics import copy_of, view_as
+
+NOT_FOUND = -1
+
+
+@kernel
+def find_descendant(forest: Forest, target: Array) -> int:
+    """The node for `target`, one or two moves below the root of a single tree, or NOT_FOUND."""
+    nodes = forest.nodes
+    for child in children(nodes, 0):
+        after_one = copy_of(forest.positions[0])
+        play(after_one, nodes.action[child])
+        if _is_same(after_one, target):
+            return child
+        for grandchild in children(nodes, child):
+            after_two = copy_of(after_one)
+            play(after_two, nodes.action[grandchild])
+            if _is_same(after_two, target):
+                return grandchild
+    return NOT_FOUND
+
+
+@inline
+def _is_same(position: Record, records: Array) -> bool:
+    """Compare with `records[0]` byte by byte, using `records[1]` as a buffer."""
+    records[1] = position
+    data = view_as(records, np.uint8)
+    size = len(data) // 2
+    for index in range(size):  # noqa: SIM110
+        if data[index] != data[size + index]:
+            return False
+    return True
+
+
+@kernel
+def copy_subtree(source: Nodes, node: int, target: Forest, min_visits: int) -> None:
+    """Make `node` the root of the single tree in `target`.
+
+    A node with fewer than `min_visits` keeps its statistics but loses its children. A proven one
+    can lose its proof that way, which is why a root without children is searched afresh.
+    """
+    nodes, tree = target.nodes, target.trees[0]
+    _copy_node(source, node, nodes, 0)
+    free, parent = 1, 0
+    while parent < free:
+        count = nodes.child_count[parent]
+        if count and (nodes.visits[parent] >= min_visits or parent == 0):
+            first = nodes.first_child[parent]
+            for offset in range(count):
+                _copy_node(source, first + offset, nodes, free + offset)
+            nodes.first_child[parent] = free
+            free += count
+        else:
+            nodes.child_count[parent] = 0
+        parent += 1
+    tree.free = free
+    if not nodes.child_count[0]:
+        nodes.status[0] = OPEN
+        nodes.visits[0] = 0
+
+
+@inline
+def _copy_node(source: Nodes, node: int, target: Nodes, to: int) -> None:
+    target.action[to] = source.action[node]
+    target.child_count[to] = source.child_count[node]
+    target.first_child[to] = source.first_child[node]
+    target.visits[to] = source.visits[node]
+    target.value[to] = source.value[node]
+    target.prior[to] = source.prior[node]
+    target.status[to] = source.status[node]
+
+
+def visits_to_halve(forest: Forest) -> int:
+    """The `min_visits` that drops at least half of the expanded nodes of a single tree."""
+    used = int(forest.trees["free"][0])
+    expanded = forest.nodes.child_count[:used] > 0
+    return int(np.median(forest.nodes.visits[:used][expanded])) + 1

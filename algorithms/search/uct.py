@@ -1,0 +1,87 @@
+"""Textbook UCT (Kocsis and Szepesvári, 2006): one new node and one playout a simulation."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from algorithms.search.tree import (
+    LANES,
+    Forest,
+    Nodes,
+    add_children,
+    back_up,
+    extend,
+    has_room,
+)
+from uttt_env.games.operations import ONGOING, outcome, play, play_random
+from uttt_env.kernels import simd
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel, operation
+from uttt_env.kernels.intrinsics import copy_of, lowest_bit
+from uttt_env.kernels.rng import random_below
+
+
+@operation
+def play_out(playout: Any, position: Record, rng: Array) -> float:
+    """Play on in place, and return the result for player 0. The type of `playout` says how."""
+    raise NotImplementedError
+
+
+class RandomPlayout(NamedTuple):
+    """Uniformly random moves to the end of the game."""
+
+
+@play_out.implement(RandomPlayout)
+def _play_out_randomly(playout: Any, position: Record, rng: Array) -> float:
+    while position.result == ONGOING:
+        play_random(position, rng)
+    return float(outcome(position, 0))
+
+
+@kernel
+def search(
+    forest: Forest, paths: Array, simulations: int, exploration: float, playout: Any, rng: Array
+) -> None:
+    """Add `simulations` to the first tree. Once the tree is full, it only stops growing."""
+    nodes, tree, path = forest.nodes, forest.trees[0], paths[0]
+    for _ in range(simulations):
+        position = copy_of(forest.positions[0])
+        node = tree.root
+        path.length = 0
+        extend(path, node)
+        while position.result == ONGOING:
+            if not nodes.child_count[node]:
+                if not has_room(tree):
+                    break
+                add_children(nodes, tree, node, position)
+            node = _select(nodes, node, node == tree.root, exploration, rng)
+            play(position, nodes.action[node])
+            extend(path, node)
+            if not nodes.visits[node]:
+                break
+        moved_last = 1 - position.to_move
+        result = play_out(playout, position, rng)
+        back_up(nodes, path, result if moved_last == 0 else -result)
+    tree.simulations += simulations
+
+
+@inline
+def _select(nodes: Nodes, node: Int, is_root: bool, exploration: float, rng: Array) -> Int:
+    """An untried child at random, or else the one with the highest upper confidence bound."""
+    first, count = nodes.first_child[node], nodes.child_count[node]
+    tried = nodes.visits[node] - (not is_root)  # a node's own first visit tries no child
+    if tried < count:
+        child, other = first + tried, first + tried + random_below(rng, count - tried)
+        nodes.action[child], nodes.action[other] = nodes.action[other], nodes.action[child]
+        return np.uint32(child)
+
+    weight = exploration * math.sqrt(math.log(np.float32(tried)))
+    best, best_bound = 0, np.float32(-np.inf)
+    for offset in range(0, count, LANES):
+        visits = simd.to_float(simd.load(nodes.visits, first + offset, LANES))
+        bounds = simd.load(nodes.value, first + offset, LANES) + simd.sqrt(visits) * weight / visits
+        bounds = simd.first_lanes(bounds, count - offset, -np.inf)
+        bound = simd.largest(bounds)
+        if bound > best_bound:
+            best, best_bound = offset + lowest_bit(simd.at_least(bounds, bound)), bound
+    return np.uint32(first + best)

@@ -1,0 +1,60 @@
+"""Versioned files of named arrays: safetensors, with one JSON header. Nothing is ever unpickled."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from uttt_env.errors import InputError, shown
+from uttt_env.files import write_atomically
+from uttt_env.kernels.compiler import Array
+
+_HEADER_KEY = "uttt"  # a single key, since safetensors writes several in no fixed order
+
+
+@dataclass(frozen=True)
+class TensorFormat:
+    name: str
+    version: int
+    size_limit: int = 2**32
+
+    def save(self, path: Path, header: Mapping[str, Any], tensors: Mapping[str, Array]) -> None:
+        text = json.dumps({"format": self.name, "version": self.version, **header})
+        contiguous = {name: np.require(array, requirements="C") for name, array in tensors.items()}
+        write_atomically(path, safetensors.numpy.save(contiguous, {_HEADER_KEY: text}))
+
+    def load(self, path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The header and the tensors. safetensors refuses sizes that the file does not hold."""
+        if not path.is_file():
+            raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'no such file'}")
+        if path.stat().st_size > self.size_limit:
+            raise InputError(f"{path}: larger than the limit of {self.size_limit:,} bytes")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                header = self._checked_header(path, (file.metadata() or {}).get(_HEADER_KEY))
+                names = file.keys()
+                return header, {name: file.get_tensor(name) for name in names}
+        except (safetensors.SafetensorError, TypeError, AttributeError) as error:
+            raise InputError(f"{path}: truncated, or not a safetensors file ({error})") from None
+        except OSError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def _checked_header(self, path: Path, text: str | None) -> dict[str, Any]:
+        try:
+            header = json.loads(text or "")
+            name, version = header.pop("format"), header.pop("version")
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise InputError(f"{path}: not a file that uttt-env wrote") from None
+        if name != self.name:
+            raise InputError(f"{path}: its format is {shown(name)}, but '{self.name}' is needed")
+        if version not in range(1, self.version + 1):
+            raise InputError(
+                f"{path}: format version {shown(version)} is unknown to this release, which reads "
+                f"up to {self.version}; upgrade uttt-env"
+            )
+        return header

@@ -1,0 +1,1 @@
+"""Entry points and benchmarks that run from a checkout."""

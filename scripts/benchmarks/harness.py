@@ -1,0 +1,73 @@
+"""What the benchmarks share: interleaved timing, the OpenSpiel baseline, and matches."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from trainers.matches.play import Entrant, play_match
+from trainers.workers import Workers
+from uttt_env.games import state_class
+
+ROOT = Path(__file__).parents[2]
+POSITIONS = ROOT / "tests" / "data" / "positions"
+SEARCH_SIZE = 50_000  # simulations in a timed search
+EQUAL_TIME = "seconds=0.01"
+
+
+@dataclass(frozen=True)
+class Figure:
+    what: str
+    measured: str
+    target: str = ""
+    is_met: bool = True
+
+    def __str__(self) -> str:
+        verdict = f"  [target {self.target}: {'met' if self.is_met else 'MISSED'}]"
+        return f"{self.what}: {self.measured}{verdict if self.target else ''}"
+
+
+def rates(
+    *jobs: Callable[[], float], repeats: int = 5, clock: Callable[[], float] = time.process_time
+) -> list[float]:
+    """Each job's median work a second, over interleaved runs. A job returns the work it did."""
+    samples: list[list[float]] = [[] for _ in jobs]
+    for _ in range(repeats):
+        for job, taken in zip(jobs, samples, strict=True):
+            started = clock()
+            work = job()
+            taken.append(work / (clock() - started))
+    return [statistics.median(taken) for taken in samples]
+
+
+def ratio(what: str, ours: float, baseline: float, at_least: float) -> Figure:
+    measured = f"{ours / baseline:.2f}× ({ours:,.0f} against {baseline:,.0f})"
+    return Figure(what, measured, f"≥ {at_least:g}×", ours >= at_least * baseline)
+
+
+def open_spiel_search() -> float:
+    """One search by OpenSpiel's C++ MCTS from the start position. Returns its simulations."""
+    import pyspiel
+
+    game = pyspiel.load_game("ultimate_tic_tac_toe")
+    rollouts = pyspiel.RandomRolloutEvaluator(1, 0)
+    bot = pyspiel.MCTSBot(game, rollouts, 1.414, SEARCH_SIZE, 1000, False, 0, False)
+    bot.step(game.new_initial_state())
+    return SEARCH_SIZE
+
+
+def match(
+    first: str,
+    second: str,
+    games: int,
+    at_least: float,
+    rules: str = "standard",
+    game: str = "uttt",
+) -> Figure:
+    """The first policy's score over paired openings, with its 95% interval."""
+    players = Entrant.from_spec(first, game), Entrant.from_spec(second, game)
+    with Workers() as workers:
+        score = play_match(*players, state_class(game)(rules), games, seed=0, workers=workers)
+    what = f"{first} against {second}" + ("" if rules == "standard" else f", {rules}")
+    return Figure(what, str(score), f"≥ {at_least:.0%}", score.score >= at_least)

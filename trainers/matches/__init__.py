@@ -1,0 +1,1 @@
+"""Matches between policies: who plays what, the games themselves, and their statistics."""

@@ -1,0 +1,169 @@
+"""Playing games between policies. Arenas, tournaments and benchmarks all come through here."""
+
+import contextlib
+import functools
+import itertools
+import time
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from typing import Any
+
+from algorithms.registry import make_policy
+from algorithms.search.budget import check_cancelled
+from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
+from trainers.matches.score import MatchScore
+from trainers.workers import Workers
+from uttt_env.errors import InputError
+from uttt_env.games.state import GameState
+from uttt_env.kernels.rng import derive_seed
+from uttt_env.policy import AnyPolicy, ask, close_policies, reset_policy
+from uttt_env.records.record import Ending, GameRecord
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A name, and how to make its policy. Games played at the same time get a policy each.
+
+    A policy with `choose_many(states)` is instead asked about all its games in a group at once.
+    """
+
+    name: str
+    make: Callable[[], Any]
+
+    @classmethod
+    def from_spec(cls, spec: str, game: str = "uttt") -> "Entrant":
+        return cls(spec, functools.partial(make_policy, spec, game=game))
+
+
+def play_games(
+    entrants: Sequence[Entrant], pairings: Iterable[Pairing], workers: Workers, group: int = 1
+) -> Generator[tuple[Pairing, GameRecord], None, None]:
+    """Every pairing with its game, in order. A worker plays `group` games side by side."""
+    remaining = iter(pairings)
+    groups = iter(lambda: list(itertools.islice(remaining, group)), [])
+    with contextlib.closing(workers.map(functools.partial(_Table, entrants), groups)) as results:
+        for games in results:
+            yield from games
+
+
+def play_match(
+    first: Entrant,
+    second: Entrant,
+    start: GameState,
+    games: int,
+    seed: int,
+    workers: Workers,
+    group: int = 1,
+    plies: int = OPENING_PLIES,
+) -> MatchScore:
+    """How `first` does against `second` over paired openings."""
+    score, pairings = MatchScore(), paired_games(start, games, seed, plies)
+    with contextlib.closing(play_games((first, second), pairings, workers, group)) as played:
+        for pairing, record in played:
+            score.add(record.score(pairing.seats.index(0)))
+    return score
+
+
+@dataclass
+class _Game:
+    pairing: Pairing
+    policies: list[AnyPolicy]  # [player]
+    state: GameState
+    seconds: list[float]
+    actions: list[int] = field(default_factory=list)
+    ending: Ending = "normal"
+    loser: int | None = None  # by forfeit
+    note: str = ""
+
+    @property
+    def is_over(self) -> bool:
+        return self.loser is not None or self.state.is_over
+
+    def move(self, action: int) -> None:
+        try:
+            self.state = self.state.play(action)
+            self.actions.append(action)
+        except InputError as error:
+            self.forfeit(self.state.to_move, "illegal", str(error))
+
+    def forfeit(self, player: int, ending: Ending, note: str) -> None:
+        if self.loser is None:
+            self.loser, self.ending, self.note = player, ending, note
+
+    def attempt(self, player: int, call: Callable[..., Any], *args: Any) -> Any:
+        """Call into a player's policy. If that fails, the player forfeits."""
+        try:
+            return call(self.policies[player], *args)
+        except CancelledError:
+            raise
+        except Exception as error:
+            ending: Ending = "timeout" if isinstance(error, TimeoutError) else "crash"
+            return self.forfeit(player, ending, f"{type(error).__name__}: {error}")
+
+
+class _Table:
+    """One worker's policies, kept from game to game."""
+
+    def __init__(self, entrants: Sequence[Entrant]) -> None:
+        self._entrants = entrants
+        self._policies: list[list[Any]] = [[] for _ in entrants]  # [entrant][game of the group]
+
+    def run(self, pairings: list[Pairing]) -> list[tuple[Pairing, GameRecord]]:
+        games = [self._begin(pairing, slot) for slot, pairing in enumerate(pairings)]
+        while ongoing := [game for game in games if not game.is_over]:
+            turns: dict[int, list[_Game]] = {}
+            for game in ongoing:
+                turns.setdefault(id(game.policies[game.state.to_move]), []).append(game)
+            for waiting in turns.values():
+                check_cancelled()
+                _take_turn(waiting)
+        return [(game.pairing, self._record(game)) for game in games]
+
+    def close(self) -> None:
+        close_policies([policy for made in self._policies for policy in made])
+
+    def _begin(self, pairing: Pairing, slot: int) -> _Game:
+        policies = [self._policy(entrant, slot) for entrant in pairing.seats]
+        game = _Game(pairing, policies, pairing.start, [0.0] * len(policies))
+        for action in pairing.opening:
+            game.move(action)
+        for player in range(len(policies)):
+            game.attempt(player, reset_policy, derive_seed(pairing.seed, player))
+        return game
+
+    def _policy(self, entrant: int, slot: int) -> Any:
+        made = self._policies[entrant]
+        while len(made) <= slot:
+            if made and hasattr(made[0], "choose_many"):
+                return made[0]
+            made.append(self._entrants[entrant].make())
+        return made[slot]
+
+    def _record(self, game: _Game) -> GameRecord:
+        return GameRecord(
+            start=game.pairing.start,
+            actions=tuple(game.actions),
+            winner=game.state.winner if game.loser is None else 1 - game.loser,
+            ending=game.ending,
+            opening=len(game.pairing.opening),
+            players=tuple(self._entrants[entrant].name for entrant in game.pairing.seats),
+            seconds=tuple(game.seconds),
+            note=game.note,
+        )
+
+
+def _take_turn(games: list[_Game]) -> None:
+    """Play one move in each of the games that wait for the same policy."""
+    first = games[0]
+    policy = first.policies[first.state.to_move]
+    started = time.perf_counter()
+    if hasattr(policy, "choose_many"):
+        actions = policy.choose_many([game.state for game in games])
+    else:
+        actions = [first.attempt(first.state.to_move, ask, first.state)]
+    seconds = (time.perf_counter() - started) / len(games)
+    for game, action in zip(games, actions, strict=True):
+        game.seconds[game.state.to_move] += seconds
+        if not game.is_over:
+            game.move(action)

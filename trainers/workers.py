@@ -1,0 +1,92 @@
+"""Running the same function over many tasks, on this machine's threads."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+from algorithms.search.budget import cancellable
+
+Task = TypeVar("Task", contravariant=True)
+Result = TypeVar("Result", covariant=True)
+T = TypeVar("T")
+R = TypeVar("R")
+
+TASKS_AHEAD = 4  # for each worker, so that one slow task leaves nobody idle
+
+
+class Job(Protocol[Task, Result]):
+    """What one worker holds while it does tasks of one kind, such as a network or policies.
+
+    A task's result must depend on the task alone, not on which tasks the worker did before.
+    """
+
+    def run(self, task: Task) -> Result: ...
+
+    def close(self) -> None: ...
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """A pool of threads. Kernels release the interpreter lock, so they run side by side."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or core_count()
+        self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="worker")
+
+    def map(self, new_job: Callable[[], Job[T, R]], tasks: Iterable[T]) -> Generator[R, None, None]:
+        """Each task's result, in order. Every worker calls `new_job` for a job of its own.
+
+        Tasks are drawn as they are needed. Closing the generator cancels those under way.
+        """
+        crew = _Crew(new_job)
+        waiting: deque[Future[R]] = deque()
+        try:
+            for task in tasks:
+                waiting.append(self._pool.submit(crew.run, task))
+                if len(waiting) >= TASKS_AHEAD * self.count:
+                    yield waiting[0].result()
+                    waiting.popleft()
+            while waiting:
+                yield waiting[0].result()
+                waiting.popleft()
+        finally:
+            crew.dismiss(waiting)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+class _Crew(Generic[T, R]):
+    """One job for each thread that takes part in a `map`."""
+
+    def __init__(self, new_job: Callable[[], Job[T, R]]) -> None:
+        self._new_job = new_job
+        self._jobs: dict[int, Job[T, R]] = {}
+        self._stop = threading.Event()
+
+    def run(self, task: T) -> R:
+        with cancellable(self._stop):
+            thread = threading.get_ident()
+            if thread not in self._jobs:
+                self._jobs[thread] = self._new_job()
+            return self._jobs[thread].run(task)
+
+    def dismiss(self, unfinished: Iterable[Future[Any]]) -> None:
+        self._stop.set()
+        for future in [future for future in unfinished if not future.cancel()]:
+            future.exception()  # waits for it to notice
+        for job in self._jobs.values():
+            job.close()

@@ -1,0 +1,1 @@
+"""The `uttt` command. Each subcommand parses, calls the library, and prints."""

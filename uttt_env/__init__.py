@@ -1,0 +1,22 @@
+"""Ultimate Tic-Tac-Toe as a PettingZoo and Gymnasium environment."""
+
+import importlib
+from types import ModuleType
+
+import pettingzoo
+
+from uttt_env.envs.aec import env, raw_env
+from uttt_env.errors import InputError
+from uttt_env.policy import Analysis, Policy
+from uttt_env.ultimate.state import State
+
+__all__ = ["Analysis", "InputError", "Policy", "State", "env", "raw_env"]
+
+pettingzoo.register("aec", "uttt/ultimate_tictactoe-v0", entry_point="uttt_env:env")
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Load the larger subpackages on first use, so that `import uttt_env` stays quick."""
+    if name in ("bridge", "companions", "records"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

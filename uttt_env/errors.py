@@ -1,0 +1,42 @@
+"""The errors that users see as one line, and helpers that word them."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 60
+
+
+class InputError(ValueError):
+    """A mistake in what the user gave. The message is one line that names the cause."""
+
+
+class Failure(RuntimeError):
+    """A job that could not go on, through no mistake in its input. The message says why."""
+
+
+def shown(value: object) -> str:
+    """Quote a user's value for a message, cut to a readable length."""
+    return " ".join(_SHORT.repr(value).splitlines())
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest one if there is one."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(name)[:100].lower(), choices, n=1)
+    if nearest:
+        advice = f"did you mean '{nearest[0]}'?"
+    else:
+        advice = f"choose from {', '.join(choices)}" if choices else "there are none"
+    return InputError(f"unknown {kind} {shown(name)}; {advice}")
+
+
+def choose(kind: str, name: object, known: Iterable[str]) -> str:
+    """Return the one of `known` that `name` spells, in any letter case and with `-` for `_`."""
+    choices = list(known)
+    spelled = str(name).strip().lower().replace("-", "_")
+    for choice in choices:
+        if choice.replace("-", "_") == spelled:
+            return choice
+    raise unknown(kind, name, choices)

@@ -1,0 +1,24 @@
+"""What all games share: the state interface, the kernel operations, and the list of games."""
+
+import functools
+import importlib
+
+from uttt_env.errors import InputError, choose
+from uttt_env.games.state import BoardState, GameState
+
+_STATE_CLASSES = {"uttt": "uttt_env.ultimate.state:State"}
+
+
+def state_class(game: str) -> type[GameState]:
+    """The class of a game's states, by the name that `--game` takes."""
+    module, _, name = _STATE_CLASSES[choose("game", game, _STATE_CLASSES)].partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+@functools.cache
+def board_class(game: str) -> type[BoardState]:
+    """The same, for code that needs the kernel operations."""
+    kind = state_class(game)
+    if not issubclass(kind, BoardState):
+        raise InputError(f"this needs a two-player game with nothing hidden, which {game} is not")
+    return kind

@@ -1,0 +1,85 @@
+"""Processor instructions and stack memory that Numba does not offer by itself."""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    """The number of set bits."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The index of the lowest set bit, or 64 if there is none."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def copy_of(typing: Any, record: Any) -> Any:
+    """A copy of a record on the stack. It lasts until the caller returns or copies here again."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        copy = cgutils.alloca_once(builder, context.get_data_type(record))
+        copy.align = 16
+        size = context.get_constant(types.intp, record.size)
+        cgutils.raw_memcpy(builder, copy, args[0], size, 1)
+        return copy
+
+    return record(record), build
+
+
+@intrinsic(prefer_literal=True)
+def scratch(typing: Any, size: Any, dtype: Any) -> Any:
+    """An uninitialised array of constant `size` on the stack. It lasts until the caller returns."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = context.get_data_type(array_type.dtype)
+        with builder.goto_entry_block():
+            data = builder.alloca(element, size=size.literal_value)
+            data.align = 64
+        length = context.get_constant(types.intp, size.literal_value)
+        return _array_at(context, builder, array_type, data, length)
+
+    return array_type(size, dtype), build
+
+
+@intrinsic
+def view_as(typing: Any, buffer: Any, dtype: Any) -> Any:
+    """The memory of bytes or of a contiguous array, as a flat array of `dtype`."""
+    if buffer.layout != "C":
+        return None
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = context.make_helper(builder, buffer, args[0])
+        element = context.get_data_type(array_type.dtype)
+        data = builder.bitcast(source.data, element.as_pointer())
+        size = builder.mul(source.nitems, source.itemsize)
+        length = builder.udiv(size, size.type(context.get_abi_sizeof(element)))
+        return _array_at(context, builder, array_type, data, length)
+
+    return array_type(buffer, dtype), build
+
+
+def _array_at(context: Any, builder: Any, array_type: Any, data: Any, length: Any) -> Any:
+    item_size = length.type(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))
+    array = context.make_array(array_type)(context, builder)
+    populate_array(array, data, [length], [item_size], item_size, meminfo=None)
+    return array._getvalue()

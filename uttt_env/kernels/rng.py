@@ -1,0 +1,47 @@
+"""Random numbers for kernels (SplitMix64). A generator is an array of one `uint64`."""
+
+import operator
+
+import numpy as np
+
+from uttt_env.errors import InputError, shown
+from uttt_env.kernels.compiler import Array, Int, inline
+
+
+def check_seed(seed: object) -> int:
+    """`seed` as a plain integer."""
+    if isinstance(seed, int | np.integer) and seed >= 0:
+        return operator.index(seed)
+    raise InputError(f"a seed is a whole number from 0 up, not {shown(seed)}")
+
+
+def new_rng(seed: int | None, count: int = 1) -> Array:
+    """The states of `count` independent generators; unpredictable ones if `seed` is None."""
+    sequence = np.random.SeedSequence(None if seed is None else check_seed(seed))
+    return sequence.generate_state(count, np.uint64)
+
+
+def derive_seed(seed: int, *path: int) -> int:
+    """An independent 32-bit seed for the part of a job that `path` numbers, such as one game."""
+    return int(np.random.SeedSequence(check_seed(seed), spawn_key=path).generate_state(1)[0])
+
+
+@inline
+def random_bits(rng: Array) -> Int:
+    """32 random bits."""
+    bits = rng[0] + np.uint64(0x9E3779B97F4A7C15)
+    rng[0] = bits
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits >> np.uint64(32))
+
+
+@inline
+def random_below(rng: Array, limit: int) -> int:
+    return (random_bits(rng) * limit) >> 32
+
+
+@inline
+def random_fraction(rng: Array) -> float:
+    """Uniform between 0 and 1, and never either."""
+    return (random_bits(rng) + 0.5) / 2.0**32

@@ -1,0 +1,37 @@
+"""One game, from its start to however it ended."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from uttt_env.errors import InputError
+from uttt_env.games.state import GameState
+
+Ending: TypeAlias = Literal["normal", "illegal", "crash", "timeout", "abandoned"]
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    start: GameState
+    actions: tuple[int, ...]
+    winner: int | None = None  # None for a draw, or an abandoned game
+    ending: Ending = "normal"
+    opening: int = 0  # how many of the first actions were given to the players, not chosen by them
+    players: tuple[str, ...] = ()  # [player]: labels, never run
+    seconds: tuple[float, ...] = ()  # [player]: time spent thinking
+    note: str = ""  # why a game did not end normally
+
+    def states(self) -> Iterator[GameState]:
+        """The start, and then the state after each action."""
+        state = self.start
+        yield state
+        for number, action in enumerate(self.actions, 1):
+            try:
+                state = state.play(action)
+            except InputError as error:
+                raise InputError(f"move {number} {error}") from None
+            yield state
+
+    def score(self, player: int) -> float:
+        """1 for a win, 0.5 for a draw and 0 for a loss."""
+        return 0.5 if self.winner is None else float(self.winner == player)

@@ -1,0 +1,1 @@
+"""Ultimate Tic-Tac-Toe itself: rules, observation, notation and drawings."""

@@ -1,0 +1,171 @@
+"""The rules, on bitboards: nine bits for each small board, and nine for the large one."""
+
+import numpy as np
+
+from uttt_env.games import operations
+from uttt_env.games.grid import (
+    CELL_SYMMETRIES,
+    FULL,
+    HAS_LINE,
+    MARK_SYMMETRIES,
+    NTH_CELL,
+)
+from uttt_env.games.operations import DRAW, ONGOING
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
+from uttt_env.kernels.intrinsics import copy_of, count_bits, lowest_bit
+from uttt_env.kernels.rng import random_below
+
+RULE_SETS = ("standard", "backend", "most_boards")
+STANDARD, BACKEND, MOST_BOARDS = range(3)
+FREE = 9  # as `forced`: the mover may choose any open board
+
+POSITION = np.dtype(
+    [
+        ("to_move", np.uint8),
+        ("result", np.uint8),
+        ("forced", np.uint8),  # the board that must be played, or FREE
+        ("rules", np.uint8),
+        ("won", np.uint16, (2,)),  # [player]: boards
+        ("closed", np.uint16),  # boards that are won or full
+        ("playable", np.uint16, (9,)),  # [board]: empty cells, or none once it is closed
+        ("marks", np.uint16, (2, 9)),  # [player, board]: cells
+    ],
+    align=True,
+)
+
+ACTION_AT = np.arange(81, dtype=np.uint8).reshape(3, 3, 3, 3).swapaxes(1, 2).reshape(9, 9)
+BOARD_OF, CELL_OF = np.divmod(ACTION_AT.ravel().argsort().astype(np.uint8), 9)
+
+
+@inline
+def place(position: Record, board: int, cell: int) -> None:
+    """Make a legal move in place."""
+    mover = position.to_move
+    marks = position.marks[mover, board] | 1 << cell
+    playable = position.playable[board] & ~(1 << cell)
+    position.marks[mover, board] = marks
+    position.playable[board] = playable
+    position.to_move = mover ^ 1
+    if HAS_LINE[marks] | (playable == 0):
+        position.won[mover] |= HAS_LINE[marks] << board
+        position.closed |= 1 << board
+        position.playable[board] = 0
+        position.result = _result(position, mover)
+    is_free = (position.closed >> cell & 1) | (position.result != ONGOING)
+    position.forced = FREE if is_free else cell
+
+
+@inline
+def drawn_boards(position: Record) -> int:
+    return position.closed & ~(position.won[0] | position.won[1])
+
+
+@inline
+def _result(position: Record, last_mover: int) -> int:
+    if HAS_LINE[position.won[last_mover]]:
+        return last_mover
+    if position.rules == BACKEND and HAS_LINE[drawn_boards(position)]:
+        return DRAW
+    if position.closed != FULL:
+        return ONGOING
+    lead = count_bits(position.won[0]) - count_bits(position.won[1])
+    if position.rules != MOST_BOARDS or lead == 0:
+        return DRAW
+    return 0 if lead > 0 else 1
+
+
+@kernel
+def set_up(record: Array, owners: Array, to_move: int, forced: int, rules: int) -> None:
+    """Fill a zeroed record from `owners`, which holds 0, 1 or -1 (empty) for each action."""
+    position = record[0]
+    position.to_move = to_move
+    position.rules = rules
+    for action in range(81):
+        if owners[action] >= 0:
+            position.marks[owners[action], BOARD_OF[action]] |= 1 << CELL_OF[action]
+    for board in range(9):
+        crosses, noughts = position.marks[0, board], position.marks[1, board]
+        position.won[0] |= HAS_LINE[crosses] << board
+        position.won[1] |= HAS_LINE[noughts] << board
+        if HAS_LINE[crosses] or HAS_LINE[noughts] or crosses | noughts == FULL:
+            position.closed |= 1 << board
+        else:
+            position.playable[board] = FULL & ~(crosses | noughts)
+    position.result = _result(position, 0 if HAS_LINE[position.won[0]] else 1)
+    is_forced = forced != FREE and position.playable[forced] and position.result == ONGOING
+    position.forced = forced if is_forced else FREE
+
+
+@inline
+def allowed_boards(position: Record) -> int:
+    """The boards that the mover may play in."""
+    return FULL & ~position.closed if position.forced == FREE else 1 << position.forced
+
+
+@operations.legal_moves.implement(POSITION)
+def _legal_moves(position: Record, actions: Array) -> int:
+    count = 0
+    boards = allowed_boards(position)
+    while boards:
+        board = lowest_bit(boards)
+        boards &= boards - 1
+        cells = position.playable[board]
+        while cells:
+            actions[count] = ACTION_AT[board, lowest_bit(cells)]
+            cells &= cells - 1
+            count += 1
+    return count
+
+
+@operations.is_legal.implement(POSITION)
+def _is_legal(position: Record, action: int) -> bool:
+    board = BOARD_OF[action]
+    return allowed_boards(position) >> board & position.playable[board] >> CELL_OF[action] & 1 != 0
+
+
+@operations.play.implement(POSITION)
+def _play(position: Record, action: int) -> None:
+    place(position, BOARD_OF[action], CELL_OF[action])
+
+
+@operations.play_random.implement(POSITION)
+def _play_random(position: Record, rng: Array) -> None:
+    board = position.forced
+    if board != FREE:
+        nth = random_below(rng, count_bits(position.playable[board]))
+    else:
+        board, nth = _random_free_cell(position, rng)
+    place(position, board, NTH_CELL[position.playable[board], np.uint8(nth)])
+
+
+@inline
+def _random_free_cell(position: Record, rng: Array) -> tuple[Int, int]:
+    """A board, and an index among its playable cells. Branches here would all be mispredicted."""
+    total = 0
+    for board in range(9):
+        total += count_bits(position.playable[board])
+    pick = random_below(rng, total)
+    chosen, skipped, seen = 0, 0, 0
+    for board in range(8):
+        count = count_bits(position.playable[board])
+        seen += count
+        is_later = (seen - pick - 1) >> 63  # all ones if the pick lies past this board
+        chosen -= is_later
+        skipped += count & is_later
+    return np.uint8(chosen), pick - skipped
+
+
+@operations.transform.implement(POSITION)
+def _transform(position: Record, symmetry: int) -> None:
+    before = copy_of(position)
+    moved = MARK_SYMMETRIES[symmetry]
+    for board in range(9):
+        target = CELL_SYMMETRIES[symmetry, board]
+        position.playable[target] = moved[before.playable[board]]
+        for player in range(2):
+            position.marks[player, target] = moved[before.marks[player, board]]
+    for player in range(2):
+        position.won[player] = moved[before.won[player]]
+    position.closed = moved[before.closed]
+    if before.forced != FREE:
+        position.forced = CELL_SYMMETRIES[symmetry, before.forced]

@@ -1,0 +1,113 @@
+"""`State`: one position of Ultimate Tic-Tac-Toe."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from uttt_env.errors import InputError, choose, shown
+from uttt_env.games.grid import FULL, grid_symmetries
+from uttt_env.games.operations import ONGOING
+from uttt_env.games.state import BoardState, observed_planes
+from uttt_env.kernels.compiler import Array
+from uttt_env.ultimate import drawing, notation
+from uttt_env.ultimate.observation import SHAPE, read_planes
+from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS, set_up
+
+
+def _empty_board(rules: int) -> Array:
+    return np.array([(0, ONGOING, FREE, rules, 0, 0, FULL, 0)], POSITION)
+
+
+def _rules_index(rules: str) -> int:
+    return RULE_SETS.index(choose("rules", rules, RULE_SETS))
+
+
+class State(BoardState):
+    """An immutable, hashable position. An action is `9 * row + col`; player 0 is X, and 1 is O."""
+
+    __slots__ = ()
+
+    game = "uttt"
+    num_actions = 81
+    rule_sets = RULE_SETS
+    start = _empty_board(0)
+    observation_shape = SHAPE
+    action_symmetries = grid_symmetries(9)
+
+    move_name = staticmethod(notation.move_name)
+    parse_move = staticmethod(notation.parse_move)
+
+    def __init__(self, rules: str = "standard") -> None:
+        self._data = _empty_board(_rules_index(rules)).tobytes()
+
+    @classmethod
+    def from_notation(cls, text: str, rules: str = "standard") -> Self:
+        return cls.from_record(notation.parse_position(text, _rules_index(rules)))
+
+    @classmethod
+    def from_observation(cls, observation: Mapping[str, Any] | Array) -> Self:
+        record = np.zeros(1, POSITION)
+        plane = read_planes(observed_planes(observation, SHAPE), record, np.empty(SHAPE, np.int8))
+        if plane >= 0:
+            raise InputError(f"plane {plane} of the observation contradicts the other planes")
+        return cls._unless_conflicting(record)
+
+    @classmethod
+    def from_grid(
+        cls, grid: ArrayLike, to_move: int, forced_board: int | None, rules: str = "standard"
+    ) -> Self:
+        """The state with these marks, as `grid()` gives them, whether play can reach it or not."""
+        owners = np.asarray(grid)
+        if owners.shape != (9, 9) or not np.isin(owners, (-1, 0, 1)).all():
+            raise InputError("a grid is 9 rows of 9 cells, each 0 (X), 1 (O) or -1 (empty)")
+        if to_move not in (0, 1):
+            raise InputError(f"the player to move is 0 or 1, not {shown(to_move)}")
+        if forced_board not in (None, *range(9)):
+            raise InputError(f"the forced board is None or in 0..8, not {shown(forced_board)}")
+        record = np.zeros(1, POSITION)
+        forced = FREE if forced_board is None else int(forced_board)
+        set_up(record, owners.astype(np.int8).ravel(), int(to_move), forced, _rules_index(rules))
+        return cls._unless_conflicting(record)
+
+    @classmethod
+    def _unless_conflicting(cls, record: Array) -> Self:
+        if conflict := notation.board_conflict(record[0]):
+            raise InputError(f"impossible position: {conflict}")
+        return cls.from_record(record)
+
+    def notation(self) -> str:
+        return notation.format_position(self.record()[0])
+
+    @property
+    def rules(self) -> str:
+        return RULE_SETS[self.record()["rules"][0]]
+
+    @property
+    def forced_board(self) -> int | None:
+        """The board that must be played, 0 to 8 row by row; None on a free move or at the end."""
+        forced = int(self.record()["forced"][0])
+        return None if forced == FREE else forced
+
+    def grid(self) -> Array:
+        """int8 [row, col]: 0 for X, 1 for O and -1 for an empty cell."""
+        crosses, noughts = self.record()["marks"][0][:, BOARD_OF] >> CELL_OF & 1
+        return (crosses + 2 * noughts).astype(np.int8).reshape(9, 9) - np.int8(1)
+
+    def board_results(self) -> str:
+        """One symbol for each small board: `.` open, `X` or `O` won, `#` drawn."""
+        return self.notation().split(";")[1].replace("@", ".")
+
+    def describe_choices(self) -> str:
+        moves = " ".join(sorted(map(self.move_name, self.legal_actions())))
+        if self.forced_board is None:
+            return f"{'XO'[self.to_move]} may play any empty cell of an open board"
+        board = notation.LETTERS[self.forced_board]
+        return f"{'XO'[self.to_move]} must play in board {board} ({moves})"
+
+    def render_text(self, last_action: int | None = None, colour: bool = False) -> str:
+        return drawing.as_text(self, last_action, colour)
+
+    def render_image(self, last_action: int | None = None) -> Array:
+        return drawing.as_image(self, last_action)
