@@ -1,8 +1,8 @@
 """One game, from its start to however it ended."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 from uttt_env.errors import InputError
 from uttt_env.games.state import GameState
@@ -20,6 +20,7 @@ class GameRecord:
     players: tuple[str, ...] = ()  # [player]: labels, never run
     seconds: tuple[float, ...] = ()  # [player]: time spent thinking
     note: str = ""  # why a game did not end normally
+    details: dict[str, Any] = field(default_factory=dict, hash=False)  # anything JSON can hold
 
     def states(self) -> Iterator[GameState]:
         """The start, and then the state after each action."""
@@ -35,3 +36,12 @@ class GameRecord:
     def score(self, player: int) -> float:
         """1 for a win, 0.5 for a draw and 0 for a loss."""
         return 0.5 if self.winner is None else float(self.winner == player)
+
+
+def play_named(state: GameState, move: str, number: int) -> tuple[GameState, int]:
+    """The state after a move in notation, and its action. An error names the move's number."""
+    try:
+        action = state.parse_move(move)
+        return state.play(action), action
+    except InputError as error:
+        raise InputError(f"move {number} {error}") from None

@@ -1,0 +1,86 @@
+"""Reading games from a file of records, or from a typed list of moves."""
+
+import contextlib
+import io
+import itertools
+import json
+import logging
+import os
+import re
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+from uttt_env.errors import InputError
+from uttt_env.games import state_class
+from uttt_env.games.state import GameState
+from uttt_env.records.json_line import MAX_LINE, is_cut_short, parse_line
+from uttt_env.records.record import GameRecord, play_named
+
+_log = logging.getLogger(__name__)
+_NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d\ufeff]")
+
+Lines = Iterator[tuple[int, str]]
+
+
+def read_records(
+    path: str | os.PathLike[str], game: str = "uttt", rules: str = "standard"
+) -> Iterator[GameRecord]:
+    """Each game in a file, read and checked only when it is asked for.
+
+    `game` and `rules` apply to a typed list of moves, since a record names its own.
+    """
+    path, start = Path(path), state_class(game)(rules)
+    with contextlib.closing(_lines(path)) as lines:
+        if first := next(lines, None):
+            every = itertools.chain([first], lines)
+            is_json = first[1].startswith("{")
+            yield from _records(path, every) if is_json else _typed_games(path, every, start)
+
+
+def _records(path: Path, lines: Lines) -> Iterator[GameRecord]:
+    for number, line in lines:
+        if is_cut_short(line):
+            _log.warning("%s, line %d: skipped a record that was cut short", path, number)
+            continue
+        with _naming(path, number):
+            record = parse_line(line)
+        yield record
+
+
+def _typed_games(path: Path, lines: Lines, start: GameState) -> Iterator[GameRecord]:
+    """A game runs over any number of lines, and the line after its last move begins another."""
+    state = start
+    actions: list[int] = []
+    for number, line in lines:
+        with _naming(path, number):
+            for move in _NOT_A_MOVE.sub(" ", line).split():
+                state, action = play_named(state, move, len(actions) + 1)
+                actions.append(action)
+        if state.is_over:
+            yield GameRecord(start, tuple(actions), state.winner)
+            state, actions = start, []
+    if actions:
+        yield GameRecord(start, tuple(actions), ending="abandoned", note="the moves stop here")
+
+
+def _lines(path: Path) -> Generator[tuple[int, str], None, None]:
+    """The lines that are not blank, with their numbers."""
+    try:
+        with path.open("rb") as file:
+            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), "replace")
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+                if len(line) > MAX_LINE:
+                    limit = f"longer than the limit of {MAX_LINE:,} characters"
+                    raise InputError(f"{path}, line {number}: {limit}")
+                if line := line.lstrip("\ufeff").lstrip():
+                    yield number, line
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def _naming(path: Path, line: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}, line {line}: {error}") from None
