@@ -2,7 +2,15 @@
 
 from algorithms.policies.az import AZPolicy
 from algorithms.policies.mcts import HeuristicPolicy, MCTSPolicy
+from algorithms.policies.minimax import MinimaxPolicy
 from algorithms.policies.random import RandomPolicy
 from algorithms.registry import make_policy
 
-__all__ = ["AZPolicy", "HeuristicPolicy", "MCTSPolicy", "RandomPolicy", "make_policy"]
+__all__ = [
+    "AZPolicy",
+    "HeuristicPolicy",
+    "MCTSPolicy",
+    "MinimaxPolicy",
+    "RandomPolicy",
+    "make_policy",
+]

@@ -1,0 +1,83 @@
+"""`minimax`: alpha-beta with iterative deepening."""
+
+import math
+import sys
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from algorithms.alphabeta import search
+from algorithms.alphabeta.scorers import SCORE_UNIT, find_scorer
+from algorithms.options import Bytes, Seconds, Seed, Whole, checked
+from algorithms.search.budget import Budget
+from uttt_env.games import board_class
+from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES
+from uttt_env.kernels.rng import check_seed
+from uttt_env.policy import Analysis, Policy, Situation, playable_state
+
+_DEFAULT_NODES = 200_000
+_SUREST_GUESS = 0.999
+
+
+class MinimaxPolicy(Policy):
+    """Full-width alpha-beta. It takes the fastest win that it sees, and the slowest loss.
+
+    It stops after `depth` plies or `seconds`, whichever comes first; with neither, after 200,000
+    positions. Its value is 1 or -1 only for a forced win or loss. The seed breaks ties.
+
+    `score` names one of the game's static scores. `memory` is the size of the transposition table.
+    `table=False` and `ordering=False` show what each of those saves: only the work changes.
+    """
+
+    @checked
+    def __init__(
+        self,
+        depth: Annotated[Whole, Field(ge=1, le=MAX_PLIES)] | None = None,
+        *,
+        seconds: Seconds | None = None,
+        score: str | None = None,
+        memory: Bytes = 2**24,
+        table: bool = True,
+        ordering: bool = True,
+        seed: Seed | None = None,
+        game: str = "uttt",
+    ) -> None:
+        kind = board_class(game)
+        self.game = kind.game
+        self._scorer = find_scorer(self.game, score)
+        self._depth = depth or MAX_PLIES
+        nodes = sys.maxsize if depth or seconds else _DEFAULT_NODES
+        self._budget = Budget(nodes, seconds or math.inf)
+        self._search = search.new_search(kind.start, memory * table, ordering)
+        self._break_ties(seed)
+        self._think(kind(), Budget(1))  # load the kernel before any clock runs
+
+    def analyze(self, state: Situation) -> Analysis:
+        return self._think(state, self._budget)
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._break_ties(check_seed(seed))
+
+    def _break_ties(self, seed: int | None) -> None:
+        self._first_history = np.random.default_rng(seed).integers(32, size=(2, MAX_ACTIONS))
+
+    def _think(self, situation: Situation, budget: Budget) -> Analysis:
+        state = playable_state(situation, self.game)
+        search.begin(self._search, state.record(), self._depth, self._first_history)
+        for nodes in budget.slices():
+            if search.advance(self._search, self._scorer, nodes):
+                break
+        status = self._search.status[0]
+        line = tuple(status["line"][: status["length"]].tolist())
+        probabilities = np.zeros(state.num_actions)
+        probabilities[line[0]] = 1
+        value = _value(int(status["score"]))
+        return Analysis(line[0], value, probabilities, line, int(status["nodes"]))
+
+
+def _value(score: int) -> float:
+    if abs(score) > search.LARGEST_SCORE:
+        return math.copysign(1, score)
+    return _SUREST_GUESS * math.tanh(score / SCORE_UNIT)
