@@ -1,1 +1,15 @@
 """Many games at once: self-play, learning, matches, and the run folders that hold them."""
+
+import importlib
+from typing import Any
+
+# Loaded on first use, since training needs torch and most other work does not.
+_HOMES = {"train_az": "trainers.az.train"}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,5 +1,6 @@
 """Running the same function over many tasks, on this machine's threads."""
 
+import importlib.util
 import os
 import threading
 from collections import deque
@@ -8,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from algorithms.search.budget import cancellable
+from uttt_env.errors import InputError, choose
 
 Task = TypeVar("Task", contravariant=True)
 Result = TypeVar("Result", covariant=True)
@@ -90,3 +92,21 @@ class _Crew(Generic[T, R]):
             future.exception()  # waits for it to notice
         for job in self._jobs.values():
             job.close()
+
+
+def open_workers(
+    backend: str, count: int | None = None, address: str | None = None, gpus: float = 0
+) -> Workers:
+    """Workers on this machine's `threads`, or on a `ray` cluster: a new local one by default.
+
+    `gpus` is what each Ray worker reserves.
+    """
+    if choose("backend", backend, ("threads", "ray")) == "threads":
+        if address is not None:
+            raise InputError("an address goes only with the backend 'ray'")
+        return Workers(count)
+    if importlib.util.find_spec("ray") is None:
+        raise InputError("the backend 'ray' needs Ray: install uttt-env with its extra [ray]")
+    from trainers.ray_workers import RayWorkers
+
+    return RayWorkers(count, address, gpus)

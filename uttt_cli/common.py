@@ -13,6 +13,8 @@ Game = Annotated[str, typer.Option(help="The game to play.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
+TrainingGame = Annotated[str | None, typer.Option(help="Short for --set game=...")]
+TrainingRules = Annotated[str | None, typer.Option(help="Short for --set rules=...")]
 ConfigFile = Annotated[Path | None, typer.Option("--config", help="A YAML file of settings.")]
 RunDir = Annotated[
     Path | None,

@@ -7,6 +7,7 @@ The first layer's sums are kept from one leaf to the next, and only the features
 added or taken away. They are integers, so the answer never depends on what was evaluated before.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -54,6 +55,7 @@ class Memory(NamedTuple):
     sums: Array  # int16 [mover, hidden]: its first layer
 
 
+@functools.lru_cache(maxsize=2)  # every worker asks for the same network
 def quantise(network: Network) -> Layers:
     """Choose each scale as large as it can be with no sum able to overflow."""
     tensors = {name: tensor.astype(np.float64) for name, tensor in network.tensors.items()}

@@ -206,13 +206,14 @@ class AZSquad:
         self._evaluator, self._simulations = evaluator, simulations
 
     def choose_many(self, states: Sequence[BoardState]) -> list[int]:
+        return [found.action for found in self.analyze_many(states, self._simulations)]
+
+    def analyze_many(self, states: Sequence[BoardState], simulations: int) -> list[Analysis]:
         records = states[0].records(states)
-        forest = new_forest(records, len(states), capacity_for(self._simulations))
-        plant(forest, records, self._simulations)
+        forest = new_forest(records, len(states), capacity_for(simulations))
+        plant(forest, records, simulations)
         self._evaluator.search(forest, _DEFAULTS)
-        return [
-            read_analysis(forest, n, state.num_actions).action for n, state in enumerate(states)
-        ]
+        return [read_analysis(forest, n, state.num_actions) for n, state in enumerate(states)]
 
     def close(self) -> None:
         self._evaluator.close()

@@ -59,7 +59,7 @@ def new_forest(like: Array, count: int, capacity: int) -> Forest:
     trees = np.zeros(count, TREE)
     trees["root"] = np.arange(count) * stride
     trees["limit"] = trees["root"] + capacity
-    nodes = Nodes(*(np.zeros(count * stride, dtype) for dtype in dtypes))
+    nodes = Nodes(*(np.empty(count * stride, dtype) for dtype in dtypes))
     return Forest(nodes, trees, np.zeros(count, like.dtype))
 
 

@@ -1,0 +1,101 @@
+"""The replay buffer: the samples of recent iterations, drawn under random symmetries."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.tensor_files import TensorFormat
+from uttt_env.errors import InputError
+from uttt_env.games.operations import transform, write_mask
+from uttt_env.games.state import BoardState
+from uttt_env.kernels.compiler import Array, kernel
+
+POLICY_STEPS = 255  # a probability is kept in one byte
+# Positions are stored as the bytes of the game's record, so a new layout needs a new version.
+FORMAT = TensorFormat("uttt-samples", version=1, size_limit=2**40)
+
+
+class Samples(NamedTuple):
+    positions: Array  # the game's records [sample]
+    policies: Array  # uint8 [sample, action]
+    values: Array  # float32 [sample]: for the mover
+
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def save(self, path: Path) -> None:
+        positions = self.positions.view(np.uint8).reshape(len(self.values), -1)
+        FORMAT.save(path, {}, self._asdict() | {"positions": positions})
+
+    @classmethod
+    def load(cls, path: Path, kind: type[BoardState]) -> "Samples":
+        _, tensors = FORMAT.load(path)
+        count = len(tensors.get("values", ()))
+        expected = {
+            "positions": ((count, kind.start.itemsize), np.uint8),
+            "policies": ((count, kind.num_actions), np.uint8),
+            "values": ((count,), np.float32),
+        }
+        if {name: (got.shape, got.dtype) for name, got in tensors.items()} != expected:
+            raise InputError(f"{path}: these are not samples of {kind.game}")
+        positions = tensors["positions"].view(kind.start.dtype).ravel()
+        return cls(positions, tensors["policies"], tensors["values"])
+
+
+class Batch(NamedTuple):
+    positions: Array
+    policies: Array
+    values: Array
+    masks: Array  # int8 [sample, action]: the legal moves
+
+
+class ReplayBuffer:
+    def __init__(self, kind: type[BoardState]) -> None:
+        self._kind = kind
+        self.by_iteration: dict[int, Samples] = {}
+
+    def __len__(self) -> int:
+        return sum(len(samples.values) for samples in self.by_iteration.values())
+
+    def add(self, iteration: int, samples: Samples, window: int) -> None:
+        """Keep `window` iterations, but at first only the newer half: early games age quickly."""
+        self.by_iteration[iteration] = samples
+        oldest = iteration - min(window, iteration // 2 + 1) + 1
+        self.by_iteration = {n: kept for n, kept in self.by_iteration.items() if n >= oldest}
+
+    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+        """Uniformly, with replacement, and each under a symmetry of its own."""
+        moves, parts = self._kind.action_symmetries, list(self.by_iteration.values())
+        batch = Batch(
+            np.empty(count, self._kind.start.dtype),
+            np.empty((count, moves.shape[1]), np.uint8),
+            np.empty(count, np.float32),
+            np.empty((count, moves.shape[1]), np.int8),
+        )
+        sizes = np.array([len(part.values) for part in parts])
+        shares = np.split(
+            rng.permutation(count), rng.multinomial(count, sizes / sizes.sum()).cumsum()
+        )
+        for part, rows in zip(parts, shares, strict=False):
+            picks = rng.integers(len(part.values), size=len(rows))
+            _fill(batch, rows, part, picks, rng.integers(len(moves), size=len(rows)), moves)
+        return batch
+
+
+@kernel
+def _fill(
+    batch: Batch, rows: Array, samples: Samples, picks: Array, symmetries: Array, moves: Array
+) -> None:
+    for index, row in enumerate(rows):
+        pick, symmetry = picks[index], symmetries[index]
+        batch.positions[row] = samples.positions[pick]
+        position = batch.positions[row]
+        transform(position, symmetry)
+        write_mask(position, position.to_move, batch.masks[row])
+        source, target = samples.policies[pick], batch.policies[row]
+        for action, moved in enumerate(moves[symmetry]):
+            target[moved] = source[action]
+        batch.values[row] = samples.values[pick]

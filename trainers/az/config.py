@@ -1,0 +1,114 @@
+"""The settings of `uttt train-az`. `configs/az.yaml` explains each one."""
+
+import math
+import os
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from algorithms.networks.checkpoint import Architecture
+from algorithms.networks.modules import find_device
+from algorithms.options import Fraction, Real, Threads, Whole
+from algorithms.search.tree import NODE_BYTES, capacity_for
+from trainers.runs.config import Count, CountOrZero, Section, TrainingConfig, one_of
+from uttt_env.errors import InputError
+from uttt_env.games import board_class
+from uttt_env.games.operations import MAX_PLIES
+
+Positive = Annotated[Real, Field(gt=0, le=10**6)]
+Simulations = Annotated[Whole, Field(ge=1, le=10**6)]
+Plies = Annotated[Whole, Field(ge=0, le=MAX_PLIES)]
+
+
+class SelfPlayConfig(Section, frozen=True):
+    games: Count = 512
+    parallel_games: Count = 32
+    simulations: Simulations = 64
+    search: Annotated[str, one_of("puct", "gumbel")] = "puct"
+    exploration: Positive = 1.4
+    noise_alpha: Positive = 0.6
+    noise_fraction: Fraction = 0.25
+    sampled_plies: Plies = 14
+    gumbel_moves: Annotated[Whole, Field(ge=2, le=81)] = 8
+    gumbel_scale: Positive = 0.5
+    random_plies: Plies = 4
+    td_lambda: Fraction = 0.8
+
+
+class LearnerConfig(Section, frozen=True):
+    window: Count = 30
+    samples_per_position: Positive = 4
+    batch_size: Annotated[Whole, Field(ge=2, le=2**17)] = 1024
+    learning_rate: Positive = 3e-3
+    final_learning_rate: Annotated[Real, Field(ge=0)] = 1e-4
+    decay_from: CountOrZero = 80
+    decay_until: CountOrZero = 160
+    weight_decay: Annotated[Real, Field(ge=0)] = 0.01
+    value_weight: Positive = 2.0
+    threads: Threads = 2
+
+
+class ArenaConfig(Section, frozen=True):
+    gating: bool = True
+    promote_at: Fraction = 0.55
+    every: Count = 1
+    games: Count = 128
+    simulations: Simulations = 32
+
+
+class EvalConfig(Section, frozen=True):
+    every: CountOrZero = 10
+    games: Count = 64
+    simulations: Simulations = 32
+    opponent_simulations: Simulations = 800
+
+
+class WorkersConfig(Section, frozen=True):
+    backend: Annotated[str, one_of("threads", "ray")] = "threads"
+    count: Threads | None = None
+    address: str | None = None
+
+
+def _names(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _memory() -> float:
+    """This machine's bytes of memory, where the system tells."""
+    if not hasattr(os, "sysconf"):
+        return math.inf
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+class AZConfig(TrainingConfig, frozen=True):
+    fixed: ClassVar[tuple[str, ...]] = ("game", "network")
+
+    rules: Annotated[tuple[str, ...], BeforeValidator(_names), Field(min_length=1)] = ("standard",)
+    iterations: Count = 160
+    device: str = "auto"
+    network: Architecture = Architecture()
+    selfplay: SelfPlayConfig = SelfPlayConfig()
+    learner: LearnerConfig = LearnerConfig()
+    arena: ArenaConfig = ArenaConfig()
+    eval: EvalConfig = EvalConfig()
+    workers: WorkersConfig = WorkersConfig()
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        for rules in self.rules:
+            board_class(self.game)(rules)
+        if self.learner.decay_until < self.learner.decay_from:
+            raise InputError("learner.decay_until must not come before learner.decay_from")
+        return self
+
+    def check_machine(self) -> None:
+        find_device(self.device)
+        play, available = self.selfplay, _memory()
+        simulations = max(play.simulations, self.arena.simulations, self.eval.simulations)
+        nodes = min(play.games, play.parallel_games) * capacity_for(simulations)
+        if nodes >= 2**32 or nodes * NODE_BYTES / 3 > available:  # a third is typically touched
+            raise InputError("selfplay.parallel_games times simulations is too much for memory")
+        kind = board_class(self.game)
+        game_bytes = kind.num_actions / 2 * (kind.start.itemsize + kind.num_actions)
+        if play.games * min(self.learner.window, self.iterations) * game_bytes > available:
+            raise InputError("selfplay.games times learner.window is too much for memory")

@@ -1,0 +1,56 @@
+"""The curves, pictures and text that describe a run's play in TensorBoard."""
+
+import textwrap
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from algorithms.policies.az import AZSquad
+from trainers.az.selfplay import Games
+from trainers.runs.dashboard import Entries
+from uttt_env.games.operations import DRAW
+from uttt_env.games.state import BoardState
+from uttt_env.kernels.compiler import Array
+
+
+def on_self_play(games: Games, seconds: float) -> Entries:
+    return {
+        "selfplay/games_per_second": len(games.results) / seconds,
+        "selfplay/simulations_per_second": games.simulations / seconds,
+        "selfplay/game_length": float(games.lengths.mean()),
+        "selfplay/x_wins": float(np.mean(games.results == 0)),
+        "selfplay/o_wins": float(np.mean(games.results == 1)),
+        "selfplay/draws": float(np.mean(games.results == DRAW)),
+    }
+
+
+def on_play(squad: AZSquad, start: BoardState) -> Entries:
+    """The network's own opening policy, and one game against itself."""
+    (opening,) = squad.analyze_many([start], simulations=0)
+    state, actions = start, []
+    while not state.is_over:
+        actions += squad.choose_many([state])
+        state = state.play(actions[-1])
+    moves = textwrap.fill(" ".join(map(state.move_name, actions)), 60)
+    return {
+        "eval/opening_policy": heat_map(opening.probabilities.reshape(start.observation_shape[:2])),
+        "eval/sample_game": f"{moves}\n\n{state.render_text(actions[-1])}",
+    }
+
+
+def heat_map(probabilities: Array) -> Array:
+    """A picture of a policy over the grid, with each cell's chance in percent."""
+    figure = Figure(figsize=(4, 4), dpi=100, layout="tight")
+    canvas, axes = FigureCanvasAgg(figure), figure.subplots()
+    axes.imshow(probabilities, cmap="Blues", vmin=0)
+    axes.set(xticks=[], yticks=[], title="First move, %")
+    for (row, col), share in np.ndenumerate(probabilities):
+        colour = "white" if share > probabilities.max() / 2 else "black"
+        if share >= 0.005:
+            axes.text(col, row, f"{100 * share:.0f}", ha="center", va="center", color=colour)
+    for edge in (2.5, 5.5) if probabilities.shape == (9, 9) else ():
+        axes.axhline(edge, color="black")
+        axes.axvline(edge, color="black")
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]

@@ -1,0 +1,1 @@
+"""What every trainer shares: configs, run folders and the TensorBoard writer."""

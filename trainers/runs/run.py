@@ -1,0 +1,92 @@
+"""A run under way: which iterations remain, what has been logged, and how one is completed."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from algorithms.tensor_files import TensorFormat
+from trainers.runs.config import TrainingConfig
+from trainers.runs.dashboard import Dashboard, Entries
+from uttt_env.kernels.compiler import Array
+
+Config = TypeVar("Config", bound=TrainingConfig)
+
+STATE = TensorFormat("uttt-run-state", version=1, size_limit=2**36)
+STATE_NAME = "state.safetensors"
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    """A run, as of its last complete iteration."""
+
+    folder: Path
+    game: str
+    iterations: int  # where it is heading
+    iteration: int = 0
+    games: int = 0
+    seconds: float = 0.0  # of training, over all the times that it was resumed
+    metrics: dict[str, float] = field(default_factory=dict)  # the latest value of each curve
+
+    @property
+    def best(self) -> Path:
+        return self.folder / "best.safetensors"
+
+
+Watcher: TypeAlias = Callable[[RunStatus], None]
+
+
+class Run(Generic[Config]):
+    def __init__(self, path: Path, config: Config, watcher: Watcher | None) -> None:
+        self.path, self.config, self._watcher = path, config, watcher
+        self.status = RunStatus(path, config.game, config.iterations)
+        self.saved_tensors: dict[str, Array] = {}  # what `complete` was last given, if resuming
+        if (path / STATE_NAME).exists():
+            header, self.saved_tensors = STATE.load(path / STATE_NAME)
+            self.status = replace(self.status, **header)
+        self._dashboard: Dashboard | None = None
+        self._clock = time.monotonic()
+
+    def remaining_iterations(self) -> Iterator[int]:
+        """Counted from 1, up to `iterations` or until `time_limit` has been spent."""
+        self._clock = time.monotonic()
+        while True:
+            if self._watcher:
+                self._watcher(self.status)
+            is_late = self.config.time_limit and self.status.seconds >= self.config.time_limit
+            if self.status.iteration >= self.config.iterations or is_late:
+                return
+            yield self.status.iteration + 1
+
+    def is_due(self, iteration: int, every: int) -> bool:
+        """Whether a chore done `every` so many iterations, and in the last one, falls now."""
+        return every > 0 and (iteration % every == 0 or iteration == self.config.iterations)
+
+    def numbered_path(self, folder: str, iteration: int) -> Path:
+        """Where one iteration's file goes, as in `checkpoints/000010.safetensors`."""
+        (self.path / folder).mkdir(exist_ok=True)
+        return self.path / folder / f"{iteration:06}.safetensors"
+
+    def complete(self, games: int, entries: Entries, tensors: Mapping[str, Array]) -> None:
+        """Log the iteration, then save its state. Only that file makes the iteration count."""
+        iteration = self.status.iteration + 1
+        if self._dashboard is None:
+            self._dashboard = Dashboard(self.path, iteration)
+            self._dashboard.log(iteration, {"train/config": self.config.as_yaml()})
+        self._dashboard.log(iteration, entries)
+
+        started, self._clock = self._clock, time.monotonic()
+        curves = {tag: entry for tag, entry in entries.items() if isinstance(entry, int | float)}
+        header: dict[str, Any] = {
+            "iteration": iteration,
+            "games": self.status.games + games,
+            "seconds": self.status.seconds + self._clock - started,
+            "metrics": self.status.metrics | curves,
+        }
+        STATE.save(self.path / STATE_NAME, header, tensors)
+        self.status = replace(self.status, **header)
+
+    def close(self) -> None:
+        if self._dashboard is not None:
+            self._dashboard.close()

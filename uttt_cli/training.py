@@ -1,0 +1,107 @@
+"""What the training commands share: a progress bar, and a summary that says what to run next."""
+
+import contextlib
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from uttt_cli.common import console, print_json, progress_bar
+
+if TYPE_CHECKING:
+    from trainers.runs.run import RunStatus, Watcher
+
+INTERRUPTED = 130
+
+
+def with_flags(overrides: list[str] | None, **flags: str | None) -> list[str]:
+    """Flags such as `--game` are short for `--set game=...`."""
+    given = [f"{key}={value}" for key, value in flags.items() if value is not None]
+    return [*(overrides or ()), *given]
+
+
+def run_training(name: str, train: Callable[["Watcher"], "RunStatus"], as_json: bool) -> None:
+    """Watch `train`, the trainer of the policy called `name`."""
+    bar, seen = progress_bar(), list["RunStatus"]()
+
+    def watch(status: "RunStatus") -> None:
+        if not seen:
+            verb = (
+                f"Resuming after iteration {status.iteration}" if status.iteration else "Training"
+            )
+            bar.console.print(f"{verb} in {status.folder}")
+            bar.console.print(f"Watch it with: tensorboard --logdir {_quoted(status.folder)}")
+            bar.add_task("", total=status.iterations, completed=status.iteration)
+            stack.enter_context(bar)
+        bar.update(bar.task_ids[0], completed=status.iteration, description=_headline(status))
+        if seen and not bar.console.is_terminal and _is_milestone(status):
+            bar.console.print(_log_line(status, bar.tasks[0].time_remaining))
+        seen[:] = [status]
+
+    try:
+        with contextlib.ExitStack() as stack:
+            status = train(watch)
+    except KeyboardInterrupt:
+        for status in seen:
+            resume = f"uttt train-{name} --run-dir {_quoted(status.folder)}"
+            bar.console.print(f"Stopped after iteration {status.iteration}. Go on with: {resume}")
+        raise typer.Exit(INTERRUPTED) from None
+    if as_json:
+        print_json(_as_object(status))
+    else:
+        _summarise(name, status)
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))
+
+
+def _headline(status: "RunStatus") -> str:
+    scores = [
+        f"{value:.0%} against {tag.removeprefix('eval/score_vs_')}"
+        for tag, value in status.metrics.items()
+        if tag.startswith("eval/score_vs_")
+    ]
+    return ", ".join([f"{status.games:,} games", *scores])
+
+
+def _is_milestone(status: "RunStatus") -> bool:
+    return status.iteration % max(1, status.iterations // 20) == 0
+
+
+def _log_line(status: "RunStatus", seconds_left: float | None) -> str:
+    left = "" if seconds_left is None else f", {_minutes(seconds_left)} left"
+    return f"Iteration {status.iteration} of {status.iterations}{left}: {_headline(status)}"
+
+
+def _minutes(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.1f} min"
+
+
+def _as_object(status: "RunStatus") -> dict[str, Any]:
+    return {
+        "run_dir": str(status.folder),
+        "best": str(status.best),
+        "iterations": status.iteration,
+        "games": status.games,
+        "seconds": status.seconds,
+        "metrics": status.metrics,
+    }
+
+
+def _summarise(name: str, status: "RunStatus") -> None:
+    folder, game = _quoted(status.folder), status.game
+    checkpoint = f'"{status.best}"' if "," in str(status.best) else status.best
+    policy = shlex.quote(f"{name}:checkpoint={checkpoint}")
+    options, rival = ("", "heuristic") if game == "uttt" else (f" --game {game}", "mcts")
+    console().print(
+        f"Trained for {status.iteration} iterations in {_minutes(status.seconds)}: "
+        f"{_headline(status)}.\n"
+        f"The best checkpoint is {status.best}. Next:\n"
+        f"  tensorboard --logdir {folder}\n"
+        f"  uttt tournament {policy} {rival}{options}\n"
+        f"  uttt play -x human -o {policy}{options}\n"
+        f"  uttt train-{name} --run-dir {folder} --set iterations={2 * status.iteration}"
+    )
