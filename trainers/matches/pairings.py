@@ -18,20 +18,23 @@ _ATTEMPTS = 20
 class Pairing:
     """One game to be played."""
 
-    number: int  # games 2n and 2n + 1 are a pair, with the same opening
+    number: int  # games 2n and 2n + 1 are a pair, with the same deal and opening
     seats: tuple[int, ...]  # [player]: which entrant plays it
     start: GameState
     opening: tuple[int, ...]
     seed: int
 
 
-def openings(start: GameState, plies: int, seed: int) -> Iterator[tuple[int, ...]]:
-    """Endless random openings that leave the game unfinished."""
+def openings(
+    start: GameState, plies: int, seed: int
+) -> Iterator[tuple[GameState, tuple[int, ...]]]:
+    """Endless deals, each with a random opening that leaves the game unfinished."""
     rng = np.random.default_rng(derive_seed(seed, 0))
     seen: set[tuple[int, ...]] = set()
-    while True:
+    for pair in itertools.count():
+        deal = start.dealt(derive_seed(seed, 2, pair))
         for _ in range(_ATTEMPTS):
-            opening = _random_opening(start, plies, rng)
+            opening = _random_opening(deal, plies, rng)
             if opening not in seen:
                 break
         else:
@@ -39,7 +42,7 @@ def openings(start: GameState, plies: int, seed: int) -> Iterator[tuple[int, ...
         if len(seen) >= _REMEMBERED_OPENINGS:
             seen.clear()
         seen.add(opening)
-        yield opening
+        yield deal, opening
 
 
 def _random_opening(state: GameState, plies: int, rng: np.random.Generator) -> tuple[int, ...]:
@@ -59,7 +62,9 @@ def paired_games(
 ) -> Iterator[Pairing]:
     """A match of entrants 0 and 1. A longer match with the same seed starts with the same games."""
     sides = (
-        (opening, seats) for opening in openings(start, plies, seed) for seats in ((0, 1), (1, 0))
+        (seats, deal, opening)
+        for deal, opening in openings(start, plies, seed)
+        for seats in ((0, 1), (1, 0))
     )
-    for number, (opening, seats) in enumerate(itertools.islice(sides, games)):
-        yield Pairing(number, seats, start, opening, derive_seed(seed, 1, number))
+    for number, side in enumerate(itertools.islice(sides, games)):
+        yield Pairing(number, *side, derive_seed(seed, 1, number))

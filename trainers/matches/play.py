@@ -11,14 +11,18 @@ from typing import Any
 
 from algorithms.registry import make_policy
 from algorithms.search.budget import check_cancelled
+from trainers.matches.clock import call_within
 from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
 from trainers.matches.score import MatchScore
 from trainers.workers import Workers
-from uttt_env.errors import InputError
+from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import derive_seed
 from uttt_env.policy import AnyPolicy, ask, close_policies, reset_policy
 from uttt_env.records.record import Ending, GameRecord
+
+RESET_SECONDS = 60.0  # beyond the move timeout, since a reset may have to load a model
+_MAX_NOTE = 300
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,13 @@ class Entrant:
     """A name, and how to make its policy. Games played at the same time get a policy each.
 
     A policy with `choose_many(states)` is instead asked about all its games in a group at once.
+    Any other forfeits a game when a move takes longer than `move_timeout` seconds, plus its own
+    `grace` if it has one.
     """
 
     name: str
     make: Callable[[], Any]
+    move_timeout: float | None = None
 
     @classmethod
     def from_spec(cls, spec: str, game: str = "uttt") -> "Entrant":
@@ -69,6 +76,7 @@ def play_match(
 class _Game:
     pairing: Pairing
     policies: list[AnyPolicy]  # [player]
+    timeouts: list[float | None]  # [player]
     state: GameState
     seconds: list[float]
     actions: list[int] = field(default_factory=list)
@@ -89,17 +97,27 @@ class _Game:
 
     def forfeit(self, player: int, ending: Ending, note: str) -> None:
         if self.loser is None:
-            self.loser, self.ending, self.note = player, ending, note
+            self.loser, self.ending = player, ending
+            self.note = "".join(c if c.isprintable() else " " for c in note[:_MAX_NOTE])
 
-    def attempt(self, player: int, call: Callable[..., Any], *args: Any) -> Any:
-        """Call into a player's policy. If that fails, the player forfeits."""
+    def attempt(
+        self, player: int, call: Callable[..., Any], argument: Any, extra: float = 0
+    ) -> Any:
+        """Call into a player's policy. If that fails or takes too long, the player forfeits."""
+        policy, timeout = self.policies[player], self.timeouts[player]
         try:
-            return call(self.policies[player], *args)
+            if timeout is None:
+                return call(policy, argument)
+            timeout += extra + getattr(policy, "grace", 0)
+            return call_within(timeout, call, policy, argument)
         except CancelledError:
             raise
+        except TimeoutError as error:
+            return self.forfeit(player, "timeout", str(error))
+        except (InputError, Failure) as error:
+            return self.forfeit(player, "crash", str(error))
         except Exception as error:
-            ending: Ending = "timeout" if isinstance(error, TimeoutError) else "crash"
-            return self.forfeit(player, ending, f"{type(error).__name__}: {error}")
+            return self.forfeit(player, "crash", f"{type(error).__name__}: {error}")
 
 
 class _Table:
@@ -125,11 +143,12 @@ class _Table:
 
     def _begin(self, pairing: Pairing, slot: int) -> _Game:
         policies = [self._policy(entrant, slot) for entrant in pairing.seats]
-        game = _Game(pairing, policies, pairing.start, [0.0] * len(policies))
+        timeouts = [self._entrants[entrant].move_timeout for entrant in pairing.seats]
+        game = _Game(pairing, policies, timeouts, pairing.start, [0.0] * len(policies))
         for action in pairing.opening:
             game.move(action)
         for player in range(len(policies)):
-            game.attempt(player, reset_policy, derive_seed(pairing.seed, player))
+            game.attempt(player, reset_policy, derive_seed(pairing.seed, player), RESET_SECONDS)
         return game
 
     def _policy(self, entrant: int, slot: int) -> Any:

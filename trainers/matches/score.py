@@ -5,13 +5,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 Z_95 = 1.959964
+ELO_PER_LOGIT = 400 / math.log(10)
 
 
-def elo(score: float, games: int) -> float:
-    """The rating difference that expects `score`. A clean sweep counts as half a draw short."""
-    margin = 0.25 / max(games, 1)
-    score = min(max(score, margin), 1 - margin)
-    return 400 * math.log10(score / (1 - score))
+def elo(score: float) -> float:
+    """The rating difference that expects `score`."""
+    return ELO_PER_LOGIT * math.log(score / (1 - score))
+
+
+def expected_score(elo: float) -> float:
+    return 1 / (1 + math.exp(-elo / ELO_PER_LOGIT))
 
 
 @dataclass
@@ -47,32 +50,47 @@ class MatchScore:
         return (self.wins + self.draws / 2) / self.games if self.games else 0.5
 
     @property
+    def finite_score(self) -> float:
+        """The score, with a clean sweep counted as half a draw short, so that it has an Elo."""
+        margin = 0.25 / max(self.games, 1)
+        return min(max(self.score, margin), 1 - margin)
+
+    @property
     def elo(self) -> float:
-        return elo(self.score, self.games)
+        return elo(self.finite_score)
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and variance of the samples, joined by one imagined loss and one imagined win.
+
+        Those two keep a short or one-sided match from looking certain.
+        """
+        padded = self.samples + Counter({0.0: 1, 1.0: 1})
+        count = padded.total()
+        mean = sum(value * times for value, times in padded.items()) / count
+        return mean, sum((value - mean) ** 2 * times for value, times in padded.items()) / count
+
+    @property
+    def tosses(self) -> float:
+        """How many coin tosses would vary as little as the samples do. Never quite none."""
+        mean, variance = self.moments()
+        return max(self.samples.total(), 0.01) * mean * (1 - mean) / variance
 
     def interval(self) -> tuple[float, float]:
-        """Wilson's interval, for as many coin tosses as would vary as little as the samples do.
-
-        One imagined loss and one imagined win join the samples when their variance is taken, so
-        that a short or one-sided match does not look certain.
-        """
-        count = self.samples.total()
-        if not count:
-            return 0.0, 1.0
-        padded = self.samples + Counter({0.0: 1, 1.0: 1})
-        mean = sum(value * times for value, times in padded.items()) / (count + 2)
-        variance = sum((value - mean) ** 2 * times for value, times in padded.items()) / (count + 2)
-        weight = Z_95**2 / (count * mean * (1 - mean) / variance)
-        centre = self.score + weight / 2
-        reach = math.sqrt(weight * self.score * (1 - self.score) + weight**2 / 4)
-        return max(0.0, (centre - reach) / (1 + weight)), min(1.0, (centre + reach) / (1 + weight))
+        return _wilson(self.score, self.tosses) if self.samples else (0.0, 1.0)
 
     def elo_interval(self) -> tuple[float, float]:
-        low, high = self.interval()
-        return elo(low, self.games), elo(high, self.games)
+        low, high = _wilson(self.finite_score, self.tosses)
+        return elo(low), elo(high)
 
     def __str__(self) -> str:
         low, high = self.interval()
         return (
             f"{self.score:.1%} ({low:.1%} to {high:.1%}), +{self.wins} ={self.draws} -{self.losses}"
         )
+
+
+def _wilson(score: float, tosses: float) -> tuple[float, float]:
+    weight = Z_95**2 / tosses
+    centre = score + weight / 2
+    reach = math.sqrt(weight * score * (1 - score) + weight**2 / 4)
+    return max(0.0, (centre - reach) / (1 + weight)), min(1.0, (centre + reach) / (1 + weight))

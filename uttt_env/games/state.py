@@ -38,6 +38,10 @@ class GameState(ABC):
     def notation(self) -> str:
         """The position on one line."""
 
+    def dealt(self, seed: int) -> Self:
+        """This start, with all that is left to chance settled by `seed`. Most games have none."""
+        return self
+
     @property
     def rules(self) -> str:
         return "standard"
