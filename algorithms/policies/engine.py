@@ -1,0 +1,119 @@
+"""`engine`: any program that speaks CodinGame's protocol."""
+
+import os
+import shlex
+import shutil
+
+import numpy as np
+
+from algorithms.options import Seconds, Seed, checked
+from algorithms.policies import codingame
+from algorithms.policies.child import Child
+from uttt_env.errors import Failure, InputError, shown
+from uttt_env.games import state_class
+from uttt_env.policy import Analysis, Policy, Situation, playable_state
+from uttt_env.ultimate.state import State
+
+
+class EnginePolicy(Policy):
+    """Runs `command` once for each game, which it must follow from the empty board.
+
+    The command is split into words as a shell would, but no shell runs it. A bot that is silent
+    for `timeout` seconds is ended. Under a move timeout, its first move gets `startup` seconds
+    more. The protocol has no place for a seed.
+    """
+
+    @checked
+    def __init__(
+        self,
+        command: str,
+        *,
+        timeout: Seconds = 60,
+        startup: Seconds = 5,
+        seed: Seed | None = None,
+        game: str = "uttt",
+    ) -> None:
+        if state_class(game) is not State:
+            raise InputError(f"CodinGame bots play only uttt, not {game}")
+        self._command = _words_of(command)
+        self._timeout, self._startup = timeout, startup
+        self._child: Child | None = None
+        self._answered: tuple[State, int] | None = None  # the bot's last position, and its move
+
+    @property
+    def grace(self) -> float:
+        """The seconds that the next move may take beyond a move timeout."""
+        return 0 if self._answered else self._startup
+
+    def __call__(self, observation: Situation) -> int:
+        state = playable_state(observation, self.game)
+        assert isinstance(state, State)
+        if self._answered and self._answered[0] == state:  # a bot cannot be asked twice
+            return self._answered[1]
+        try:
+            action = self._ask(state)
+        except BaseException:
+            self.close()
+            raise
+        self._answered = state, action
+        return action
+
+    def analyze(self, state: Situation) -> Analysis:
+        action = self(state)
+        return Analysis(action, None, np.eye(State.num_actions)[action], (action,))
+
+    def reset(self, seed: int | None = None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._child:
+            self._child.close()
+        self._child = self._answered = None
+
+    def _ask(self, state: State) -> int:
+        marks = np.flatnonzero(state.grid() >= 0).tolist()
+        if len(marks) <= 1:
+            self.close()
+            self._child = self._launch()
+            last_action = marks[0] if marks else None
+        else:
+            last_action = self._reply_that_led_to(state)
+        assert self._child
+        line = self._child.ask(codingame.format_turn(last_action, state).encode(), self._timeout)
+        try:
+            return codingame.parse_move(line)
+        except InputError as error:
+            raise Failure(f"the engine's answer {error}") from None
+
+    def _launch(self) -> Child:
+        try:
+            return Child(self._command, quiet=True)
+        except OSError as error:
+            raise InputError(f"cannot run {shown(self._command[0])}: {error.strerror}") from None
+
+    def _reply_that_led_to(self, state: State) -> int:
+        if self._answered:
+            asked, answer = self._answered
+            before = asked.play(answer)
+            for action in before.legal_actions():
+                if before.play(action) == state:
+                    return action
+        raise InputError(
+            "an engine follows one game from the empty board, and cannot jump to this position"
+        )
+
+
+def _words_of(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"cannot read the command {shown(command)}: {error}") from None
+    if not words or "\0" in command:
+        raise InputError("the command must name a program, as in command=./bot")
+    words = [os.path.expanduser(word) for word in words]  # noqa: PTH111, as Path would drop ./
+    if not shutil.which(words[0]):
+        raise InputError(
+            f"cannot run {shown(words[0])}: it is not an executable file or a program on the PATH "
+            "(write ./bot for one in this folder, or 'python bot.py' for a script)"
+        )
+    return words

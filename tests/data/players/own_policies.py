@@ -1,0 +1,50 @@
+"""Policies as users write them, some of them faulty."""
+
+import os
+import random
+import time
+from pathlib import Path
+
+import numpy as np
+
+
+def legal(observation):
+    return np.flatnonzero(observation["action_mask"])
+
+
+def without_reset(seed):
+    rng = random.Random(seed)
+    print("a message from the factory")
+    return lambda observation: legal(observation)[rng.randrange(len(legal(observation)))]
+
+
+class Faulty:
+    """Commits `fault` whenever it plays O, and otherwise plays by NumPy's global generator."""
+
+    def __init__(self, seed, fault, pids=None):
+        self.fault = fault
+        if pids:
+            with Path(pids).open("a") as file:
+                print(os.getpid(), file=file)
+
+    def reset(self, seed):
+        pass
+
+    def __call__(self, observation):
+        if not observation["observation"][0, 0, 7]:
+            return np.random.choice(legal(observation))
+        if self.fault == "raise":
+            raise KeyError("lost")
+        if self.fault == "exit":
+            os._exit(3)
+        if self.fault == "hang":
+            time.sleep(600)
+        return {"illegal": int(observation["action_mask"].argmin()), "text": "ee"}[self.fault]
+
+
+def echo(seed, game, label: str = "", **options):
+    return lambda observation: {"seed": seed, "game": game, "label": label, **options}
+
+
+def not_a_policy(seed):
+    return 7
