@@ -1,0 +1,278 @@
+import csv
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from algorithms.networks.checkpoint import Architecture, Network, compact_shapes
+from tests.helpers import DATA, ROOT
+from tests.players import PLAYERS, add_cards, engine, have_ended, wait_until
+from trainers.matches.play import Entrant, play_match
+from trainers.workers import Workers
+from uttt_env import State
+from uttt_env.records import read_records
+
+SEARCH = "minimax:depth=2"
+THREE = (SEARCH, "random", "random")
+
+
+@pytest.fixture
+def tournament(uttt):
+    def run(*arguments):
+        result = uttt("tournament", *arguments, "--json")
+        assert result.status == 0, result.err
+        return json.loads(result.out)
+
+    return run
+
+
+def games_in(folder):
+    return [(g.players, g.actions, g.winner) for g in read_records(folder / "games.jsonl")]
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+
+
+def test_a_match_is_the_one_that_the_arena_would_play(tournament):
+    result = tournament("random", SEARCH, "--games", 21, "--seed", 4)
+    with Workers(1) as workers:
+        score = play_match(*map(Entrant.from_spec, ("random", SEARCH)), State(), 21, 4, workers)
+    assert [result[key] for key in ("wins", "draws", "losses")] == [
+        score.wins,
+        score.draws,
+        score.losses,
+    ]
+    assert result["elo_interval"] == list(score.elo_interval())
+    assert result["elo"] < 0
+
+
+@pytest.mark.parametrize("options", [("--games", 6), ("--sprt-elo", 0, 200, "--games", 40)])
+def test_the_games_do_not_depend_on_the_workers(tournament, tmp_path, options):
+    for workers in "13":
+        tournament(*THREE, *options, "--workers", workers, "--out", tmp_path / workers)
+    assert games_in(tmp_path / "1") == games_in(tmp_path / "3")
+
+
+def test_the_cross_table_shows_each_match_from_both_sides(uttt, tournament):
+    arguments = "random", SEARCH, "random", "--games", 10
+    match = tournament(*arguments)["matches"][0]
+    ratings, cross_table, matches = uttt("tournament", *arguments).out.split("\n\n")
+    line_of = {line.split("  ")[-1]: line for line in cross_table.splitlines()}
+    assert "{wins}-{draws}-{losses}".format(**match) in line_of["random #1"]
+    assert "{losses}-{draws}-{wins}".format(**match) in line_of[SEARCH]
+    assert ratings.splitlines()[1].endswith(SEARCH)
+    assert len(matches.splitlines()) == 3
+
+
+def test_sprt_stops_a_decided_match_and_leaves_it_stopped(tournament, tmp_path):
+    arguments = SEARCH, "random", "--sprt", "--out", tmp_path
+    result = tournament(*arguments)
+    assert (result["sprt"]["accepted"], result["finished"]) == ("H1", True)
+    assert result["games"] == len(games_in(tmp_path)) < 60
+    assert result["games"] % 2 == 0
+    assert tournament(*arguments)["games"] == result["games"]
+
+
+def test_the_folder_holds_records_sheets_and_a_plot_that_agree(tournament, tmp_path):
+    result = tournament(SEARCH, "random", "--games", 6, "--out", tmp_path)
+    games, boards = rows(tmp_path / "games.csv"), rows(tmp_path / "boards.csv")
+    assert sum(game["winner"] == SEARCH for game in games) == result["wins"]
+    assert (games[1]["o_policy"], games[1]["o_settings"]) == ("minimax", "depth=2")
+    assert [game["opened"] for game in games] == [SEARCH, "random"] * 3
+    for record, game, board in zip(
+        read_records(tmp_path / "games.jsonl"), games, boards, strict=True
+    ):
+        *_, end = record.states()
+        assert tuple(map(State.parse_move, game["moves"].split())) == record.actions
+        assert (game["time"], float(game["x_seconds"])) == (
+            record.details["time"],
+            record.seconds[0],
+        )
+        assert [board[letter] == "X" for letter in "abcdefghi"] == [
+            r == "X" for r in end.board_results()
+        ]
+        assert int(board["o_boards"]) == end.board_results().count("O")
+    with Image.open(tmp_path / "ratings.png") as plot:
+        assert plot.format == "PNG"
+
+
+def test_a_resumed_tournament_equals_an_uninterrupted_one(tournament, tmp_path):
+    whole, parts = tmp_path / "whole", tmp_path / "parts"
+    expected = tournament(*THREE, "--games", 6, "--out", whole)
+    tournament(*THREE, "--games", 3, "--out", parts)
+    records = parts / "games.jsonl"
+    kept = records.read_bytes().splitlines(keepends=True)[:7]
+    records.write_bytes(b"".join(kept) + kept[0][:50])  # as a crash leaves it
+    (parts / "boards.csv").unlink()
+
+    assert tournament(*THREE, "--games", 6, "--out", parts)["matches"] == expected["matches"]
+    assert records.read_bytes().startswith(b"".join(kept))
+    assert games_in(parts) == games_in(whole)
+    assert rows(parts / "boards.csv") == rows(whole / "boards.csv")
+    assert [game["game"] for game in rows(parts / "games.csv")] == [str(n) for n in range(1, 19)]
+
+
+def test_a_folder_of_version_1_goes_on(tournament, tmp_path):
+    folder = shutil.copytree(DATA / "tournament-v1", tmp_path / "folder")
+    assert tournament("random", "random", "--games", 4, "--out", folder)["games"] == 4
+    assert games_in(folder)[:2] == games_in(DATA / "tournament-v1")
+    assert rows(folder / "games.csv")[:2] == rows(DATA / "tournament-v1" / "games.csv")
+
+
+@pytest.mark.parametrize(
+    ("options", "edit", "message"),
+    [
+        (("--seed", 1), None, "with seed 0, not 1"),
+        (("--rules", "backend"), None, "with rules 'standard', not 'backend'"),
+        (("mcts",), None, "with policies"),
+        (("--games", 1), None, "more than 1 games a match"),
+        ((), ("tournament.json", b'"version": 1', b'"version": 2'), "version 2 is unknown"),
+        ((), ("tournament.json", b"{", b""), "not the settings of a tournament"),
+        ((), ("games.jsonl", b"#1", b"#3"), "game 1 is not the one"),
+    ],
+)
+def test_a_folder_of_another_tournament_is_left_as_it_is(uttt, tmp_path, options, edit, message):
+    folder = shutil.copytree(DATA / "tournament-v1", tmp_path / "folder")
+    if edit:
+        (folder / edit[0]).write_bytes((folder / edit[0]).read_bytes().replace(*edit[1:]))
+    before = contents(folder)
+    result = uttt("tournament", "random", "random", *options, "--out", folder)
+    assert result.status == 2
+    assert message in result.err
+    assert contents(folder) == before
+
+
+def test_a_file_of_the_users_own_is_not_overwritten(uttt, tmp_path):
+    (tmp_path / "games.csv").write_text("mine")
+    assert uttt("tournament", "random", "random", "--out", tmp_path).status == 2
+    assert contents(tmp_path) == {"games.csv": b"mine"}
+
+
+def test_a_checkpoint_that_changed_since_is_noticed(uttt, tournament, tmp_path):
+    run = tmp_path / "$run^$"  # not mathematics, on the plot
+    run.mkdir()
+
+    def train(weight):
+        shapes = compact_shapes("uttt", 256)
+        tensors = {name: np.full(shape, weight, np.float32) for name, shape in shapes.items()}
+        Network("uttt", Architecture(), tensors).save(run / "best.safetensors")
+
+    arguments = f"az:simulations=1,checkpoint={run}", "random", "--out", tmp_path / "out"
+    train(0.01)
+    tournament(*arguments, "--games", 2)
+    train(0.02)
+    assert "sha256 of" in uttt("tournament", *arguments).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("random",), "takes 2 to 32 policies"),
+        (("random", "human"), "use `uttt play`"),
+        (("random", "random", "mtcs"), "did you mean 'mcts'"),
+        (("random", "mcts:simulatons=5"), "did you mean 'simulations'"),
+        (("random", "py:factory=nowhere.make"), "No module named 'nowhere'"),
+        (("random", "random", "--move-timeout", "soon"), "--move-timeout"),
+        (("random", "random", "--rules", "chess"), "unknown rules"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(uttt, tmp_path, arguments, message):
+    result = uttt("tournament", *arguments, "--out", tmp_path / "out")
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert message in result.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_card_game_needs_no_code_of_its_own(tournament, tmp_path, monkeypatch):
+    add_cards(monkeypatch)
+    for games in (4, 10):
+        tournament("random", "random", "--game", "cards", "--games", games, "--out", tmp_path)
+    played = list(read_records(tmp_path / "games.jsonl"))
+    assert len({game.start for game in played}) == 5
+    assert {(game.opening, game.ending) for game in played} == {(0, "normal")}
+    assert not (tmp_path / "boards.csv").exists()
+
+
+def test_an_engines_matches_start_from_the_empty_board_under_most_boards(tournament, tmp_path):
+    assert (
+        tournament(engine(), "random", "random", "--games", 2, "--out", tmp_path)["rules"]
+        == "most_boards"
+    )
+    played = list(read_records(tmp_path / "games.jsonl"))
+    assert [(game.opening, game.ending) for game in played] == [
+        (n, "normal") for n in (0, 0, 4)
+    ] * 2
+    assert (
+        tournament(engine(), "random", "--games", 1, "--rules", "standard")["rules"] == "standard"
+    )
+
+
+def test_players_that_repeat_one_game_are_pointed_out(uttt):
+    assert "repeat the same games" in uttt("tournament", engine(), engine(), "--games", 6).out
+
+
+def test_an_engines_start_does_not_count_against_the_move_timeout(tournament):
+    result = tournament(engine("slow-start"), "random", "--games", 1, "--move-timeout", "500ms")
+    assert result["players"][0]["forfeits"] == {}
+
+
+@pytest.mark.parametrize(
+    ("fault", "ending", "reason"),
+    [
+        ("raise", "crash", "KeyError: 'lost' (own_policies.py, line"),
+        ("exit", "crash", "exited with status 3"),
+        ("illegal", "illegal", "is not legal"),
+        ("hang", "timeout", "no answer within 1 s"),
+    ],
+)
+def test_a_faulty_policy_forfeits_only_that_game_and_is_named(
+    uttt, tmp_path, monkeypatch, fault, ending, reason
+):
+    monkeypatch.chdir(PLAYERS)
+    faulty = f"py:factory=own_policies.Faulty,fault={fault},pids={tmp_path / 'pids'}"
+    options = "--games", 2, "--workers", 1, "--move-timeout", 1, "--out", tmp_path
+    result = uttt("tournament", "random", faulty, *options)
+    assert [game["ending"] for game in rows(tmp_path / "games.csv")] == [ending, "normal"]
+    assert f"{faulty} forfeited 1 of 2 games ({ending}: 1)" in result.out
+    assert reason in result.out
+    assert have_ended(tmp_path / "pids")
+
+
+def test_a_users_policy_without_reset_is_reproducible_and_may_print(
+    tournament, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(PLAYERS)
+    own = "py:factory=own_policies.without_reset"
+    for workers in "12":
+        tournament(own, "random", "--games", 6, "--workers", workers, "--out", tmp_path / workers)
+    assert games_in(tmp_path / "1") == games_in(tmp_path / "2")
+    assert {game["ending"] for game in rows(tmp_path / "1" / "games.csv")} == {"normal"}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_keeps_the_finished_games_and_leaves_no_process(uttt, tmp_path, stop):
+    pids, out = tmp_path / "pids", tmp_path / "out"
+    arguments = ["tournament", "random", "random", engine("hang", pids), "--json", "--out", out]
+    command = [sys.executable, "-m", "uttt_cli", *arguments]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert wait_until(lambda: pids.exists() and pids.read_text() and games_in(out))
+            assert "another tournament is running" in uttt(*arguments).err
+            process.send_signal(stop)
+            result = json.loads(process.communicate(timeout=20)[0])
+        finally:
+            process.kill()
+    assert (process.returncode, result["finished"], result["games"]) == (130, False, 1)
+    assert len(rows(out / "games.csv")) == 1
+    assert have_ended(pids)

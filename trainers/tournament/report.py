@@ -1,0 +1,141 @@
+"""The standings for people, and for programs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from trainers.matches.ratings import Rating
+from trainers.matches.score import MatchScore
+from trainers.tournament.plan import Match
+from trainers.tournament.standings import Standings
+
+
+def as_json(standings: Standings) -> dict[str, Any]:
+    """With two policies, the first one's result is also at the top level."""
+    plan = standings.plan
+    matches = [_match_json(standings, match) for match in standings.matches]
+    players = [
+        {
+            "name": name,
+            **_counts(player.score),
+            "elo": rating.elo,
+            "elo_interval": [rating.low, rating.high],
+            "seconds": player.seconds,
+            "forfeits": dict(player.forfeits),
+            "first_forfeit": player.first_forfeit or None,
+        }
+        for name, player, rating in zip(
+            plan.names, standings.players, standings.ratings(), strict=True
+        )
+    ]
+    return {
+        **(matches[0] if len(matches) == 1 else {}),
+        "game": plan.start.game,
+        "rules": plan.start.rules,
+        "seed": plan.seed,
+        "games": standings.games,
+        "finished": not standings.games_left,
+        "players": players,
+        "matches": matches,
+    }
+
+
+def _counts(score: MatchScore) -> dict[str, Any]:
+    return {key: getattr(score, key) for key in ("games", "wins", "draws", "losses", "score")}
+
+
+def _match_json(standings: Standings, match: Match) -> dict[str, Any]:
+    result, sprt = standings.matches[match], standings.plan.sprt
+    score = result.score
+    return {
+        "first": standings.plan.names[match[0]],
+        "second": standings.plan.names[match[1]],
+        **_counts(score),
+        "score_interval": score.interval(),
+        "elo": score.elo,
+        "elo_interval": score.elo_interval(),
+        "repetitive": result.is_repetitive,
+        "sprt": sprt and {"llr": sprt.log_likelihood_ratio(score), "accepted": result.verdict},
+    }
+
+
+def running_score(standings: Standings) -> str:
+    """A few words for the progress bar."""
+    scores = [player.score for player in standings.players]
+    if len(scores) > 2:
+        return "scores " + " ".join(f"{score.score:.0%}" for score in scores)
+    score, sprt = standings.matches[0, 1].score, standings.plan.sprt
+    return f"{score}" + (f", LLR {sprt.log_likelihood_ratio(score):+.2f}" if sprt else "")
+
+
+def as_text(standings: Standings) -> str:
+    """The ratings, the cross table, each match, and whatever the reader should know."""
+    ratings = standings.ratings()
+    order = sorted(range(len(ratings)), key=lambda entrant: -ratings[entrant].elo)
+    matches = [_match_line(standings, match) for match in standings.matches]
+    parts = [_rating_table(standings, ratings, order), _cross_table(standings, order), matches]
+    return "\n\n".join("\n".join(lines) for lines in [*parts, list(_remarks(standings))] if lines)
+
+
+def _rating_table(standings: Standings, ratings: list[Rating], order: list[int]) -> list[str]:
+    rows = [["#", "Elo", "95% interval", "Score", "Games"]]
+    for rank, entrant in enumerate(order, 1):
+        rating, score = ratings[entrant], standings.players[entrant].score
+        interval = _span(rating.low, rating.high) if rating.low < rating.high else "reference"
+        elo = f"{round(rating.elo):+}"
+        rows.append([str(rank), elo, interval, f"{score.score:.1%}", str(score.games)])
+    names = ["Policy", *(standings.plan.names[entrant] for entrant in order)]
+    return [f"{line}  {name}" for line, name in zip(_aligned(rows), names, strict=True)]
+
+
+def _cross_table(standings: Standings, order: list[int]) -> list[str]:
+    def cell(entrant: int, other: int) -> str:
+        if entrant == other:
+            return "."
+        score = standings.matches[min(entrant, other), max(entrant, other)].score
+        won, lost = (score.wins, score.losses) if entrant < other else (score.losses, score.wins)
+        return f"{won}-{score.draws}-{lost}"
+
+    rows = [["#", *(f"vs {rank}" for rank in range(1, len(order) + 1))]]
+    for rank, entrant in enumerate(order, 1):
+        rows.append([str(rank), *(cell(entrant, other) for other in order)])
+    names = ["(won-drawn-lost)", *(standings.plan.names[entrant] for entrant in order)]
+    return [f"{line}  {name}" for line, name in zip(_aligned(rows), names, strict=True)]
+
+
+def _match_line(standings: Standings, match: Match) -> str:
+    result, sprt = standings.matches[match], standings.plan.sprt
+    first, second = (standings.plan.names[entrant] for entrant in match)
+    elo = f"Elo {round(result.score.elo):+} ({_span(*result.score.elo_interval())})"
+    line = f"{first} against {second}: {result.score}, {elo}"
+    if not sprt:
+        return line
+    verdict = {
+        "H1": f"H1 accepted: {first} leads by more than {sprt.elo0:g} Elo",
+        "H0": f"H0 accepted: {first} does not lead by {sprt.elo1:g} Elo",
+        None: "undecided",
+    }[result.verdict]
+    return f"{line}\n  SPRT: {verdict} (LLR {sprt.log_likelihood_ratio(result.score):+.2f})"
+
+
+def _remarks(standings: Standings) -> Iterator[str]:
+    names = standings.plan.names
+    for name, player in zip(names, standings.players, strict=True):
+        if player.forfeits:
+            kinds = ", ".join(f"{ending}: {count}" for ending, count in player.forfeits.items())
+            share = f"{player.forfeits.total()} of {player.score.games} games"
+            yield f"{name} forfeited {share} ({kinds}). The first: {player.first_forfeit}"
+    for (first, second), result in standings.matches.items():
+        if result.is_repetitive:
+            yield (
+                f"{names[first]} and {names[second]} mostly repeat the same games, "
+                "so their interval is too narrow."
+            )
+
+
+def _span(low: float, high: float) -> str:
+    return f"{round(low):+} to {round(high):+}"
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in rows]

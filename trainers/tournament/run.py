@@ -1,0 +1,49 @@
+"""Playing a tournament to its end."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+from trainers.matches.play import play_games
+from trainers.tournament.folder import ResultsFolder
+from trainers.tournament.plan import Plan
+from trainers.tournament.standings import Standings, match_of
+from trainers.workers import Workers
+from uttt_env.policy import close_policies
+
+
+def run_tournament(
+    plan: Plan,
+    workers: Workers,
+    out: Path | None = None,
+    watch: Callable[[Standings], None] = lambda standings: None,
+) -> Standings:
+    """Play the games of `plan` that `out` does not hold yet.
+
+    `watch` is shown the standings before the first of them, and after each.
+    """
+    standings, entrants = Standings(plan), plan.entrants()
+    schedule = plan.schedule(standings.is_decided)
+    for entrant in entrants:  # so that a mistake in any of them is found before a file is written
+        close_policies([entrant.make()])
+
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(ResultsFolder(out, plan)) if out else None
+        for pairing, record in folder.resume(schedule) if folder else ():
+            standings.add(pairing, record)
+        watch(standings)
+
+        played = stack.enter_context(contextlib.closing(play_games(entrants, schedule, workers)))
+        for pairing, record in played:
+            if standings.is_decided(match_of(pairing)):
+                continue  # begun before the verdict; how many were depends on the workers
+            if folder:
+                folder.add(pairing, record)
+            standings.add(pairing, record)
+            watch(standings)
+            if plan.sprt and not standings.games_left:
+                break
+        played.close()
+        if folder:
+            folder.summarise(standings)
+    return standings
