@@ -94,7 +94,7 @@ class HeuristicPolicy(MCTSPolicy):
         simulations: Simulations | None = None,
         *,
         seconds: Seconds | None = None,
-        exploration: Exploration = _UCB1,
+        exploration: Exploration = 0.7,
         bias: Fraction = 0.8,
         depth: Annotated[Whole, Field(ge=0, le=1000)] = 50,
         memory: Bytes = DEFAULT_MEMORY,

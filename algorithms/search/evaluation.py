@@ -17,14 +17,14 @@ from uttt_env.ultimate.rules import FREE, allowed_boards, place
 class Weights(NamedTuple):
     """What each feature is worth. A feature is one player's count less the other's."""
 
-    boards_won: float = 0.3
-    large_threats: float = 0.4  # lines of two won boards and an open one
-    large_blocks: float = 0.1  # lines where a won board stops two of the opponent's
-    centre_board: float = 0.15
-    corner_boards: float = 0.05
-    centre_cells: float = 0.01  # in open boards, as are small threats and blocks
+    boards_won: float = 0.55
+    large_threats: float = 0.55  # lines of two won boards and an open one
+    large_blocks: float = 0.2  # lines where a won board stops two of the opponent's
+    centre_board: float = 0.2
+    corner_boards: float = 0.03
+    centre_cells: float = -0.02  # in open boards, as are small threats and blocks
     free_move: float = 0.3
-    small_threats: float = 0.06  # lines of two marks and an empty cell
+    small_threats: float = 0.08  # lines of two marks and an empty cell
     small_blocks: float = 0.02  # lines where a mark stops two of the opponent's
 
 
