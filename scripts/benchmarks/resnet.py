@@ -1,4 +1,4 @@
-"""How much of a ResNet's speed the batched search keeps, on a GPU if there is one, or else the CPU."""
+"""How much of a ResNet's speed the batched search keeps: on a GPU if there is one."""
 
 import functools
 import tempfile
