@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+import gymnasium
 import pettingzoo
 
 from uttt_env.envs.aec import env, raw_env
@@ -13,6 +14,14 @@ from uttt_env.ultimate.state import State
 __all__ = ["Analysis", "InputError", "Policy", "State", "env", "raw_env"]
 
 pettingzoo.register("aec", "uttt/ultimate_tictactoe-v0", entry_point="uttt_env:env")
+gymnasium.register(
+    "UTTT-v0",
+    entry_point="uttt_env.envs.single:SingleEnv",
+    vector_entry_point="uttt_env.envs.vector:NativeVectorEnv",
+    # The env does both jobs itself, and these wrappers would hide `action_masks`.
+    order_enforce=False,
+    disable_env_checker=True,
+)
 
 
 def __getattr__(name: str) -> ModuleType:

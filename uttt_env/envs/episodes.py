@@ -1,0 +1,149 @@
+"""Games as a learner sees them. Both Gymnasium envs are thin layers over this."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from uttt_env.envs import aec, stepping
+from uttt_env.envs.opponents import Opponent, Opponents, is_batched
+from uttt_env.envs.stepping import EITHER, NO_ACTION, PYTHON, UNSTARTED
+from uttt_env.errors import InputError, choose, shown
+from uttt_env.games.operations import ONGOING
+from uttt_env.games.state import Observation
+from uttt_env.kernels.compiler import Array
+from uttt_env.kernels.rng import new_rng
+from uttt_env.policy import ask
+from uttt_env.ultimate.state import State
+
+_REWARDS = np.array([[1.0, -1.0, 0.0, 0.0], [-1.0, 1.0, 0.0, 0.0]])  # [player, result]
+
+
+class Episodes:
+    """`count` games, each with a generator of its own. `rows` says which of them a call is for."""
+
+    def __init__(
+        self, count: int, opponent: Opponent, seat: int | str, rules: str, illegal: str
+    ) -> None:
+        self.opponents = Opponents(count, opponent)
+        self.all = np.arange(count)
+        self._start, self._seat = State(rules), _seat_number(seat)
+        self._illegal = choose("value of illegal", illegal, ("forfeit", "raise"))
+        self._batch = stepping.Batch(
+            positions=self._start.record().repeat(count),
+            results=np.full(count, UNSTARTED, np.uint8),
+            seats=np.zeros(count, np.uint8),
+            repliers=np.zeros(count, np.uint8),
+            opponents=np.zeros(count, np.int64),
+            seeds=np.zeros(count, np.int64),
+            last_actions=np.full(count, NO_ACTION, np.int8),
+            rngs=new_rng(None, count).reshape(count, 1),
+        )
+
+    @property
+    def ended(self) -> Array:
+        return self._batch.results != ONGOING
+
+    def state(self, row: int) -> State:
+        return State.from_record(self._batch.positions[row : row + 1])
+
+    def seed(self, seeds: dict[int, int]) -> None:
+        """Seed the generators of some rows."""
+        for row, seed in seeds.items():
+            self._batch.rngs[row] = new_rng(seed)
+        if seeds:
+            self.opponents.seed(int(min(seeds.values())))
+
+    def restart(self, rows: Array, options: dict[str, Any] | None = None) -> None:
+        """Begin new games, and bring each to the learner's turn."""
+        batch, start = self._batch, aec.starting_position(self._start, options)
+        seat = self._seat
+        if options and "seat" in options:
+            seat = _seat_number(options["seat"])
+        elif start is not self._start and seat == EITHER:
+            seat = start.to_move
+        stepping.restart(batch, rows, start.record(), seat, self.opponents.repliers)
+        self._let_policies_reply(rows, is_new=True)
+        if (batch.results[rows] != ONGOING).any():
+            batch.results[rows] = UNSTARTED
+            raise InputError("the opponent's first move ended the game before the learner's turn")
+
+    def step(self, rows: Array, actions: Array) -> Array:
+        """Play an action and its reply in each of `rows`. Returns a reward for every game."""
+        batch = self._batch
+        if batch.results.max() == UNSTARTED:
+            raise ResetNeeded("no game is going on: call reset() before step()")
+        learners, rewards = batch.seats[rows], np.zeros(len(self.all))
+        self._play(rows, actions, "the learner")
+        self._let_policies_reply(rows)
+        rewards[rows] = _REWARDS[learners, batch.results[rows]]
+        return rewards
+
+    def observe(self, rows: Array, players: Array | None = None) -> Observation:
+        """New arrays with one entry for each of `rows`, by default as the learner sees them."""
+        planes = np.empty((len(rows), *State.observation_shape), np.int8)
+        masks = np.empty((len(rows), State.num_actions), np.int8)
+        players = self._batch.seats if players is None else players
+        stepping.observe(self._batch, rows, players, planes, masks)
+        return {"observation": planes, "action_mask": masks}
+
+    def render(self, row: int, mode: str | None) -> Any:
+        action = int(self._batch.last_actions[row])
+        return aec.render(self.state(row), None if action == NO_ACTION else action, mode)
+
+    def _play(self, rows: Array, actions: Array, who: str) -> None:
+        index = stepping.first_illegal(self._batch, rows, actions)
+        if index >= 0:
+            try:
+                self.state(rows[index]).play(actions[index])
+            except InputError as error:
+                if self._illegal == "raise":
+                    where = f" in game {rows[index]}" if len(self.all) > 1 else ""
+                    raise InputError(f"{who}{where}: {error}") from None
+                warnings.warn(f"{who} forfeits: {error}", stacklevel=4)
+        stepping.play(self._batch, rows, actions)
+
+    def _let_policies_reply(self, rows: Array, is_new: bool = False) -> None:
+        batch = self._batch
+        rows = rows[batch.repliers[rows] == PYTHON]
+        if not len(rows):
+            return
+        try:
+            for row in rows.tolist() if is_new else ():
+                self.opponents.begin(row, batch.opponents[row], int(batch.seeds[row]))
+            is_waiting = batch.positions["to_move"][rows] != batch.seats[rows]
+            waiting = rows[is_waiting & (batch.results[rows] == ONGOING)]
+            self._play(waiting, self._replies(waiting), "the opponent")
+        except BaseException:
+            batch.results[rows] = UNSTARTED  # or the learner would go on in the opponent's place
+            raise
+
+    def _replies(self, rows: Array) -> Array:
+        turns: dict[int, list[int]] = {}
+        for row in rows.tolist():
+            turns.setdefault(id(self.opponents.playing[row]), []).append(row)
+        replies = np.empty(len(self.all), np.int64)
+        for group in turns.values():
+            policy = self.opponents.playing[group[0]]
+            if is_batched(policy):
+                actions = policy(self.observe(np.array(group), 1 - self._batch.seats))
+            else:
+                actions = [ask(policy, self.state(row)) for row in group]
+            replies[group] = as_actions(actions, len(group))
+        return replies[rows]
+
+
+def as_actions(actions: Any, count: int) -> Array:
+    array = np.asarray(actions)
+    if array.shape != (count,) or array.dtype.kind not in "iu":
+        given = f"{array.dtype} of shape {array.shape}"
+        raise InputError(f"expected integer actions of shape ({count},), not {given}")
+    return array.astype(np.int64)
+
+
+def _seat_number(seat: object) -> int:
+    number = {"0": 0, "x": 0, "1": 1, "o": 1, "random": EITHER}.get(str(seat).strip().lower())
+    if number is None:
+        raise InputError(f"a seat is 0 (X), 1 (O) or 'random', not {shown(seat)}")
+    return number

@@ -1,0 +1,92 @@
+"""The kernels behind the Gymnasium envs. Each works through the `rows` of a batch of games."""
+
+from typing import NamedTuple
+
+from uttt_env.games import operations
+from uttt_env.games.operations import MAX_ACTIONS, ONGOING
+from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.rng import random_below, random_bits
+
+UNSTARTED = ONGOING + 1  # as a game's `result`: it must be reset before it is stepped
+NOBODY, KERNEL, PYTHON = range(3)  # who replies to the learner
+EITHER = 2  # as a seat: drawn for each game
+NO_ACTION = -1
+
+
+class Batch(NamedTuple):
+    """One entry a game."""
+
+    positions: Array  # the game's records
+    results: Array  # uint8: as in the position, unless the game was forfeited
+    seats: Array  # uint8: the learner's player; with nobody to reply, the player to move
+    repliers: Array  # uint8: NOBODY, KERNEL or PYTHON
+    opponents: Array  # int64: which member of the pool
+    seeds: Array  # int64: for that member's `reset`
+    last_actions: Array  # int8
+    rngs: Array  # uint64 [game, 1]
+
+
+@kernel
+def restart(batch: Batch, rows: Array, start: Array, seat: int, pool: Array) -> None:
+    """Begin new games. `pool` holds each member's replier; one in the kernel opens at once."""
+    for row in rows:
+        rng = batch.rngs[row]
+        batch.positions[row] = start[0]
+        batch.last_actions[row] = NO_ACTION
+        batch.seats[row] = random_below(rng, 2) if seat == EITHER else seat
+        batch.opponents[row] = random_below(rng, len(pool))
+        batch.repliers[row] = pool[batch.opponents[row]]
+        batch.seeds[row] = random_bits(rng)
+        _reply(batch, row)
+
+
+@kernel
+def first_illegal(batch: Batch, rows: Array, actions: Array) -> int:
+    """An index into `rows` and `actions`, or -1."""
+    for index, row in enumerate(rows):
+        if not _is_legal(batch.positions[row], actions[index]):
+            return index
+    return -1
+
+
+@kernel
+def play(batch: Batch, rows: Array, actions: Array) -> None:
+    """Make one move in each game, and the random opponent's reply. An illegal move loses."""
+    for index, row in enumerate(rows):
+        position = batch.positions[row]
+        if _is_legal(position, actions[index]):
+            operations.play(position, actions[index])
+            batch.last_actions[row] = actions[index]
+            _reply(batch, row)
+        else:
+            batch.results[row] = 1 - position.to_move
+
+
+@kernel
+def observe(batch: Batch, rows: Array, players: Array, planes: Array, masks: Array) -> None:
+    """Write what `players[row]` sees of each game."""
+    for index, row in enumerate(rows):
+        position, player = batch.positions[row], players[row]
+        operations.observe(position, player, planes[index])
+        is_forfeited = batch.results[row] != position.result
+        operations.write_mask(
+            position, 1 - position.to_move if is_forfeited else player, masks[index]
+        )
+
+
+@inline
+def _is_legal(position: Record, action: int) -> bool:
+    return 0 <= action < MAX_ACTIONS and operations.is_legal(position, action)
+
+
+@inline
+def _reply(batch: Batch, row: int) -> None:
+    position = batch.positions[row]
+    is_opponents_turn = position.result == ONGOING and position.to_move != batch.seats[row]
+    if batch.repliers[row] == NOBODY:
+        batch.seats[row] = position.to_move
+    elif batch.repliers[row] == KERNEL and is_opponents_turn:
+        action = operations.random_move(position, batch.rngs[row])
+        operations.play(position, action)
+        batch.last_actions[row] = action
+    batch.results[row] = position.result

@@ -1,0 +1,140 @@
+"""`UTTT-v0` behind `gymnasium.make_vec`: many games, stepped together in compiled code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from uttt_env.envs.aec import observation_space
+from uttt_env.envs.episodes import Episodes, as_actions
+from uttt_env.envs.opponents import Opponent
+from uttt_env.errors import InputError, choose, shown
+from uttt_env.games.state import Observation
+from uttt_env.kernels.compiler import Array
+from uttt_env.kernels.rng import check_seed
+from uttt_env.ultimate.state import State
+
+MAX_ENVS = 1 << 18
+_RENDER_MODES = ["ansi", "rgb_array"]
+
+
+class NativeVectorEnv(VectorEnv[Any, Any, Any]):
+    """Gives what `num_envs` of `SingleEnv` would, seed for seed, and takes the same arguments.
+
+    An opponent with the attribute `batched = True` is called once a step, with the stacked
+    observations of all the games that wait for it.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": _RENDER_MODES,
+        "render_fps": 2,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponent: Opponent = "random",
+        seat: int | str = "random",
+        rules: str = "standard",
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
+            raise InputError(f"num_envs is from 1 to {MAX_ENVS:,}, not {shown(num_envs)}")
+        self.num_envs = int(num_envs)
+        self._episodes = Episodes(self.num_envs, opponent, seat, rules, illegal)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
+        self.render_mode = render_mode and choose("render mode", render_mode, _RENDER_MODES)
+        self.single_observation_space = observation_space(State)
+        self.single_action_space = Discrete(State.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def set_opponent(self, opponent: Opponent) -> None:
+        """Play against another policy or pool, in each game from its next episode on."""
+        self._episodes.opponents.replace(opponent)
+
+    def action_masks(self) -> Array:
+        """bool (num_envs, 81): the legal actions."""
+        return self._episodes.observe(self._episodes.all)["action_mask"].view(bool)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Game `n` gets the seed `seed + n`. `options["reset_mask"]` picks the games to reset."""
+        episodes = self._episodes
+        rows = self._rows_in((options or {}).get("reset_mask"))
+        if seed is not None:
+            seeds = self._seeds(seed)
+            super().reset(seed=seeds[0])
+            episodes.seed({row: each for row in rows if (each := seeds[row]) is not None})
+        episodes.restart(rows, options)
+        return episodes.observe(episodes.all), {}
+
+    def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+        episodes, actions = self._episodes, as_actions(actions, self.num_envs)
+        had_ended = episodes.ended
+        if self.autoreset_mode is AutoresetMode.DISABLED and had_ended.any():
+            raise ResetNeeded(f"game {had_ended.argmax()} is not going on: reset it before step()")
+        playing = np.flatnonzero(~had_ended)
+        rewards = episodes.step(playing, actions[playing])
+        terminated, infos = episodes.ended & ~had_ended, {}
+
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
+            infos = self._final_infos(terminated)
+            episodes.restart(np.flatnonzero(terminated))
+        elif had_ended.any():
+            episodes.restart(np.flatnonzero(had_ended))
+        return episodes.observe(episodes.all), rewards, terminated, np.zeros_like(terminated), infos
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._episodes.render(row, self.render_mode) for row in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._episodes.opponents.close()
+
+    def _final_infos(self, terminated: Array) -> dict[str, Any]:
+        last = self._episodes.observe(np.flatnonzero(terminated))
+        observations = np.full(self.num_envs, None)
+        observations[terminated] = [
+            {"observation": planes, "action_mask": mask}
+            for planes, mask in zip(last["observation"], last["action_mask"], strict=True)
+        ]
+        return {
+            "final_obs": observations,
+            "_final_obs": terminated.copy(),
+            "final_info": {},
+            "_final_info": terminated.copy(),
+        }
+
+    def _rows_in(self, mask: Any) -> Array:
+        if mask is None:
+            return self._episodes.all
+        if np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != bool:
+            raise InputError(f"reset_mask is {self.num_envs} booleans, not {shown(mask)}")
+        return np.flatnonzero(mask)
+
+    def _seeds(self, seed: Any) -> Sequence[int | None]:
+        if not np.ndim(seed):
+            return range(check_seed(seed), check_seed(seed) + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise InputError(f"give one seed or {self.num_envs} of them, not {len(seed)}")
+        return [None if each is None else check_seed(each) for each in seed]
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    """Gymnasium spells a mode as `SAME_STEP` and as `SameStep`."""
+    if mode in [*AutoresetMode, *(known.value for known in AutoresetMode)]:
+        return AutoresetMode(mode)
+    names = [known.name.lower() for known in AutoresetMode]
+    return AutoresetMode[choose("autoreset mode", mode, names).upper()]
