@@ -1,0 +1,267 @@
+import contextlib
+import http.client
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from algorithms import make_policy
+from tests.uttt_env.bridge.tools import WAIT, Peer, quick_server, recorded_actions, until
+from uttt_env import InputError, Policy, State
+from uttt_env.bridge.client.mirror import Mirror
+from uttt_env.bridge.server import gate, room
+from uttt_env.bridge.server.server import MAX_MESSAGE
+from uttt_env.records import GameRecord
+
+X_WINS = recorded_actions("a2")[:17]
+
+
+@contextlib.contextmanager
+def table(**options):
+    with quick_server(**options) as server, contextlib.ExitStack() as stack:
+        yield server, *(stack.enter_context(Peer(server.url, "agent")) for _ in range(2))
+
+
+def play_out(opener, other, actions=X_WINS):
+    """Returns the seat that the opening state named."""
+    turns = []
+    for number, action in enumerate(actions):
+        turns += {opener.receive()["current_turn"], other.receive()["current_turn"]}
+        (opener, other)[number % 2].move(action)
+    assert opener.receive()["type"] == other.receive()["type"] == "game_over"
+    return turns[0]
+
+
+def close_code(peer):
+    with pytest.raises(ConnectionClosed) as stop:
+        peer.receive_until(lambda message: False)
+    return stop.value.rcvd and stop.value.rcvd.code
+
+
+def test_the_opener_alternates_with_one_state_each_time():
+    with table() as (_, one, two):
+        assert [play_out(one, two), play_out(two, one), play_out(one, two)] == [1, 2, 1]
+
+
+def test_moves_sent_in_pauses_never_count():
+    with table(start_pause=0.5, end_pause=0.5) as (server, one, two):
+        one.move(0)
+        play_out(one, two)
+        with Peer(server.url, "frontend") as page:
+            for peer in one, two:
+                peer.move(0)
+            page.receive_until(lambda update: not any(map(any, update["board"])))
+            two.move(0)
+        assert play_out(two, one) == 2
+
+
+def test_a_seat_left_in_a_pause_is_free_at_once_and_the_next_game_starts_once():
+    with table(end_pause=0.5) as (server, one, two), Peer(server.url, "frontend") as page:
+        play_out(one, two)
+        one.socket.close()
+        page.receive_until(lambda update: not update["p1_connected"])
+        with Peer(server.url, "agent") as newcomer:
+            assert (newcomer.seat, play_out(two, newcomer)) == (1, 2)
+
+
+def test_moves_are_spaced_by_the_move_pause():
+    started = time.monotonic()
+    with table(move_pause=0.02) as (_, one, two):
+        play_out(one, two)
+    assert time.monotonic() - started >= 0.02 * len(X_WINS)
+
+
+def test_a_player_who_never_moves_loses_the_seat():
+    games = []
+    with table(move_limit=0.5, on_game=games.append) as (server, one, two):
+        one.move(40)
+        assert close_code(two) == 1008
+        with Peer(server.url, "agent") as newcomer:
+            assert not any(map(any, newcomer.receive()["board"]))
+    assert [(game.ending, game.actions) for game in games] == [("abandoned", (40,))]
+
+
+def test_other_rules_decide_the_end():
+    with table(rules="most_boards") as (server, one, two), Peer(server.url, "frontend") as page:
+        play_out(one, two, recorded_actions("b"))
+        assert page.receive_until(lambda update: update["match_scores"] == {"1": 1, "2": 0})
+
+
+def test_a_failure_to_record_does_not_stop_play(caplog):
+    with table(on_game=lambda record: 1 // 0) as (_, one, two):
+        assert [play_out(one, two), play_out(two, one)] == [1, 2]
+    assert "could not be recorded" in caplog.text
+
+
+def test_every_frontend_gets_every_move_while_one_never_reads(monkeypatch):
+    monkeypatch.setattr(room, "MAX_BACKLOG", 10_000)
+    with quick_server() as server, contextlib.ExitStack() as stack:
+        pages = [stack.enter_context(Peer(server.url, "frontend")) for _ in range(2)]
+        stuck = stack.enter_context(Peer(server.url, "frontend", max_queue=1))
+        frontends = server._room._frontends
+        until(lambda: len(frontends) == 3)
+        mirror, games = stack.enter_context(contextlib.closing(Mirror(server.url))), 0
+        while len(frontends) == 3 and games < 500:
+            mirror.replay(GameRecord(State(), tuple(X_WINS)))
+            games += 1
+            for page in pages:
+                marks = []
+                while marks[-1:] != [17]:
+                    marks.append(np.count_nonzero(page.receive()["board"]))
+                assert marks[-18:] == list(range(18))
+        assert close_code(stuck) is None
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-1, 9) | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner),
+    max_leaves=3,
+)
+REQUESTS = st.fixed_dictionaries(
+    {"action": st.sampled_from(["move", "sit", "leave", "analyze"]) | JSON},
+    optional={"client": st.sampled_from(["agent", "frontend"]) | JSON}
+    | dict.fromkeys(["x", "y", "name", "seat", "player", "position"], JSON),
+)
+NONSENSE = (
+    (REQUESTS | JSON).map(json.dumps) | st.binary() | st.sampled_from(["[" * 9999, "9" * 9999])
+)
+
+
+def test_no_message_crashes_the_server(caplog):
+    @settings(max_examples=60)
+    @given(st.sampled_from([None, "agent", "viewer"]), st.lists(NONSENSE, min_size=1, max_size=8))
+    def send(kind, messages):
+        peer = Peer(server.url + "/viewer" * (kind == "viewer"))
+        with peer, contextlib.suppress(ConnectionClosed):
+            for message in ['{"client": "agent"}'] * (kind == "agent") + messages:
+                peer.socket.send(message)
+
+    with quick_server(analyst=make_policy("random")) as server:
+        with Peer(server.url, "agent"):
+            send()
+        until(lambda: server._room._table.sitters == [None, None])
+        with Peer(server.url, "agent") as one, Peer(server.url, "agent") as two:
+            assert play_out(one, two) == 1
+    assert not caplog.records
+
+
+def test_an_oversized_message_closes_its_connection():
+    with table() as (_, one, _):
+        with contextlib.suppress(ConnectionClosed):
+            one.socket.send(" " * (MAX_MESSAGE + 1))
+        assert close_code(one) == 1009
+
+
+def test_connections_are_limited_and_viewers_cannot_crowd_out_agents(monkeypatch):
+    monkeypatch.setattr(room, "MAX_WATCHERS", 1)
+    monkeypatch.setattr(gate, "MAX_CONNECTIONS", 3)
+    with quick_server() as server, Peer(server.url, "frontend") as page:
+        page.receive()
+        assert close_code(Peer(server.url + "/viewer")) == 1013
+        full = pytest.raises(InvalidStatus, match="503")
+        with Peer(server.url, "agent"), Peer(server.url, "agent"), full:
+            Peer(server.url)
+
+
+def test_a_client_that_never_greets_is_let_go(monkeypatch):
+    monkeypatch.setattr(room, "GREETING_TIME", 0.05)
+    with quick_server() as server:
+        assert close_code(Peer(server.url)) == 1000
+
+
+@pytest.mark.parametrize("origin", ["http://localhost:8080", "http://127.0.0.1:8080"])
+def test_the_backends_own_page_is_let_in(origin):
+    with quick_server() as server, Peer(server.url, "frontend", origin=origin) as page:
+        assert page.receive()["type"] == "update"
+
+
+@pytest.mark.parametrize("origin", ["http://a.example", "http://localhost.example", "null", "//["])
+def test_pages_from_other_hosts_are_refused(origin):
+    with quick_server() as server, pytest.raises(InvalidStatus, match="403"):
+        Peer(server.url, origin=origin)
+
+
+def status_of(server, path, **headers):
+    with contextlib.closing(http.client.HTTPConnection(server.url[5:], timeout=WAIT)) as link:
+        link.request("GET", path, headers=headers)
+        return link.getresponse().status
+
+
+@pytest.mark.parametrize(
+    ("page", "host", "is_refused"),
+    [
+        ("192.0.2.7", "192.0.2.7", False),
+        ("192.0.2.8", "192.0.2.7", True),
+        ("a.example", "a.example", True),
+    ],
+)
+def test_a_page_must_name_this_machine_as_its_host(page, host, is_refused):
+    headers = {"Upgrade": "websocket", "Origin": f"http://{page}:8080", "Host": f"{host}:8765"}
+    with quick_server() as server:
+        assert (status_of(server, "/", **headers) == 403) == is_refused
+
+
+def test_only_the_viewers_files_are_served_and_only_on_loopback():
+    with quick_server() as server:
+        assert server.url.startswith("ws://127.0.0.1:")
+        paths = ["/", "/?a=1", "/viewer.js", "/../room.py", "/gate.py"]
+        assert [status_of(server, path) for path in paths] == [200, 200, 200, 404, 404]
+
+
+def test_a_slow_analyst_holds_up_neither_the_game_nor_the_exit():
+    class Stuck(Policy):
+        def analyze(self, state):
+            started.set()
+            released.wait(WAIT)
+
+    started, released = threading.Event(), threading.Event()
+    with table(analyst=Stuck()) as (server, one, two), Peer(server.url + "/viewer") as viewer:
+        viewer.send(action="analyze", position=State().notation())
+        assert started.wait(WAIT)
+        assert play_out(one, two) == 1
+    assert not server._thread.is_alive()
+    released.set()
+
+
+def test_the_resident_opponent_takes_seat_2_and_outlasts_its_visitors():
+    with ThreadPoolExecutor() as pool:
+        with quick_server() as server, Peer(server.url + "/viewer") as viewer:
+            running = pool.submit(server.run, make_policy("random"), "bot")
+            for moves in (2, 81):
+                viewer.receive_until(lambda view: view["seats"] == [None, "bot"])
+                with Peer(server.url, "agent") as visitor:
+                    last = visitor.play(moves)
+        assert (last["type"], running.result(WAIT)) == ("game_over", None)
+
+
+def test_a_resident_opponent_that_crashes_is_reported():
+    with ThreadPoolExecutor() as pool, quick_server() as server, Peer(server.url, "agent") as one:
+        running = pool.submit(server.run, lambda seen: 1 // 0)
+        one.play(moves=0)
+        one.move(40)
+        assert "failed: ZeroDivisionError" in str(running.exception(WAIT))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"port": 70_000}, "a port is from 0 to 65535"),
+        ({"end_pause": -1}, "the end pause is from 0"),
+        ({"move_pause": float("nan")}, "the move pause is from 0"),
+        ({"rules": "bakend"}, "did you mean 'backend'"),
+    ],
+)
+def test_bad_settings_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        quick_server(**options)
+
+
+def test_a_port_in_use_is_named():
+    with quick_server() as server, pytest.raises(InputError, match="it is in use"):
+        quick_server(port=int(server.url.rpartition(":")[2]))

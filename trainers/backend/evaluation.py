@@ -1,0 +1,148 @@
+"""Playing a policy through the backend, or through the built-in server."""
+
+import contextlib
+import logging
+import os
+import statistics
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from algorithms.registry import make_policy
+from trainers.backend.report import Report
+from uttt_env.bridge.client.agent import Lineup, Played, play_games
+from uttt_env.bridge.client.seats import TIMEOUT, Seats
+from uttt_env.bridge.server.server import Server
+from uttt_env.errors import InputError, shown
+from uttt_env.kernels.rng import check_seed
+from uttt_env.policy import AnyPolicy, close_policies
+from uttt_env.records import RecordWriter
+from uttt_env.ultimate.state import State
+
+GAMES_FILE = "games.jsonl"
+
+_log = logging.getLogger(__name__)
+
+
+def evaluate(
+    policy: str | AnyPolicy,
+    url: str | None = None,
+    opponent: str | AnyPolicy | None = None,
+    games: int = 10,
+    *,
+    seed: int = 0,
+    rules: str = "backend",
+    opening: int = 0,
+    timeout: float = TIMEOUT,
+    out: str | os.PathLike[str] | None = None,
+    tensorboard: bool = False,
+    on_progress: Callable[[Report], None] = lambda report: None,
+) -> Report:
+    """Finish `games` games at `url`, against whoever holds the other seat or against `opponent`.
+
+    Without `url`, a built-in server is started, and the opponent is `random` unless given. The
+    first `opening` moves of each game are random. Games are saved in the folder `out` as they end,
+    and `on_progress` sees the report once we are seated and after each game. Raises RuntimeError,
+    naming the cause, if the server cannot be reached or says nothing for `timeout` seconds.
+    """
+    if url is None and opponent is None:
+        opponent = "random"
+    _check_count("games", games, least=1)
+    _check_count("opening", opening, least=0)
+    if opening and opponent is None:
+        raise InputError("random opening moves need both seats, so name an opponent")
+    if tensorboard and out is None:
+        raise InputError("TensorBoard needs a folder to write to, so give `out`")
+    given = [policy] if opponent is None else [policy, opponent]
+    names = [_name_of(each) for each in given]
+    report = Report(names[0], "the other seat" if opponent is None else names[1])
+
+    with contextlib.ExitStack() as stack:
+        policies = [stack.enter_context(_ready(each)) for each in given]
+        lineup = Lineup(policies, State(rules).rules, check_seed(seed), opening)
+        if url is None:
+            server = Server(port=0, rules=rules, start_pause=0, end_pause=0, move_limit=0)
+            url = stack.enter_context(server).url
+        seats = stack.enter_context(contextlib.closing(Seats(url, names, timeout)))
+        keepers = [] if out is None else [stack.enter_context(_saving(Path(out), report))]
+        if out is not None and tensorboard:
+            keepers.append(stack.enter_context(_charting(Path(out), report)))
+        seats.join()
+        on_progress(report)
+        for played in play_games(seats, lineup):
+            report.add(played)
+            for keep in keepers:
+                keep(played)
+            if played.record.ending != "normal":
+                _log.warning("game ended early (%s): %s", played.record.ending, played.record.note)
+            on_progress(report)
+            if report.total.games == games:
+                break
+    return report
+
+
+def _check_count(name: str, count: int, least: int) -> None:
+    if not isinstance(count, int) or count < least:
+        raise InputError(f"{name} is a whole number from {least} up, not {shown(count)}")
+
+
+def _name_of(policy: str | AnyPolicy) -> str:
+    return policy if isinstance(policy, str) else getattr(policy, "__name__", type(policy).__name__)
+
+
+@contextlib.contextmanager
+def _ready(policy: str | AnyPolicy) -> Iterator[AnyPolicy]:
+    """The policy that a spelling names, closed afterwards. A caller's own is left open."""
+    made = make_policy(policy) if isinstance(policy, str) else policy
+    try:
+        yield made
+    finally:
+        close_policies([] if made is policy else [made])
+
+
+@contextlib.contextmanager
+def _saving(folder: Path, report: Report) -> Iterator[Callable[[Played], None]]:
+    path = folder.expanduser() / GAMES_FILE
+    if path.exists() and path.stat().st_size:
+        raise InputError(f"{folder} already holds games; name a new folder")
+    try:
+        writer = RecordWriter(path)
+    except OSError as error:
+        raise InputError(f"cannot save games in {folder}: {error.strerror}") from None
+
+    def save(played: Played) -> None:
+        ended = datetime.now(UTC).isoformat(timespec="seconds")
+        writer.write(replace(played.record, details={"player": played.player, "ended": ended}))
+        report.games_file = path
+
+    try:
+        with writer:
+            yield save
+    finally:
+        if not path.stat().st_size:
+            path.unlink()
+            with contextlib.suppress(OSError):
+                path.parent.rmdir()
+
+
+@contextlib.contextmanager
+def _charting(folder: Path, report: Report) -> Iterator[Callable[[Played], None]]:
+    from trainers.runs.dashboard import Dashboard  # which imports torch
+
+    def chart(played: Played) -> None:
+        if played.record.ending == "abandoned":
+            return
+        low, high = report.total.interval()
+        entries = {
+            "score": report.total.score,
+            "score_low": low,
+            "score_high": high,
+            "abandoned": report.abandoned,
+            "moves": len(played.record.actions),
+            "seconds_per_move": statistics.fmean(played.move_seconds or [0]),
+        }
+        dashboard.log(report.total.games, {f"backend/{tag}": entries[tag] for tag in entries})
+
+    with contextlib.closing(Dashboard(folder.expanduser(), first_step=0)) as dashboard:
+        yield chart

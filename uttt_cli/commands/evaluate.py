@@ -1,0 +1,67 @@
+"""`uttt evaluate`."""
+
+import os
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from uttt_cli.common import Json, Rules, Seed, console, print_json, progress_bar
+
+
+def command(
+    policy: Annotated[str, typer.Argument(help="Such as az or mcts:simulations=800.")],
+    url: Annotated[
+        str | None, typer.Option(help="The backend's ws:// address. Default: a built-in server.")
+    ] = None,
+    opponent: Annotated[
+        str | None,
+        typer.Option(help="A policy for the other seat. Default: whoever is there, or random."),
+    ] = None,
+    games: Annotated[int, typer.Option(help="How many games to finish.")] = 10,
+    seed: Seed = 0,
+    rules: Rules = "backend",
+    opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 0,
+    timeout: Annotated[float, typer.Option(help="Seconds to wait for an opponent or a move.")] = 60,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for the games. Default: a new one in runs/.")
+    ] = None,
+    tensorboard: Annotated[
+        bool, typer.Option("--tensorboard", help="Log to TensorBoard in that folder too.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Play a policy through the WebSocket backend, and report how it does."""
+    from trainers.backend import Report, evaluate
+
+    latest: Report | None = None
+    progress = progress_bar()
+    task = progress.add_task("", total=games)
+
+    def follow(report: Report) -> None:
+        nonlocal latest
+        latest, score = report, report.total
+        description = str(score) if score.games else f"seated, against {report.opponent}"
+        progress.update(task, completed=score.games, description=description)
+        progress.start()
+
+    try:
+        evaluate(
+            policy,
+            url,
+            opponent,
+            games,
+            seed=seed,
+            rules=rules,
+            opening=opening,
+            timeout=timeout,
+            out=out or Path("runs", f"evaluate-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"),
+            tensorboard=tensorboard,
+            on_progress=follow,
+        )
+    finally:  # a failure or Ctrl-C still reports the games that were finished
+        if latest is not None:
+            progress.stop()
+        if latest is not None and latest.games_file:
+            print_json(latest.as_json()) if as_json else console().print(str(latest))

@@ -1,0 +1,60 @@
+"""`uttt serve`."""
+
+import contextlib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from uttt_cli.common import Rules, Seed, console
+
+
+def command(
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 picks a free one.")] = 8765,
+    opponent: Annotated[str | None, typer.Option(help="A policy that holds one seat.")] = None,
+    analyst: Annotated[
+        str | None, typer.Option(help="The policy behind the overlay. Default: the opponent.")
+    ] = None,
+    rules: Rules = "backend",
+    seed: Seed = 0,
+    start_pause: Annotated[float, typer.Option(help="Seconds before a game's first move.")] = 1,
+    end_pause: Annotated[float, typer.Option(help="Seconds to show a game's result.")] = 3,
+    move_pause: Annotated[float, typer.Option(help="The least seconds between moves.")] = 0,
+    move_limit: Annotated[
+        float, typer.Option(help="Seconds before a silent player loses the seat; 0 for never.")
+    ] = 600,
+    out: Annotated[Path | None, typer.Option(help="A file to add each game to.")] = None,
+) -> None:
+    """Host games over the backend's protocol, with a viewer to watch or play in a browser."""
+    from algorithms.registry import make_policy
+    from uttt_env.bridge import Server
+    from uttt_env.errors import InputError
+    from uttt_env.policy import close_policies
+    from uttt_env.records import RecordWriter
+
+    with contextlib.ExitStack() as stack:
+        player = make_policy(opponent, seed) if opponent else None
+        stack.callback(close_policies, [player] if player else [])
+        analyst = analyst or (opponent if hasattr(player, "analyze") else None)
+        thinker = make_policy(analyst, seed) if analyst else None
+        stack.callback(close_policies, [thinker] if thinker else [])
+        if thinker and not hasattr(thinker, "analyze"):
+            raise InputError(f"{analyst} cannot be the analyst, since it has no analyze method")
+        server = Server(
+            host,
+            port,
+            rules=rules,
+            start_pause=start_pause,
+            end_pause=end_pause,
+            move_pause=move_pause,
+            move_limit=move_limit,
+            analyst=thinker,
+            analyst_name=analyst or "",
+            on_game=stack.enter_context(RecordWriter(out)).write if out else None,
+        )
+        stack.enter_context(server)
+        console().print(f"Agents connect to {server.url}")
+        console().print(f"Watch or play at {server.url.replace('ws', 'http', 1)}  (Ctrl-C stops)")
+        with contextlib.suppress(KeyboardInterrupt):
+            server.run(player, opponent or "", seed)

@@ -1,0 +1,6 @@
+"""The WebSocket bridge: clients for the course backend, and a server that can stand in for it."""
+
+from uttt_env.bridge.client.wrapper import ReplayWrapper
+from uttt_env.bridge.server.server import Server
+
+__all__ = ["ReplayWrapper", "Server"]

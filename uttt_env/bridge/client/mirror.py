@@ -1,0 +1,147 @@
+"""Playing known moves from both seats, and checking that the backend agrees."""
+
+import time
+
+import numpy as np
+
+from uttt_env.bridge.client.seats import TIMEOUT, Disconnected, Seats
+from uttt_env.bridge.protocol import GameOver, Snapshot, check_seconds
+from uttt_env.errors import Failure, InputError
+from uttt_env.games.grid import HAS_LINE
+from uttt_env.games.state import GameState
+from uttt_env.records.record import GameRecord
+from uttt_env.ultimate.state import State
+
+
+class Mirror:
+    """Shows one game after another at a backend, with at least `pace` seconds between moves."""
+
+    def __init__(self, url: str, pace: float = 0.0, timeout: float = TIMEOUT) -> None:
+        self._seats = Seats(url, ["replay", "replay"], timeout)
+        self._pace = check_seconds("the pace", pace)
+        self._moved_at = 0.0
+        self._start: State | None = None  # None when no game is being mirrored
+        self._actions: list[int] = []
+        self._board: Snapshot | None = None  # the backend's, once its game has a move
+        self._swaps_marks = False
+
+    def begin(self, start: GameState) -> None:
+        """Get ready for a game, giving up one that is half played."""
+        self._start, self._actions = None, []
+        if not isinstance(start, State):
+            raise InputError(f"the backend plays only uttt, not {start.game}")
+        if (start.grid() >= 0).any():
+            raise InputError(
+                "a game from a custom start cannot be mirrored: the backend always starts from "
+                "the empty board"
+            )
+        if self._board is not None:
+            self._board = None
+            self._seats.abandon()
+        self._seats.join()
+        self._start = self._state = start
+
+    def play(self, action: int) -> str | None:
+        """Mirror a move. If the two rule sets now end the game differently, says how.
+
+        Any other difference raises Failure. After either, the rest of the game is left out.
+        """
+        start, self._start = self._start, None
+        if start is None:
+            return None
+        self._actions.append(action)
+        time.sleep(max(0, self._moved_at + self._pace - time.monotonic()))
+        try:
+            remark = self._send(action)
+        except Disconnected:
+            remark = self._catch_up(start)
+        self._moved_at = time.monotonic()
+        self._start = None if remark else start
+        return remark
+
+    def replay(self, record: GameRecord) -> str | None:
+        """Mirror a whole game, as `play` does a move."""
+        self.begin(record.start)
+        return next(filter(None, map(self.play, record.actions)), None)
+
+    def close(self) -> None:
+        self._start = self._board = None
+        self._seats.close()
+
+    def _catch_up(self, start: State) -> str | None:
+        self._board, self._state = None, start
+        self._seats.join()
+        return next(filter(None, map(self._send, self._actions)), None)
+
+    def _send(self, action: int) -> str | None:
+        before = self._board = self._board or self._await_opening()
+        self._state = state = self._state.play(action)
+        move = f"move {len(before.marks()) + 1} '{state.move_name(action)}'"
+        self._seats.send(before.to_move, action)
+        while (reply := self._receive(f"{move} was not confirmed")) == before:
+            pass
+        self._board = reply if isinstance(reply, Snapshot) else None
+        if not (difference := self._difference(reply, state)):
+            return None
+        if (state.is_over or isinstance(reply, GameOver)) and _rules_can_differ(state, reply):
+            return f"after {move}, {difference}, since their rules differ"
+        raise Failure(f"after {move}, {difference}")
+
+    def _await_opening(self) -> Snapshot:
+        """The empty board, once it is settled which seat has the first move."""
+        message = self._receive("no game started")
+        while newer := self._seats.receive(self._seats.quiet):
+            message = newer
+        if not isinstance(message, Snapshot) or not message.is_empty:
+            self._seats.abandon()
+            raise Failure("the backend's new game does not start from the empty board")
+        self._swaps_marks = message.to_move != self._state.to_move
+        return message
+
+    def _receive(self, otherwise: str) -> Snapshot | GameOver:
+        if message := self._seats.receive(self._seats.timeout):
+            return message
+        raise Failure(f"{otherwise} within the timeout of {self._seats.timeout:g} s")
+
+    def _difference(self, reply: Snapshot | GameOver, state: State) -> str | None:
+        if self._swaps_marks:
+            grid = np.choose(state.grid() + 1, (-1, 1, 0))
+            state = State.from_grid(grid, 1 - state.to_move, state.forced_board, state.rules)
+        if isinstance(reply, Snapshot) and not state.is_over:
+            return _field_difference(reply, Snapshot.of(state))
+        theirs = _outcome(reply.winner) if isinstance(reply, GameOver) else "an unfinished game"
+        ours = _outcome(state.winner) if state.is_over else "an unfinished game"
+        return None if theirs == ours else f"the backend has {theirs} where the env has {ours}"
+
+
+def _outcome(winner: int | None) -> str:
+    return "a draw" if winner is None else f"a win for seat {winner + 1}"
+
+
+def _rules_can_differ(state: State, reply: Snapshot | GameOver) -> bool:
+    """Rule sets part over a line of drawn boards, and over a full board with no line."""
+    results = state.board_results()
+
+    def has_line(symbol: str) -> bool:
+        return bool(HAS_LINE[sum(1 << board for board in range(9) if results[board] == symbol)])
+
+    is_full_without_line = "." not in results and not has_line("X") and not has_line("O")
+    return has_line("#") or (is_full_without_line and isinstance(reply, GameOver))
+
+
+def _field_difference(theirs: Snapshot, ours: Snapshot) -> str | None:
+    differences = []
+    for field, expected in ours:
+        if (found := getattr(theirs, field)) == expected:
+            continue
+        if field in ("board", "macro_board"):
+            row, col = np.argwhere(np.not_equal(found, expected))[0]
+            field, found, expected = f"{field}[{row}][{col}]", found[row][col], expected[row][col]
+        elif field == "valid_actions":
+            found, expected = (_names(each.actions) for each in (theirs, ours))
+        differences.append(f"the backend's {field} is {found} where the env's is {expected}")
+    return "; ".join(differences) or None
+
+
+def _names(actions: list[int]) -> str:
+    return f"[{' '.join(map(State.move_name, actions))}]"

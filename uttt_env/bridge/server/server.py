@@ -1,0 +1,152 @@
+"""`Server`: the built-in backend, on a thread of its own."""
+
+import asyncio
+import contextlib
+import errno
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Self
+
+from websockets.asyncio.server import ServerConnection, serve
+from websockets.exceptions import ConnectionClosed
+
+from uttt_env.bridge import protocol
+from uttt_env.bridge.client.agent import Lineup, play_games
+from uttt_env.bridge.client.seats import Seats
+from uttt_env.bridge.protocol import check_seconds
+from uttt_env.bridge.server.analyst import Analyst
+from uttt_env.bridge.server.gate import Gate
+from uttt_env.bridge.server.room import Room
+from uttt_env.bridge.server.table import Timing
+from uttt_env.errors import Failure, InputError, shown
+from uttt_env.policy import AnyPolicy, Policy
+from uttt_env.records.record import GameRecord
+from uttt_env.ultimate.state import State
+
+MAX_MESSAGE = 1 << 16  # bytes; a move takes under 40
+_SOCKET_BUFFER = 1 << 15  # small, so that a flood arrives in pieces that are quick to parse
+_CLOSING_TIME = 0.5
+
+_log = logging.getLogger(__name__)
+
+
+class Server:
+    """Speaks the backend's protocol and serves the viewer, from now until it is closed.
+
+    Port 0 picks a free one. Times are in seconds: the pauses before and after a game, the least
+    time between moves, and the most that a player may take (0 for no limit). `analyst` fills the
+    viewer's overlay. `on_game` is given each game as it ends, on the server's thread.
+    """
+
+    def __init__(
+        self,
+        host: str = "127.0.0.1",
+        port: int = protocol.PORT,
+        *,
+        rules: str = "backend",
+        start_pause: float = 1.0,
+        end_pause: float = 3.0,
+        move_pause: float = 0.0,
+        move_limit: float = 600.0,
+        analyst: Policy | None = None,
+        analyst_name: str = "policy",
+        on_game: Callable[[GameRecord], None] | None = None,
+    ) -> None:
+        self._rules, self._on_game = State(rules).rules, on_game
+        timing = Timing(
+            check_seconds("the start pause", start_pause),
+            check_seconds("the end pause", end_pause),
+            check_seconds("the move pause", move_pause),
+            check_seconds("the move limit", move_limit),
+        )
+        thinker = Analyst(analyst, analyst_name, self._rules) if analyst else None
+        self._room, self._gate = Room(self._rules, timing, thinker, self._report), Gate(host)
+        listener = _listen(host, port)
+        address, port = listener.getsockname()[:2]
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        self.url = f"ws://{f'[{address}]' if ':' in address else address}:{port}"
+        self._stop: Future[None] = Future()
+        self._thread = threading.Thread(
+            target=asyncio.run, args=[self._serve(listener)], name="server", daemon=True
+        )
+        self._thread.start()
+
+    def run(self, opponent: AnyPolicy | None = None, name: str = "opponent", seed: int = 0) -> None:
+        """Block until the server is closed. An `opponent` takes a seat, on this thread."""
+        try:
+            if opponent is not None:
+                self._play(opponent, name, seed)
+        except Failure:
+            if not self._stop.done():
+                raise
+        self._stop.result()
+
+    def close(self) -> None:
+        if not self._stop.done():
+            self._stop.set_result(None)
+        self._thread.join(2 * _CLOSING_TIME)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _play(self, opponent: AnyPolicy, name: str, seed: int) -> None:
+        lineup = Lineup([opponent], self._rules, seed, is_resident=True)
+        with contextlib.closing(Seats(self.url, [name], prefer=1)) as seats:
+            for played in play_games(seats, lineup):
+                if played.record.ending not in ("normal", "abandoned"):
+                    raise Failure(f"the opponent {shown(name)} failed: {played.record.note}")
+
+    async def _serve(self, listener: socket.socket) -> None:
+        server = await serve(
+            self._attend,
+            sock=listener,
+            process_request=self._gate,
+            server_header=protocol.BUILT_IN,
+            compression=None,
+            max_size=MAX_MESSAGE,
+            max_queue=4,
+            close_timeout=_CLOSING_TIME,
+            logger=protocol.SOCKET_LOG,
+        )
+        await asyncio.wrap_future(self._stop)
+        server.close()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(server.wait_closed(), _CLOSING_TIME)
+
+    async def _attend(self, connection: ServerConnection) -> None:
+        try:
+            await self._room.attend(connection)
+        except (ConnectionClosed, TimeoutError):
+            pass
+        except Exception:
+            _log.exception("a connection was closed by a fault in the server")
+
+    def _report(self, record: GameRecord) -> None:
+        """A full disk, or a fault in the caller's function, must not stop the table halfway."""
+        try:
+            if self._on_game:
+                self._on_game(record)
+        except Exception as error:
+            _log.error("a game could not be recorded: %s", error)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if port not in range(65536):
+        raise InputError(f"a port is from 0 to 65535, not {shown(port)}")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError, UnicodeError) as error:
+        is_taken = getattr(error, "errno", None) == errno.EADDRINUSE
+        why = "it is in use; stop the other server, or choose another" if is_taken else error
+        raise InputError(f"cannot listen on port {port} of {shown(host)}: {why}") from None
+    for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
+        listener.setsockopt(socket.SOL_SOCKET, option, _SOCKET_BUFFER)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
