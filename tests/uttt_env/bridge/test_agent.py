@@ -110,9 +110,23 @@ def test_play_goes_on_where_the_later_backend_overlooks_a_drawn_line_and_then_a_
     policy = scripted(actions := drawn_line_then_a_win())
     with quick_backend(is_later_version=True) as backend:
         (game,) = play(backend.url, policy, policy)
-    assert len(backend.games[0][0]) > len(actions)
+    assert [action for _, action in backend.games[0][0]] == actions
     assert (game.record.winner, game.record.actions) == (None, tuple(actions[:-1]))
     assert game.record.note == "the backend departed from the rules after move 66"
+    assert not backend.ignored
+
+
+def test_valid_actions_are_played_where_no_rules_of_ours_go_on():
+    class Blind(Backend):
+        async def finish(self, result):
+            if not self.valid_actions():
+                await super().finish("Global Draw!")
+
+    policy = scripted(actions := recorded_actions("a2")[:17])
+    with quick_backend(Blind) as backend:
+        (game,) = play(backend.url, policy, policy)
+    assert len(backend.games[0][0]) > len(actions)
+    assert (game.record.winner, game.record.actions) == (None, tuple(actions[:-1]))
     assert not backend.ignored
 
 
