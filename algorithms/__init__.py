@@ -5,6 +5,7 @@ from algorithms.policies.mcts import HeuristicPolicy, MCTSPolicy
 from algorithms.policies.minimax import MinimaxPolicy
 from algorithms.policies.random import RandomPolicy
 from algorithms.registry import make_policy
+from algorithms.solvers.solve import solve
 
 __all__ = [
     "AZPolicy",
@@ -13,4 +14,5 @@ __all__ = [
     "MinimaxPolicy",
     "RandomPolicy",
     "make_policy",
+    "solve",
 ]

@@ -13,6 +13,7 @@ from algorithms.options import Bytes, Seconds, Seed, Whole, checked
 from algorithms.search.budget import Budget
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES
+from uttt_env.games.state import BoardState
 from uttt_env.kernels.rng import check_seed
 from uttt_env.policy import Analysis, Policy, Situation, playable_state
 
@@ -37,7 +38,7 @@ class MinimaxPolicy(Policy):
         *,
         seconds: Seconds | None = None,
         score: str | None = None,
-        memory: Bytes = 2**24,
+        memory: Bytes = 2**22,
         table: bool = True,
         ordering: bool = True,
         seed: Seed | None = None,
@@ -54,7 +55,17 @@ class MinimaxPolicy(Policy):
         self._think(kind(), Budget(1))  # load the kernel before any clock runs
 
     def analyze(self, state: Situation) -> Analysis:
-        return self._think(state, self._budget)
+        self._think(playable_state(state, self.game), self._budget)
+        return self.best_so_far()
+
+    def best_so_far(self) -> Analysis:
+        """The result of the latest search, even if it was interrupted."""
+        status = self._search.status[0]
+        line = tuple(status["line"][: status["length"]].tolist())
+        probabilities = np.zeros(board_class(self.game).num_actions)
+        probabilities[line[0]] = 1
+        value = _value(int(status["score"]))
+        return Analysis(line[0], value, probabilities, line, int(status["nodes"]))
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
@@ -63,18 +74,11 @@ class MinimaxPolicy(Policy):
     def _break_ties(self, seed: int | None) -> None:
         self._first_history = np.random.default_rng(seed).integers(32, size=(2, MAX_ACTIONS))
 
-    def _think(self, situation: Situation, budget: Budget) -> Analysis:
-        state = playable_state(situation, self.game)
+    def _think(self, state: BoardState, budget: Budget) -> None:
         search.begin(self._search, state.record(), self._depth, self._first_history)
         for nodes in budget.slices():
             if search.advance(self._search, self._scorer, nodes):
                 break
-        status = self._search.status[0]
-        line = tuple(status["line"][: status["length"]].tolist())
-        probabilities = np.zeros(state.num_actions)
-        probabilities[line[0]] = 1
-        value = _value(int(status["score"]))
-        return Analysis(line[0], value, probabilities, line, int(status["nodes"]))
 
 
 def _value(score: int) -> float:

@@ -1,0 +1,1 @@
+"""Exact solvers for Ultimate Tic-Tac-Toe, by proof-number search."""
