@@ -1,0 +1,174 @@
+"""Running one engine on one position, and keeping what it found however it ends."""
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from rich.text import Text
+
+from algorithms import MinimaxPolicy, make_policy, solve
+from algorithms.options import Bytes, Seconds, parse
+from algorithms.policies.human import draw
+from algorithms.registry import PolicySpec
+from algorithms.solvers.solve import ENGINES, check_new_file
+from algorithms.solvers.value import Solution
+from uttt_cli.analysis import report
+from uttt_cli.analysis.report import Report
+from uttt_cli.commands.tournament import INTERRUPTED, _interrupted_by_signals
+from uttt_cli.common import console, print_json
+from uttt_env.errors import InputError, choose
+from uttt_env.files import write_atomically
+from uttt_env.games import board_class
+from uttt_env.games.state import BoardState
+from uttt_env.policy import Analysis, ask, close_policies, playable_state
+from uttt_env.records.reader import _NOT_A_MOVE
+from uttt_env.records.record import play_named
+from uttt_env.ultimate.state import State
+
+_QUANTITIES = {"limit": Seconds, "dump_interval": Seconds, "max_mem": Bytes, "table_mem": Bytes}
+_FILE_OPTIONS = ("load_table", "dump_table", "dump_interval")
+_TREE_SEARCH = {"limit": "seconds", "max_mem": "memory"}
+# What the command's options are called by the policies that have them.
+_POLICY_OPTIONS = {
+    "mcts": _TREE_SEARCH,
+    "heuristic": _TREE_SEARCH,
+    "az": {**_TREE_SEARCH, "threads": "threads"},
+    "minimax": {**_TREE_SEARCH, "table_mem": "memory"},
+}
+_LOG_INTERVAL = 5  # seconds between lines of progress, where there is no terminal
+
+
+def position_after(position: str | None, variation: str, game: str, rules: str) -> BoardState:
+    kind = board_class(game)
+    state: Any = kind(rules) if position is None else kind.from_notation(position, rules)
+    for number, move in enumerate(_NOT_A_MOVE.sub(" ", variation).split(), 1):
+        state, _ = play_named(state, move, number)
+    return state
+
+
+def analyze(
+    state: BoardState,
+    engine: str,
+    options: dict[str, Any],
+    seed: int,
+    metrics: Path | None,
+    as_json: bool,
+) -> None:
+    """`options` holds those that were given, by their names in the command."""
+    for name in options.keys() & _QUANTITIES:
+        options[name] = parse(_QUANTITIES[name], options[name], _flag(name))
+    _check_files(options, metrics)
+    found = report.of_position(state, engine)
+    try:
+        with _interrupted_by_signals():
+            if solver := _solver_named(engine):
+                _solve(state, solver, options, found)
+            else:
+                _consult(state, engine, options, seed, found)
+    except KeyboardInterrupt:
+        if found.get("result", "unknown") == "unknown":
+            found["limit"] = "interrupted"
+        raise typer.Exit(INTERRUPTED) from None
+    finally:
+        if "nodes" in found or found["limit"]:
+            _present(state, found, metrics, as_json)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _check_files(options: dict[str, Any], metrics: Path | None) -> None:
+    dump = options.get("dump_table")
+    if "dump_interval" in options and not dump:
+        raise InputError("--dump-interval needs --dump-table, to say where the dumps go")
+    if metrics:
+        check_new_file(metrics)
+        if dump and dump.absolute() == metrics.absolute():
+            raise InputError("--write-metrics and --dump-table need a file each")
+
+
+def _solver_named(engine: str) -> str | None:
+    with contextlib.suppress(InputError):
+        return choose("solver", engine, ENGINES)
+    try:
+        PolicySpec.parse(engine.partition(":")[0])
+    except InputError as error:
+        raise InputError(f"{error} (the solvers are {', '.join(ENGINES)})") from None
+    return None
+
+
+def _note_unused(engine: str, options: Collection[str], used: Collection[str]) -> None:
+    if unused := [_flag(name) for name in options if name not in used]:
+        print(f"note: {engine} does not use {', '.join(unused)}", file=sys.stderr)
+
+
+def _solve(state: BoardState, engine: str, options: dict[str, Any], found: Report) -> None:
+    seconds = options.pop("limit", None)
+    _note_unused(engine, options, (*ENGINES[engine], *_FILE_OPTIONS))
+    if engine == "endgame" and isinstance(state, State):
+        found |= report.of_endgame(state)
+    terminal, logged_at = console(stderr=True), 0.0
+    with terminal.status("Solving", refresh_per_second=4) as status:  # silent but on a terminal
+
+        def watch(solution: Solution) -> None:
+            nonlocal logged_at
+            found.update(report.of_solution(state, solution))
+            line = Text(f"{report.work(found)}: {report.verdict(found)}")
+            status.update(line)
+            if not terminal.is_terminal and solution.seconds >= logged_at + _LOG_INTERVAL:
+                terminal.print(line)
+                logged_at = solution.seconds
+
+        solve(state, engine, seconds, progress=watch, **options)
+
+
+def _consult(
+    state: BoardState, spec: str, options: dict[str, Any], seed: int, found: Report
+) -> None:
+    playable_state(state, state.game)
+    policy = make_policy(_with_options(spec, options), seed, state.game)
+    started = time.perf_counter()
+
+    def keep(analysis: Analysis) -> None:
+        found.update(report.of_analysis(state, analysis, time.perf_counter() - started))
+
+    try:
+        if hasattr(policy, "analyze"):
+            keep(policy.analyze(state))
+        else:
+            state.play(action := ask(policy, state))
+            keep(Analysis(action, None, np.eye(state.num_actions)[action], (action,)))
+    except KeyboardInterrupt:
+        if isinstance(policy, MinimaxPolicy):
+            keep(policy.best_so_far())
+        raise
+    finally:
+        close_policies([policy])
+
+
+def _with_options(spec: str, options: dict[str, Any]) -> str:
+    """A policy's spelling, with those of the command's options that it has under its own names."""
+    name = PolicySpec.parse(spec).name
+    if options.keys() & set(_FILE_OPTIONS):
+        raise InputError(f"{name} has no table to load or dump; use dfpn or pn-dfpn")
+    names = _POLICY_OPTIONS.get(name, {})
+    _note_unused(name, options, names)
+    added = "".join(f"{names[key]}={value}," for key, value in options.items() if key in names)
+    return f"{name}:{added}{spec.partition(':')[2]}"
+
+
+def _present(state: BoardState, found: Report, metrics: Path | None, as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+    else:
+        draw(state)
+        print(report.as_text(found))
+    if metrics:
+        write_atomically(metrics, json.dumps(found, indent=2) + "\n")

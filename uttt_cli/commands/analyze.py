@@ -1,0 +1,69 @@
+"""`uttt analyze`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from uttt_cli.common import Game, Json, Rules, Seed
+
+
+def command(
+    position: Annotated[
+        str | None,
+        typer.Argument(help="In quotes, since it holds semicolons. Default: the start."),
+    ] = None,
+    engine: Annotated[
+        str, typer.Option(help="dfpn, pn, pn-dfpn, endgame, or a policy such as minimax or az.")
+    ] = "dfpn",
+    variation: Annotated[
+        str, typer.Option(metavar="MOVES", help="Play these first, as in 'ee ea ai'.")
+    ] = "",
+    limit: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Stop after this long, as in 90s or 5m.")
+    ] = None,
+    max_mem: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="For tree and table together, as in 2GiB.")
+    ] = None,
+    table_mem: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="For the table. A solver's default: 128M.")
+    ] = None,
+    threads: Annotated[int | None, typer.Option(help="For pn-dfpn and az. Default: 1.")] = None,
+    epsilon: Annotated[
+        float | None, typer.Option(help="How long DFPN stays with one move. Default: 0.25.")
+    ] = None,
+    split_threshold: Annotated[
+        int | None, typer.Option(help="Nodes that pn-dfpn spends on a leaf. Default: 24 a thread.")
+    ] = None,
+    load_table: Annotated[Path | None, typer.Option(help="Start from a dumped table.")] = None,
+    dump_table: Annotated[
+        Path | None, typer.Option(help="Keep the table in a new file, or in the one loaded.")
+    ] = None,
+    dump_interval: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Between dumps. Default: 5m.")
+    ] = None,
+    write_metrics: Annotated[
+        Path | None, typer.Option(help="Write the result as JSON to this new file.")
+    ] = None,
+    rules: Rules = "standard",
+    game: Game = "uttt",
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Solve a position exactly, or ask a policy what it thinks of it."""
+    from uttt_cli.analysis.run import analyze, position_after
+
+    options = {
+        "limit": limit,
+        "max_mem": max_mem,
+        "table_mem": table_mem,
+        "threads": threads,
+        "epsilon": epsilon,
+        "split_threshold": split_threshold,
+        "load_table": load_table,
+        "dump_table": dump_table,
+        "dump_interval": dump_interval,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    state = position_after(position, variation, game, rules)
+    analyze(state, engine, given, seed, write_metrics, json)
