@@ -116,12 +116,13 @@ def _checked_fields(line: str) -> dict[str, Any]:
         fields = json.loads(line)
     except json.JSONDecodeError as error:
         where = f"{error.msg} at column {error.pos + 1}"
-        raise InputError(f"not a whole JSON object on one line ({where})") from None
+        raise InputError(f"each line must hold one whole JSON object ({where})") from None
     except (ValueError, RecursionError):
         raise InputError("the JSON is nested too deeply, or holds a huge number") from None
     if not isinstance(fields, dict):
         raise InputError(f"a record is a JSON object, not {shown(fields)}")
-    if "version" in fields and fields["version"] != VERSION:
+    fields = {key: value for key, value in fields.items() if value is not None or key == "winner"}
+    if _is_count(fields.get("version")) and fields["version"] != VERSION:
         version = shown(fields["version"])
         raise InputError(f"record version {version} is unknown; this release reads {VERSION}")
     for key, value in fields.items():

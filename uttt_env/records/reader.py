@@ -17,6 +17,7 @@ from uttt_env.records.json_line import MAX_LINE, is_cut_short, parse_line
 from uttt_env.records.record import GameRecord, play_named
 
 _log = logging.getLogger(__name__)
+_REMARKS = ("#", "//", "```")
 _NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d\ufeff]")
 
 Lines = Iterator[tuple[int, str]]
@@ -31,10 +32,10 @@ def read_records(
     """
     path, start = Path(path), state_class(game)(rules)
     with contextlib.closing(_lines(path)) as lines:
-        if first := next(lines, None):
-            every = itertools.chain([first], lines)
-            is_json = first[1].startswith("{")
-            yield from _records(path, every) if is_json else _typed_games(path, every, start)
+        head = list(itertools.islice(lines, 2))
+        is_json = "".join(line for _, line in head).lstrip("[ \n").startswith("{")
+        every = itertools.chain(head, lines)
+        yield from _records(path, every) if is_json else _typed_games(path, every, start)
 
 
 def _records(path: Path, lines: Lines) -> Iterator[GameRecord]:
@@ -64,7 +65,7 @@ def _typed_games(path: Path, lines: Lines, start: GameState) -> Iterator[GameRec
 
 
 def _lines(path: Path) -> Generator[tuple[int, str], None, None]:
-    """The lines that are not blank, with their numbers."""
+    """The lines that are neither blank nor remarks, with their numbers."""
     try:
         with path.open("rb") as file:
             text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), "replace")
@@ -72,7 +73,8 @@ def _lines(path: Path) -> Generator[tuple[int, str], None, None]:
                 if len(line) > MAX_LINE:
                     limit = f"longer than the limit of {MAX_LINE:,} characters"
                     raise InputError(f"{path}, line {number}: {limit}")
-                if line := line.lstrip("\ufeff").lstrip():
+                line = line.lstrip("\ufeff").lstrip()
+                if line and not line.startswith(_REMARKS):
                     yield number, line
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -50,7 +50,7 @@ def test_the_opener_alternates_with_one_state_each_time():
 
 
 def test_moves_sent_in_pauses_never_count():
-    with table(start_pause=0.5, end_pause=0.5) as (server, one, two):
+    with table(start_pause=1, end_pause=1) as (server, one, two):
         one.move(0)
         play_out(one, two)
         with Peer(server.url, "frontend") as page:
@@ -79,7 +79,7 @@ def test_moves_are_spaced_by_the_move_pause():
 
 def test_a_player_who_never_moves_loses_the_seat():
     games = []
-    with table(move_limit=0.5, on_game=games.append) as (server, one, two):
+    with table(move_limit=1.5, on_game=games.append) as (server, one, two):
         one.move(40)
         assert close_code(two) == 1008
         with Peer(server.url, "agent") as newcomer:

@@ -115,6 +115,17 @@ def test_a_bad_field_is_named(path, change, message):
         list(read_records(path))
 
 
+def test_records_pasted_with_a_fence_and_a_remark_read_the_same(path):
+    path.write_text(f"```jsonl\n// my games\n{format_line(played(0))}```")
+    assert list(read_records(path)) == [played(0)]
+
+
+def test_a_json_array_is_not_taken_for_typed_moves(path):
+    path.write_text(json.dumps([FIELDS], indent=2))
+    with pytest.raises(InputError, match="line 1: each line must hold one whole JSON object"):
+        list(read_records(path))
+
+
 def test_deep_nesting_is_refused():
     with pytest.raises(InputError, match="nested too deeply"):
         parse_line('{"details":' + "[" * 200_000)
