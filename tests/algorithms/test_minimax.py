@@ -7,7 +7,13 @@ import pytest
 
 from algorithms import MinimaxPolicy, make_policy
 from algorithms.alphabeta import search
-from algorithms.alphabeta.scorers import SCORE_UNIT, NoScore, find_scorer, static_score
+from algorithms.alphabeta.scorers import (
+    SCORE_UNIT,
+    NoScore,
+    find_scorer,
+    position_key,
+    static_score,
+)
 from tests.helpers import EXAMPLE, RULE_SETS, random_game, reference
 from uttt_env import InputError, State
 from uttt_env.kernels.compiler import kernel
@@ -18,6 +24,11 @@ SCORER = find_scorer("uttt", None)
 @kernel
 def score_of(scorer, record):
     return static_score(scorer, record[0])
+
+
+@kernel
+def key_of(record):
+    return position_key(record[0])
 
 
 def plain_alpha_beta(state, depth, alpha=-math.inf, beta=math.inf, ply=0):
@@ -108,6 +119,13 @@ def test_time_limit_stops_a_search_in_mid_depth():
 
 def test_a_game_without_scorers_is_searched_with_none():
     assert isinstance(find_scorer("a_new_game", None), NoScore)
+
+
+def test_the_default_key_depends_on_every_byte_of_a_position_and_no_other():
+    records = np.eye(12, 11, dtype=np.uint8).view([("cells", np.uint8, (11,))])
+    keys = [key_of(record) for record in records]
+    assert len(set(keys)) == 12
+    assert keys == [key_of(record.copy()) for record in records]
 
 
 @pytest.mark.parametrize(
