@@ -21,6 +21,7 @@ INFINITE = 2**32 - 1
 PENDING = INFINITE - 1  # in place of INFINITE, for an answer that is only expected
 LARGEST = INFINITE - 2
 
+_EVEN_ODDS = 30  # disproof over proof number, where either answer is as likely
 _SIZE = 0.1 * 1.12 ** np.arange(82)  # [playable cells]: how the work grows with them
 
 CHILDREN = np.dtype(
@@ -67,6 +68,12 @@ def combine(children: Record) -> tuple[int, int, int]:
         total += children.phi[index]
         largest = max(largest, children.phi[index])
     return phi, max(largest, min(total, LARGEST)), best
+
+
+@inline
+def is_likely_to_succeed(phi: int, delta: int, is_attacker: bool) -> bool:
+    """Whether the mover is expected to reach their goal."""
+    return phi * _EVEN_ODDS < delta if is_attacker else phi < delta * _EVEN_ODDS
 
 
 @inline

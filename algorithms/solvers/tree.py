@@ -13,7 +13,7 @@ import numpy as np
 from algorithms.solvers import dfpn
 from algorithms.solvers.atomics import read_in_order, swap_if, write_last
 from algorithms.solvers.dfpn import Question, Stack
-from algorithms.solvers.proof import CHILDREN, INFINITE, PENDING, combine
+from algorithms.solvers.proof import CHILDREN, INFINITE, PENDING, combine, is_likely_to_succeed
 from algorithms.solvers.table import look_up, question_key
 from uttt_env.games.operations import MAX_PLIES, play
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
@@ -139,7 +139,9 @@ def _claim(tree: Tree, job: Record, stack: Stack, question: Question) -> None:
             index = nodes[index].sibling
         play(stack.positions[0], nodes[index].action)
     if tree.is_shared:
-        node.phi, node.delta = (0, PENDING) if node.phi < node.delta else (PENDING, 0)
+        is_attacker = stack.positions[0].to_move == question.attacker
+        succeeds = is_likely_to_succeed(node.phi, node.delta, is_attacker)
+        node.phi, node.delta = (0, PENDING) if succeeds else (PENDING, 0)
         _back_up(nodes, job)
 
 
