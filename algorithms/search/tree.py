@@ -9,6 +9,7 @@ from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 
 LANES = 16  # children scored by one vector instruction
 OPEN, PROVEN = 0, 1  # values of `Nodes.status`
+WORST = -1e30  # a score that is never chosen over a real one
 NODE_BYTES = 19
 _NODES_PER_SIMULATION = 24  # about 9 on average, but 70 after a free move
 
@@ -21,7 +22,7 @@ class Nodes(NamedTuple):
     first_child: Array  # uint32
     visits: Array  # int32
     value: Array  # float32: mean result, -1..1, for the player who moved here
-    prior: Array  # float32: the network's probability of the move
+    prior: Array  # float32: the network's probability of the move; in UCT, 1 / √visits
     status: Array  # uint8: PROVEN once `value` is exact
 
 
@@ -80,6 +81,7 @@ def _clear(nodes: Nodes, node: Int) -> None:
     nodes.child_count[node] = 0
     nodes.visits[node] = 0
     nodes.value[node] = 0
+    nodes.prior[node] = 0
     nodes.status[node] = OPEN
 
 

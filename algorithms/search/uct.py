@@ -7,6 +7,7 @@ import numpy as np
 
 from algorithms.search.tree import (
     LANES,
+    WORST,
     Forest,
     Nodes,
     add_children,
@@ -14,10 +15,10 @@ from algorithms.search.tree import (
     extend,
     has_room,
 )
-from uttt_env.games.operations import ONGOING, outcome, play, play_random
+from uttt_env.games.operations import ONGOING, outcome, play, play_to_end
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel, operation
-from uttt_env.kernels.intrinsics import copy_of, lowest_bit
+from uttt_env.kernels.intrinsics import copy_of
 from uttt_env.kernels.rng import random_below
 
 
@@ -33,8 +34,7 @@ class RandomPlayout(NamedTuple):
 
 @play_out.implement(RandomPlayout)
 def _play_out_randomly(playout: Any, position: Record, rng: Array) -> float:
-    while position.result == ONGOING:
-        play_random(position, rng)
+    play_to_end(position, rng)
     return float(outcome(position, 0))
 
 
@@ -62,6 +62,8 @@ def search(
         moved_last = 1 - position.to_move
         result = play_out(playout, position, rng)
         back_up(nodes, path, result if moved_last == 0 else -result)
+        for visited in path.nodes[: path.length]:
+            nodes.prior[visited] = np.float32(1) / math.sqrt(np.float32(nodes.visits[visited]))
     tree.simulations += simulations
 
 
@@ -75,13 +77,16 @@ def _select(nodes: Nodes, node: Int, is_root: bool, exploration: float, rng: Arr
         nodes.action[child], nodes.action[other] = nodes.action[other], nodes.action[child]
         return np.uint32(child)
 
-    weight = exploration * math.sqrt(math.log(np.float32(tried)))
-    best, best_bound = 0, np.float32(-np.inf)
-    for offset in range(0, count, LANES):
-        visits = simd.to_float(simd.load(nodes.visits, first + offset, LANES))
-        bounds = simd.load(nodes.value, first + offset, LANES) + simd.sqrt(visits) * weight / visits
-        bounds = simd.first_lanes(bounds, count - offset, -np.inf)
-        bound = simd.largest(bounds)
-        if bound > best_bound:
-            best, best_bound = offset + lowest_bit(simd.at_least(bounds, bound)), bound
-    return np.uint32(first + best)
+    weight = np.float32(exploration) * math.sqrt(math.log(np.float32(tried)))
+    best = _bounds(nodes, node, 0, weight)
+    for offset in range(LANES, count, LANES):
+        best = simd.maximum(best, _bounds(nodes, node, offset, weight))
+    return np.uint32(first + simd.tag_of(simd.largest(best)))
+
+
+@inline
+def _bounds(nodes: Nodes, node: Int, offset: int, weight: Any) -> Any:
+    """For one vector of children: value + exploration * √(ln(all visits) / visits)."""
+    at = nodes.first_child[node] + offset
+    bounds = simd.load(nodes.value, at, LANES) + simd.load(nodes.prior, at, LANES) * weight
+    return simd.tagged(simd.first_lanes(bounds, nodes.child_count[node] - offset, WORST), offset)

@@ -55,6 +55,12 @@ def play_random(position: Record, rng: Array) -> None:
     raise NotImplementedError
 
 
+@operation
+def play_to_end(position: Record, rng: Array) -> None:
+    """Make random moves until the game is over. A game needs its own body only for speed."""
+    raise NotImplementedError
+
+
 @inline
 def random_move(position: Record, rng: Array) -> int:
     actions = scratch(MAX_ACTIONS, np.uint8)
@@ -64,6 +70,12 @@ def random_move(position: Record, rng: Array) -> int:
 @play_random.implement(None)
 def _play_random(position: Record, rng: Array) -> None:
     play(position, random_move(position, rng))
+
+
+@play_to_end.implement(None)
+def _play_to_end(position: Record, rng: Array) -> None:
+    while position.result == ONGOING:
+        play_random(position, rng)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Random numbers for kernels (SplitMix64). A generator is an array of one `uint64`."""
+"""Random numbers for kernels, by linear congruence. A generator is an array of one `uint64`."""
 
 import operator
 
@@ -28,11 +28,9 @@ def derive_seed(seed: int, *path: int) -> int:
 
 @inline
 def random_bits(rng: Array) -> Int:
-    """32 random bits."""
-    bits = rng[0] + np.uint64(0x9E3779B97F4A7C15)
+    """32 random bits: the high half of the state, since its low bits have short periods."""
+    bits = rng[0] * np.uint64(0xD1342543DE82EF95) + np.uint64(1)  # Steele and Vigna's multiplier
     rng[0] = bits
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64(bits >> np.uint64(32))
 
 

@@ -18,6 +18,7 @@ from uttt_env.kernels.compiler import inline
 
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
+_TAG_BITS = 127
 
 
 class Vector(types.Type):
@@ -214,6 +215,31 @@ def at_least(typing: Any, vector: Any, bound: Any) -> Any:
         return _as_bits(builder, builder.not_(below))
 
     return types.int64(vector, bound), build
+
+
+@intrinsic
+def tagged(typing: Any, vector: Any, start: Any) -> Any:
+    """Finite float32 lanes with their index, counted from `start`, in the seven lowest bits.
+
+    That changes each by under 0.002%, and `tag_of(largest(...))` is then a cheap argmax.
+    """
+    indices = Vector(types.int32, vector.lanes)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = _lanes(context, builder, args[1], start, indices)
+        tags = builder.add(first, first.type(list(range(vector.lanes))))
+        bits = builder.and_(builder.bitcast(args[0], first.type), first.type(~_TAG_BITS))
+        return builder.bitcast(builder.or_(bits, tags), args[0].type)
+
+    return vector(vector, start), build
+
+
+@intrinsic
+def tag_of(typing: Any, number: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.and_(builder.bitcast(args[0], _I32), _I32(_TAG_BITS))
+
+    return types.uint32(types.float32), build
 
 
 @intrinsic

@@ -8,12 +8,10 @@ from uttt_env.games.grid import (
     FULL,
     HAS_LINE,
     MARK_SYMMETRIES,
-    NTH_CELL,
 )
 from uttt_env.games.operations import DRAW, ONGOING
-from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
+from uttt_env.kernels.compiler import Array, Record, inline, kernel
 from uttt_env.kernels.intrinsics import copy_of, count_bits, lowest_bit
-from uttt_env.kernels.rng import random_below
 
 RULE_SETS = ("standard", "backend", "most_boards")
 STANDARD, BACKEND, MOST_BOARDS = range(3)
@@ -126,33 +124,6 @@ def _is_legal(position: Record, action: int) -> bool:
 @operations.play.implement(POSITION)
 def _play(position: Record, action: int) -> None:
     place(position, BOARD_OF[action], CELL_OF[action])
-
-
-@operations.play_random.implement(POSITION)
-def _play_random(position: Record, rng: Array) -> None:
-    board = position.forced
-    if board != FREE:
-        nth = random_below(rng, count_bits(position.playable[board]))
-    else:
-        board, nth = _random_free_cell(position, rng)
-    place(position, board, NTH_CELL[position.playable[board], np.uint8(nth)])
-
-
-@inline
-def _random_free_cell(position: Record, rng: Array) -> tuple[Int, int]:
-    """A board, and an index among its playable cells. Branches here would all be mispredicted."""
-    total = 0
-    for board in range(9):
-        total += count_bits(position.playable[board])
-    pick = random_below(rng, total)
-    chosen, skipped, seen = 0, 0, 0
-    for board in range(8):
-        count = count_bits(position.playable[board])
-        seen += count
-        is_later = (seen - pick - 1) >> 63  # all ones if the pick lies past this board
-        chosen -= is_later
-        skipped += count & is_later
-    return np.uint8(chosen), pick - skipped
 
 
 @operations.transform.implement(POSITION)

@@ -11,7 +11,7 @@ from uttt_env.games.grid import FULL, grid_symmetries
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import BoardState, observed_planes
 from uttt_env.kernels.compiler import Array
-from uttt_env.ultimate import drawing, notation
+from uttt_env.ultimate import drawing, notation, playout  # noqa: F401 (it adds operations)
 from uttt_env.ultimate.observation import SHAPE, read_planes
 from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS, set_up
 
