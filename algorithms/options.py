@@ -3,7 +3,8 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
@@ -25,8 +26,9 @@ def _number(value: Any) -> Any:
         raise ValueError("should be a number")
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, str) and re.fullmatch(r"\s*[\d.]+[eE]\+?\d{1,2}\s*", value):
-        return float(value)
+    if isinstance(value, str) and re.fullmatch(r"\s*\d+\.?\d*[eE]\+?\d{1,2}\s*", value):
+        exact = Decimal(value)
+        return int(exact) if exact == exact.to_integral_value() else float(exact)
     return value
 
 
@@ -54,6 +56,14 @@ def _bytes(value: Any) -> Any:
     return round(size) if isinstance(size, float) and abs(size) < 2**63 else size
 
 
+def _device(name: Any) -> str:
+    spelled = str(name).strip().lower()
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]?))?", spelled):
+        raise InputError(f"unknown device {shown(name)}; choose from auto, cpu, cuda, cuda:N")
+    return spelled
+
+
+Device = Annotated[str, BeforeValidator(_device)]
 Whole = Annotated[int, BeforeValidator(_number)]
 Real = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
@@ -64,10 +74,13 @@ Seconds = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(_seconds)]
 Bytes = Annotated[int, Field(ge=2**16, le=2**40), BeforeValidator(_bytes)]
 
 
-def explain(error: pydantic.ValidationError, keys: Iterable[str], kind: str) -> InputError:
+def explain(
+    error: pydantic.ValidationError, keys: Iterable[str], kind: str, positional: Sequence[str] = ()
+) -> InputError:
     """One line on the first thing that pydantic refused. `keys` are all the valid ones."""
     fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
+    key = {str(index): name for index, name in enumerate(positional)}.get(key, key)
     if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument", "invalid_key"):
         return unknown(kind, key, keys)
     if fault["type"].startswith("missing"):
@@ -89,10 +102,12 @@ def checked(function: F) -> F:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if "self" in kwargs:
+            raise unknown("option", "self", names)
         try:
             return validated(*args, **kwargs)
         except pydantic.ValidationError as error:
-            raise explain(error, names, "option") from None
+            raise explain(error, names, "option", list(signature.parameters)) from None
 
     return cast(F, call)
 

@@ -27,3 +27,7 @@ def uttt(capsys):
         return SimpleNamespace(status=stop.value.code, out=out, err=err)
 
     return run
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "bounds: also run with Numba's bounds checks on")

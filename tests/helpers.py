@@ -36,3 +36,28 @@ def python(*arguments, **options):
     """Run Python in a process of its own."""
     options = {"cwd": ROOT, "timeout": 300, "capture_output": True, "text": True} | options
     return subprocess.run([sys.executable, *map(str, arguments)], **options)
+
+
+def play_game(first, second, state=None):
+    """The actions of a game between two policies, and its last state."""
+    state, actions = state or State(), []
+    while not state.is_over:
+        actions.append((first, second)[state.to_move](state))
+        state = state.play(actions[-1])
+    return actions, state
+
+
+def small_network(kind="compact", seed=0, **shape):
+    """A network with random weights, and batch norm that is not the identity."""
+    import torch
+
+    from algorithms.networks.checkpoint import Architecture, Network
+    from algorithms.networks.modules import new_module, weights_of
+
+    torch.manual_seed(seed)
+    architecture = Architecture(kind=kind, **{"hidden": 40, "blocks": 1, "channels": 8} | shape)
+    module = new_module("uttt", architecture, None)
+    for tensor in module.state_dict().values():
+        if tensor.is_floating_point():
+            tensor += torch.rand_like(tensor) * 0.1 - 0.05
+    return Network("uttt", architecture, weights_of(module))

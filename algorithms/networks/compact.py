@@ -194,7 +194,7 @@ def _search(
 
 
 class CompactEvaluator:
-    """Searches with the compact network. Any number of threads may share one."""
+    """Searches with the compact network."""
 
     def __init__(self, network: Network) -> None:
         self.game = network.game
@@ -211,9 +211,6 @@ class CompactEvaluator:
         values = np.empty(len(positions), np.float32)
         _evaluate_all(self._layers, self._new_memory(), positions, logits, values)
         return logits, values
-
-    def close(self) -> None:
-        """It holds no threads."""
 
     def _new_memory(self) -> Memory:
         bias = self._layers.first_bias

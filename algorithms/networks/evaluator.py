@@ -17,22 +17,16 @@ class Evaluator(Protocol):
     def search(self, forest: Forest, settings: Settings) -> None:
         """Run PUCT on every tree until its budget is spent or its root is proven."""
 
-    def close(self) -> None: ...
-
 
 def make_evaluator(
-    network: Network,
-    device: str = "cpu",
-    module: ModuleFactory | None = None,
-    leaves: int = 1,
-    threads: int = 1,
+    network: Network, device: str = "cpu", module: ModuleFactory | None = None, leaves: int = 1
 ) -> Evaluator:
-    """The compact network runs in the kernel. Any other runs in torch on `device`, in batches of
-    up to `leaves` from each tree, while `threads` do the tree work."""
+    """An evaluator for one thread. The compact network runs in the kernel. Any other runs in torch
+    on `device`, in batches of up to `leaves` from each tree."""
     if network.architecture.kind == "compact":
         return CompactEvaluator(network)
 
     from algorithms.networks.batched import BatchedEvaluator
-    from algorithms.networks.inference import TorchModel
+    from algorithms.networks.inference import make_model
 
-    return BatchedEvaluator(network.game, TorchModel(network, device, module), leaves, threads)
+    return BatchedEvaluator(network.game, make_model(network, device, module), leaves)

@@ -1,8 +1,8 @@
 """A torch module made ready to answer batches quickly, on the CPU or a GPU."""
 
-from collections.abc import Callable
+import threading
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
@@ -10,9 +10,11 @@ from torch.nn.utils import fuse_conv_bn_eval
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import ModuleFactory
 from algorithms.networks.modules import ConvUnit, find_device, load_module
-from uttt_env.errors import Failure, InputError
+from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
+
+_RECORDING = threading.Lock()  # torch records one CUDA graph at a time
 
 
 class _FoldedUnit(nn.Module):
@@ -23,14 +25,14 @@ class _FoldedUnit(nn.Module):
         self.conv = fuse_conv_bn_eval(unit.conv, unit.norm)
 
     def forward(self, planes: Tensor, shortcut: Tensor | None = None) -> Tensor:
-        conv = self.conv
-        if not planes.is_cuda or not torch.backends.cudnn.is_available():
+        conv: Any = self.conv
+        if not planes.is_cuda:
             result = conv(planes)
             return (result if shortcut is None else result.add_(shortcut)).relu_()
         rest = (conv.bias, conv.stride, conv.padding, conv.dilation, conv.groups)
         if shortcut is None:
-            return torch.cudnn_convolution_relu(planes, conv.weight, *rest)  # type: ignore[arg-type]
-        return torch.cudnn_convolution_add_relu(planes, conv.weight, shortcut, 1, *rest)  # type: ignore[arg-type]
+            return torch.cudnn_convolution_relu(planes, conv.weight, *rest)
+        return torch.cudnn_convolution_add_relu(planes, conv.weight, shortcut, 1, *rest)
 
 
 def _fold(module: nn.Module) -> None:
@@ -42,59 +44,97 @@ def _fold(module: nn.Module) -> None:
 
 
 class TorchModel:
-    """Half precision on CUDA, where a call returns at once and the answer is collected later."""
+    """Reads observations from one buffer, and writes logits and then the value to another."""
 
-    def __init__(self, network: Network, device: str, custom: ModuleFactory | None = None) -> None:
-        self.device = find_device(device)
-        self.is_asynchronous = self.device.type == "cuda"
-        self._kind = board_class(network.game)
-        self._dtype = torch.float16 if self.is_asynchronous else torch.float32
-        self._module = load_module(network, custom).eval().requires_grad_(False)
-        _fold(self._module)
-        self._module.to(self.device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __init__(self, module: Any, game: str, device: torch.device, dtype: torch.dtype) -> None:
+        self._kind, self._dtype = board_class(game), dtype
+        _fold(module.eval().requires_grad_(False))
+        self._module = module.to(device, dtype, memory_format=torch.channels_last)
 
-    def new_buffer(self, shape: tuple[int, ...], dtype: type) -> Array:
-        """Host memory, pinned if a GPU will read or write it."""
-        buffer = torch.from_numpy(np.zeros(shape, dtype))
-        return (buffer.pin_memory() if self.is_asynchronous else buffer).numpy()
+    def reserve(self, rows: int) -> tuple[Array, Array]:
+        """New buffers, for the observations and for the answers."""
+        self._observations = self._new_buffer((rows, *self._kind.observation_shape), torch.int8)
+        self._answers = self._new_buffer((rows, self._kind.num_actions + 1), torch.float32)
+        return self._observations.numpy(), self._answers.numpy()
 
-    @torch.inference_mode()
+    @torch.no_grad()
+    def evaluate(self, rows: int) -> None:
+        """Answer the first `rows` observations."""
+        self._answers[:rows] = self.forward(self._observations[:rows])
+
     def forward(self, observations: Tensor) -> Tensor:
-        """The bare network: [row, action] logits, and then the value as a last column."""
+        """The bare network."""
+        rows, actions = len(observations), self._kind.num_actions
         logits, values = self._module(observations.to(self._dtype))
-        if logits.shape != (len(observations), self._kind.num_actions) or values.numel() != len(
-            observations
-        ):
+        if logits.shape != (rows, actions) or values.numel() != rows:
             raise InputError(
-                f"a module must return logits [batch, {self._kind.num_actions}] and values "
-                f"[batch], not {list(logits.shape)} and {list(values.shape)}"
+                f"a module must return logits [batch, {actions}] and values [batch], "
+                f"not {list(logits.shape)} and {list(values.shape)}"
             )
         return torch.cat((logits, values.reshape(-1, 1).clamp(-1, 1)), dim=1).float()
 
-    @torch.inference_mode()
-    def submit(self, observations: Array, rows: Array, answers: Array) -> Callable[[], None]:
-        """Start on `observations[rows]`. Once the returned function has been called, `answers[n]`
-        holds the answer for `rows[n]`."""
-        size = _padded(len(rows), len(answers)) if self.is_asynchronous else len(rows)
-        chosen = torch.from_numpy(np.resize(rows, size)).to(self.device, non_blocking=True)
-        inputs = torch.from_numpy(observations).to(self.device, non_blocking=True)
-        outputs = self.forward(inputs[chosen])
-        is_finite = outputs.isfinite().all().to("cpu", non_blocking=True)
-        torch.from_numpy(answers[:size]).copy_(outputs, non_blocking=True)
-        done = (
-            torch.cuda.current_stream(self.device).record_event() if self.is_asynchronous else None
-        )
-
-        def wait() -> None:
-            if done is not None:
-                done.synchronize()
-            if not is_finite:
-                raise Failure("the network's output is not finite")
-
-        return wait
+    def _new_buffer(self, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+        return torch.zeros(shape, dtype=dtype)
 
 
-def _padded(count: int, limit: int) -> int:
-    """One of few batch sizes, at most an eighth too large, since cuDNN plans for each new one."""
-    step = max(64, 1 << max(0, count.bit_length() - 4))
-    return min(limit, count + -count % step)
+class CudaModel(TorchModel):
+    """Half precision, on a stream of its own, so one worker's transfers overlap another's work.
+
+    Launching the layers one by one from Python would take longer than running them, so each batch
+    size is recorded once as a CUDA graph. A user's own module may not allow that, and is launched.
+    """
+
+    def __init__(self, module: nn.Module, game: str, device: torch.device, records: bool) -> None:
+        self._stream, self._records = torch.cuda.Stream(device), records
+        self._done = torch.cuda.Event(blocking=True)
+        self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
+        with torch.cuda.stream(self._stream):
+            super().__init__(module, game, device, torch.float16)
+
+    def reserve(self, rows: int) -> tuple[Array, Array]:
+        buffers = super().reserve(_padded(rows))
+        with _RECORDING, torch.cuda.stream(self._stream):
+            self._graphs, self._pool = {}, torch.cuda.graph_pool_handle()
+            self._inputs = self._observations.to(self._stream.device)
+            self._outputs = self._answers.to(self._stream.device)
+        return buffers
+
+    @torch.no_grad()
+    def evaluate(self, rows: int) -> None:
+        size = _padded(rows)
+        with torch.cuda.stream(self._stream):
+            self._inputs[:rows].copy_(self._observations[:rows], non_blocking=True)
+            if size in self._graphs:
+                self._graphs[size].replay()
+            else:
+                self._launch(size)
+                if self._records:
+                    self._record(size)
+            self._answers[:rows].copy_(self._outputs[:rows], non_blocking=True)
+            self._done.record()
+        self._done.synchronize()
+
+    def _launch(self, size: int) -> None:
+        self._outputs[:size] = self.forward(self._inputs[:size])
+
+    def _record(self, size: int) -> None:
+        with _RECORDING:
+            graph = self._graphs[size] = torch.cuda.CUDAGraph()
+            graph.capture_begin(self._pool, capture_error_mode="relaxed")
+            self._launch(size)
+            graph.capture_end()
+
+    def _new_buffer(self, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+        return torch.zeros(shape, dtype=dtype, pin_memory=True)
+
+
+def _padded(rows: int) -> int:
+    """One of few batch sizes: a multiple of 32, and when large, at most an eighth too large."""
+    return rows + -rows % max(32, 1 << max(0, rows.bit_length() - 4))
+
+
+def make_model(network: Network, device: str, custom: ModuleFactory | None = None) -> TorchModel:
+    module, found = load_module(network, custom), find_device(device)
+    if found.type == "cuda":
+        return CudaModel(module, network.game, found, records=custom is None)
+    return TorchModel(module, network.game, found, torch.float32)

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from algorithms.networks.checkpoint import CEILING, Architecture, Network, compact_shapes
 from algorithms.networks.evaluator import ModuleFactory
 from algorithms.networks.features import write_inputs
-from uttt_env.errors import InputError, shown
+from algorithms.options import Device
+from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import observe
 from uttt_env.kernels.compiler import Array, kernel
@@ -30,7 +31,12 @@ class CompactModule(nn.Module):
         )
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.first(features).clamp(0, CEILING)
+        return self.heads(self.hidden(features))
+
+    def hidden(self, features: Tensor) -> Tensor:
+        return self.first(features).clamp(0, CEILING)
+
+    def heads(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
         return self.policy(hidden), self.value(self.second(hidden).relu()).tanh().squeeze(1)
 
 
@@ -139,15 +145,12 @@ def _write_observations(positions: Array, observations: Array) -> None:
         observe(position, position.to_move, observations[row])
 
 
-def find_device(name: str) -> torch.device:
+def find_device(name: Device) -> torch.device:
     """`auto` is CUDA if there is any, and otherwise the CPU."""
-    spelled = name.strip().lower()
-    if spelled == "auto":
-        spelled = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, colon, index = spelled.partition(":")
-    if spelled != "cpu" and (kind != "cuda" or (colon and not index.isdecimal())):
-        raise InputError(f"unknown device {shown(name)}; choose from auto, cpu, cuda, cuda:N")
-    if kind == "cuda" and int(index or 0) >= (count := torch.cuda.device_count()):
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
         why = f"finds {count or 'no'} GPU" if torch.version.cuda else "was built without CUDA"
-        raise InputError(f"device '{spelled}' was asked for, but this torch {why}; use cpu or auto")
-    return torch.device(spelled)
+        raise InputError(f"device '{name}' was asked for, but this torch {why}; use cpu or auto")
+    return device

@@ -3,7 +3,7 @@
 import contextvars
 import functools
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ from pydantic import Field
 
 from algorithms.networks.checkpoint import PACKAGED, Network
 from algorithms.networks.evaluator import Evaluator, ModuleFactory, make_evaluator
-from algorithms.options import MAX_SIMULATIONS, Bytes, Real, Seconds, Seed, Whole, checked
+from algorithms.options import MAX_SIMULATIONS, Bytes, Device, Real, Seconds, Seed, Whole, checked
 from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Exploration, read_analysis
 from algorithms.search import reuse
 from algorithms.search.budget import Budget
@@ -50,12 +50,12 @@ class AZPolicy(Policy):
         *,
         seconds: Seconds | None = None,
         checkpoint: Path = PACKAGED,
-        exploration: Exploration = _DEFAULTS.exploration,
+        exploration: Annotated[Exploration, Field(gt=0)] = _DEFAULTS.exploration,
         first_play_reduction: Annotated[Real, Field(ge=-2, le=2)] = _DEFAULTS.first_play_reduction,
         threads: Annotated[Whole, Field(ge=1, le=8)] = 1,
         reuse: bool = True,
         memory: Bytes = DEFAULT_MEMORY,
-        device: str = "auto",
+        device: Device = "auto",
         batch: Annotated[Whole, Field(ge=1, le=1024)] = 16,
         module: ModuleFactory | None = None,
         seed: Seed | None = None,
@@ -71,15 +71,13 @@ class AZPolicy(Policy):
         self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
         self._reuses = reuse
         batch = min(batch, max(1, self._budget.work // 16))  # a short search must look first
-        self._evaluator = make_evaluator(network, device, module, leaves=batch)
+        self._evaluators = [make_evaluator(network, device, module, batch) for _ in range(threads)]
         capacity = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
         self._new_thinker = functools.partial(
             _Thinker,
-            self._evaluator,
             Settings(exploration, first_play_reduction),
             max(capacity, capacity_for(32)),
         )
-        self._threads = threads
         self._pool: ThreadPoolExecutor | None = None
         self._choose_symmetries(seed)
         self._warm_up()
@@ -90,7 +88,7 @@ class AZPolicy(Policy):
         return self._think(self._thinkers, observation).action
 
     def analyze(self, state: Situation) -> Analysis:
-        return self._think([self._new_thinker(each.symmetry) for each in self._thinkers], state)
+        return self._think(self._fresh_thinkers(), state)
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
@@ -102,18 +100,24 @@ class AZPolicy(Policy):
         if self._pool is not None:
             self._pool.shutdown()
             self._pool = None
-        self._evaluator.close()
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_pool": None}
 
     def _choose_symmetries(self, seed: int | None) -> None:
-        first, count = int(new_rng(seed)[0]), len(self._kind.action_symmetries)
-        self._thinkers = [self._new_thinker((first + n) % count) for n in range(self._threads)]
+        self._symmetry = int(new_rng(seed)[0]) >> 32
+        self._thinkers = self._fresh_thinkers()
+
+    def _fresh_thinkers(self) -> list["_Thinker"]:
+        count = len(self._kind.action_symmetries)
+        return [
+            self._new_thinker(evaluator, (self._symmetry + index) % count)
+            for index, evaluator in enumerate(self._evaluators)
+        ]
 
     def _warm_up(self) -> None:
         """Load every kernel before any clock runs."""
-        thinker, start = self._new_thinker(0), self._kind()
+        thinker, start = self._fresh_thinkers()[0], self._kind()
         thinker.think(start.play(thinker.think(start, Budget(1)).action), Budget(1))
 
     def _think(self, thinkers: list["_Thinker"], situation: Situation) -> Analysis:
@@ -130,7 +134,8 @@ class AZPolicy(Policy):
         except BaseException:
             for thinker in thinkers:
                 thinker.is_abandoned = True
-            self._thinkers = [self._new_thinker(thinker.symmetry) for thinker in thinkers]
+            wait(others)
+            self._thinkers = self._fresh_thinkers()
             raise
         proven = [found for found, by in zip(analyses, thinkers, strict=True) if by.has_proof]
         return _pooled(proven[:1] or analyses, sum(found.nodes for found in analyses))
@@ -145,8 +150,8 @@ def _pooled(analyses: Sequence[Analysis], nodes: int) -> Analysis:
 class _Thinker:
     """One tree, which sees the board under one symmetry and follows the game from move to move."""
 
-    def __init__(self, evaluator: Evaluator, settings: Settings, capacity: int, symmetry: int):
-        self._evaluator, self._settings, self._capacity = evaluator, settings, capacity
+    def __init__(self, settings: Settings, capacity: int, evaluator: Evaluator, symmetry: int):
+        self._evaluator, self._settings = evaluator, settings
         self._kind = board_class(evaluator.game)
         self._forest, self._spare = (new_forest(self._kind.start, 1, capacity) for _ in range(2))
         self.symmetry = symmetry
@@ -214,6 +219,3 @@ class AZSquad:
         plant(forest, records, simulations)
         self._evaluator.search(forest, _DEFAULTS)
         return [read_analysis(forest, n, state.num_actions) for n, state in enumerate(states)]
-
-    def close(self) -> None:
-        self._evaluator.close()

@@ -15,6 +15,13 @@ _VISIT_OFFSET = 50  # c_visit
 
 
 @inline
+def add_logits(nodes: Nodes, tree: Record) -> None:
+    """Once the root is expanded: from then on the noise holds each child's variate plus logit."""
+    for index, child in enumerate(children(nodes, tree.root)):
+        tree.noise[index] += _logit(nodes, child)
+
+
+@inline
 def select(nodes: Nodes, tree: Record, moves: int, scale: float) -> Int:
     """The best of the root's children whose turn it is to be visited."""
     considered = min(moves, nodes.child_count[tree.root])
@@ -50,7 +57,9 @@ def _visits_due(moves: int, budget: int, done: int) -> int:
     """How many visits the child that gets the next simulation should have had."""
     if moves == 1:
         return done
-    phases = math.ceil(math.log2(moves))
+    phases = 1
+    while 1 << phases < moves:
+        phases += 1
     visits = 0
     while True:
         rounds = max(1, budget // (phases * moves))
@@ -70,7 +79,7 @@ def _best(nodes: Nodes, tree: Record, scale: float, visits: int) -> int:
         is_lost = nodes.status[child] == PROVEN and nodes.value[child] < 0
         distance = 1e18 if is_lost else float(abs(nodes.visits[child] - visits))
         if -distance >= best_rank[0]:
-            score = tree.noise[index] + _improved_logit(nodes, child, weight, untried_value)
+            score = tree.noise[index] + weight * _completed_value(nodes, child, untried_value)
             if (-distance, score) > best_rank:
                 best, best_rank = child, (-distance, score)
     return best
@@ -78,8 +87,17 @@ def _best(nodes: Nodes, tree: Record, scale: float, visits: int) -> int:
 
 @inline
 def _improved_logit(nodes: Nodes, child: int, weight: float, untried_value: float) -> float:
-    value = nodes.value[child] if nodes.visits[child] else untried_value
-    return math.log(max(nodes.prior[child], 1e-30)) + weight * value
+    return _logit(nodes, child) + weight * _completed_value(nodes, child, untried_value)
+
+
+@inline
+def _logit(nodes: Nodes, child: int) -> float:
+    return math.log(max(nodes.prior[child], np.float32(1e-30)))
+
+
+@inline
+def _completed_value(nodes: Nodes, child: int, untried_value: float) -> float:
+    return nodes.value[child] if nodes.visits[child] else untried_value
 
 
 @inline

@@ -5,7 +5,7 @@ exact values, and a search ends early once its root is proven.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from algorithms.search.tree import (
     LANES,
     OPEN,
     PROVEN,
+    WORST,
     Forest,
     Nodes,
     add_children,
@@ -25,11 +26,10 @@ from algorithms.search.tree import (
 from uttt_env.games.operations import ONGOING, outcome, play
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
-from uttt_env.kernels.intrinsics import lowest_bit
 
 
 class Settings(NamedTuple):
-    exploration: float = 1.4  # c_puct
+    exploration: float = 1.0  # c_puct
     first_play_reduction: float = 0.2  # an untried move starts this far below its parent's value
     noise_fraction: float = 0.0  # the share of the root's prior that the tree's noise replaces
     gumbel_moves: int = 0  # above 0, the root runs sequential halving over this many moves
@@ -98,25 +98,28 @@ def expand(
 
     if node == tree.root and settings.noise_fraction:
         _add_noise(nodes, tree, settings.noise_fraction)
+    if node == tree.root and settings.gumbel_moves:
+        gumbel.add_logits(nodes, tree)
 
 
 @inline
 def _select(nodes: Nodes, node: Int, settings: Settings) -> Int:
     """The child with the highest value + exploration * prior * √(all visits) / (1 + visits)."""
-    first, count = nodes.first_child[node], nodes.child_count[node]
     weight = np.float32(settings.exploration) * math.sqrt(np.float32(nodes.visits[node]))
     untried_value = -nodes.value[node] - np.float32(settings.first_play_reduction)
-    best, best_score = 0, np.float32(-np.inf)
-    for offset in range(0, count, LANES):
-        at = first + offset
-        visits = simd.to_float(simd.load(nodes.visits, at, LANES))
-        values = simd.where_positive(visits, simd.load(nodes.value, at, LANES), untried_value)
-        scores = values + simd.load(nodes.prior, at, LANES) / (visits + 1.0) * weight
-        scores = simd.first_lanes(scores, count - offset, -np.inf)
-        score = simd.largest(scores)
-        if score > best_score:
-            best, best_score = offset + lowest_bit(simd.at_least(scores, score)), score
-    return np.uint32(first + best)
+    best = _scores(nodes, node, 0, weight, untried_value)
+    for offset in range(LANES, nodes.child_count[node], LANES):
+        best = simd.maximum(best, _scores(nodes, node, offset, weight, untried_value))
+    return np.uint32(nodes.first_child[node] + simd.tag_of(simd.largest(best)))
+
+
+@inline
+def _scores(nodes: Nodes, node: Int, offset: int, weight: Any, untried_value: Any) -> Any:
+    at = nodes.first_child[node] + offset
+    visits = simd.to_float(simd.load(nodes.visits, at, LANES))
+    values = simd.where_positive(visits, simd.load(nodes.value, at, LANES), untried_value)
+    scores = values + simd.load(nodes.prior, at, LANES) * weight / (visits + 1.0)
+    return simd.tagged(simd.first_lanes(scores, nodes.child_count[node] - offset, WORST), offset)
 
 
 @inline
@@ -130,7 +133,7 @@ def _prove(nodes: Nodes, path: Record, result: int) -> None:
         if depth == 0:
             return
         if value < 0:
-            nodes.prior[node] = -np.inf  # never again chosen while there is another move
+            nodes.prior[node] = -1e12  # never again chosen while there is another move
         if value < 1:
             for sibling in children(nodes, path.nodes[depth - 1]):
                 if nodes.status[sibling] == OPEN:

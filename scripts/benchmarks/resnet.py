@@ -3,21 +3,23 @@
 import functools
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from algorithms import AZPolicy
-from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import Network
-from algorithms.networks.inference import TorchModel
+from algorithms.networks.inference import TorchModel, make_model
 from scripts.benchmarks.harness import ROOT, Figure, rates, ratio
 from trainers.az.config import AZConfig
 from trainers.az.learner import Learner
 from trainers.az.players import Players
-from trainers.az.selfplay import SelfPlayer
+from trainers.az.selfplay import self_play
 from trainers.runs.config import read_layers
+from trainers.workers import Workers
 from uttt_env import State
 
 
@@ -26,33 +28,52 @@ def preset(*overrides: str) -> tuple[AZConfig, Network]:
     return config, Learner(config, None, seed=0).snapshot()
 
 
-def bare(model: TorchModel, batch: int, leaves: int) -> float:
-    observations = (torch.rand(batch, *State.observation_shape) < 0.2).to(model.device, torch.int8)
-    for _ in range(leaves // batch):
-        answers = model.forward(observations)
-    answers.cpu()  # waits for the GPU
-    return leaves // batch * batch
+@dataclass(frozen=True)
+class CountingPlayers(Players):
+    evaluators: list[Any] = field(default_factory=list)
+
+    def evaluator(self, network: Network) -> Any:
+        self.evaluators.append(evaluator := super().evaluator(network))
+        return evaluator
 
 
-def self_play(config: AZConfig, network: Network, batch: int, repeats: int) -> Iterator[Figure]:
-    player, games = SelfPlayer(network, Players(config)), config.selfplay.parallel_games
-    model, evaluator = TorchModel(network, config.device), player.evaluator
-    assert isinstance(evaluator, BatchedEvaluator)
-    leaves_played = []
+def bare(model: TorchModel, device: str, batch: int) -> Callable[[], float]:
+    """The network alone, on inputs that are already there. On a GPU, as one recorded graph."""
+    observations = (torch.rand(batch, *State.observation_shape) < 0.2).to(device, torch.int8)
+    step: Callable[[], Any] = functools.partial(model.forward, observations)
+    step()
+    if device == "cuda":
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            step()
+        step = graph.replay
+
+    def repeat() -> float:
+        for _ in range(500):
+            step()
+        torch.ones(1, device=device).cpu()  # waits for the GPU
+        return 500 * batch
+
+    return repeat
+
+
+def keeps_up(config: AZConfig, network: Network, threads: int, repeats: int) -> Iterator[Figure]:
+    batch, games = config.selfplay.parallel_games, config.selfplay.games
+    leaves: list[int] = []
 
     def play() -> float:
-        before = evaluator.evaluated
-        player.run((0, games, 0))
-        leaves_played.append(evaluator.evaluated - before)
-        return leaves_played[-1]
+        self_play(network, players := CountingPlayers(config), 0, workers)
+        leaves.append(sum(evaluator.evaluated for evaluator in players.evaluators))
+        return leaves[-1]
 
-    play()
-    alone = functools.partial(bare, model, batch, leaves_played[0] // 4)
-    ours, baseline = rates(play, alone, repeats=repeats, clock=time.perf_counter)
-    shape = f"{config.network.blocks}×{config.network.channels}"
-    what = f"{shape} on {config.device}, batch {batch}"
+    with Workers(threads) as workers:
+        play()
+        torch.set_num_threads(1)
+        model = make_model(network, config.device)
+        alone = bare(model, config.device, batch)
+        ours, baseline = rates(play, alone, repeats=repeats, clock=time.perf_counter)
+    what = f"{config.network.blocks}×{config.network.channels} on {config.device}, batch {batch}"
     yield ratio(f"{what}: self-play leaves a second, to the bare network", ours, baseline, 0.7)
-    yield Figure(f"{what}: games a second", f"{ours / leaves_played[0] * games:,.1f}")
+    yield Figure(f"{what}: games a second", f"{ours / leaves[0] * games:,.1f}")
 
 
 def one_move() -> Figure:
@@ -71,8 +92,9 @@ def one_move() -> Figure:
 def run() -> Iterator[Figure]:
     if torch.cuda.is_available():
         yield Figure("GPU", torch.cuda.get_device_name())
-        yield from self_play(*preset("device=cuda"), batch=4096, repeats=1)
+        yield from keeps_up(*preset("device=cuda"), threads=8, repeats=1)
         return
-    small = ("network.blocks=3", "network.channels=32", "selfplay.simulations=8")
-    yield from self_play(*preset("device=cpu", "selfplay.parallel_games=64", *small), 64, repeats=3)
+    network = ("device=cpu", "network.blocks=3", "network.channels=32")
+    games = ("selfplay.games=64", "selfplay.parallel_games=64", "selfplay.simulations=8")
+    yield from keeps_up(*preset(*network, *games), threads=1, repeats=3)
     yield one_move()

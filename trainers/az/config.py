@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from algorithms.networks.checkpoint import Architecture
 from algorithms.networks.modules import find_device
-from algorithms.options import Fraction, Real, Threads, Whole
+from algorithms.options import Device, Fraction, Real, Threads, Whole
 from algorithms.search.tree import NODE_BYTES, capacity_for
 from trainers.runs.config import Count, CountOrZero, Section, TrainingConfig, one_of
 from uttt_env.errors import InputError
@@ -21,43 +21,44 @@ Plies = Annotated[Whole, Field(ge=0, le=MAX_PLIES)]
 
 
 class SelfPlayConfig(Section, frozen=True):
-    games: Count = 512
+    games: Count = 640
     parallel_games: Count = 32
-    simulations: Simulations = 64
-    search: Annotated[str, one_of("puct", "gumbel")] = "puct"
-    exploration: Positive = 1.4
+    simulations: Simulations = 96
+    search: Annotated[str, one_of("puct", "gumbel")] = "gumbel"
+    exploration: Positive = 1.0
     noise_alpha: Positive = 0.6
     noise_fraction: Fraction = 0.25
     sampled_plies: Plies = 14
     gumbel_moves: Annotated[Whole, Field(ge=2, le=81)] = 8
-    gumbel_scale: Positive = 0.5
-    random_plies: Plies = 4
+    gumbel_scale: Positive = 1.0
+    random_plies: Plies = 8
     td_lambda: Fraction = 0.8
 
 
 class LearnerConfig(Section, frozen=True):
-    window: Count = 30
+    window: Count = 20
     samples_per_position: Positive = 4
     batch_size: Annotated[Whole, Field(ge=2, le=2**17)] = 1024
-    learning_rate: Positive = 3e-3
+    learning_rate: Positive = 2e-3
     final_learning_rate: Annotated[Real, Field(ge=0)] = 1e-4
-    decay_from: CountOrZero = 80
-    decay_until: CountOrZero = 160
-    weight_decay: Annotated[Real, Field(ge=0)] = 0.01
+    decay_from: CountOrZero = 100
+    decay_until: CountOrZero = 200
+    weight_decay: Annotated[Real, Field(ge=0)] = 0.1
     value_weight: Positive = 2.0
+    sparsity: Annotated[Real, Field(ge=0)] = 0.15
     threads: Threads = 2
 
 
 class ArenaConfig(Section, frozen=True):
     gating: bool = True
     promote_at: Fraction = 0.55
-    every: Count = 1
+    every: Count = 2
     games: Count = 128
     simulations: Simulations = 32
 
 
 class EvalConfig(Section, frozen=True):
-    every: CountOrZero = 10
+    every: CountOrZero = 20
     games: Count = 64
     simulations: Simulations = 32
     opponent_simulations: Simulations = 800
@@ -82,10 +83,11 @@ def _memory() -> float:
 
 class AZConfig(TrainingConfig, frozen=True):
     fixed: ClassVar[tuple[str, ...]] = ("game", "network")
+    has_module: ClassVar[bool] = False
 
     rules: Annotated[tuple[str, ...], BeforeValidator(_names), Field(min_length=1)] = ("standard",)
-    iterations: Count = 160
-    device: str = "auto"
+    iterations: Count = 200
+    device: Device = "auto"
     network: Architecture = Architecture()
     selfplay: SelfPlayConfig = SelfPlayConfig()
     learner: LearnerConfig = LearnerConfig()
@@ -99,9 +101,13 @@ class AZConfig(TrainingConfig, frozen=True):
             board_class(self.game)(rules)
         if self.learner.decay_until < self.learner.decay_from:
             raise InputError("learner.decay_until must not come before learner.decay_from")
+        if self.workers.address is not None and self.workers.backend != "ray":
+            raise InputError("workers.address goes only with workers.backend: ray")
         return self
 
     def check_machine(self) -> None:
+        if self.network.kind == "custom" and not self.has_module:
+            raise InputError("a custom network is trained from Python, with train_az(module=...)")
         find_device(self.device)
         play, available = self.selfplay, _memory()
         simulations = max(play.simulations, self.arena.simulations, self.eval.simulations)
@@ -112,3 +118,9 @@ class AZConfig(TrainingConfig, frozen=True):
         game_bytes = kind.num_actions / 2 * (kind.start.itemsize + kind.num_actions)
         if play.games * min(self.learner.window, self.iterations) * game_bytes > available:
             raise InputError("selfplay.games times learner.window is too much for memory")
+
+
+class CustomAZConfig(AZConfig, frozen=True):
+    """For a caller who brings a torch module."""
+
+    has_module: ClassVar[bool] = True

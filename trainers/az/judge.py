@@ -1,6 +1,5 @@
 """How good a network is: against the best so far and the yardsticks, and on solved endgames."""
 
-import contextlib
 import csv
 from pathlib import Path
 
@@ -54,10 +53,10 @@ class Judge:
             score = self._match(ours, yardstick, config.games, _YARDSTICK_SEED)
             entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
 
-        with contextlib.closing(self._players.squad(network, config.simulations)) as squad:
-            if game == "uttt":
-                entries["eval/endgame_best_moves"] = _share_of_best_moves(squad)
-            return entries | report.on_play(squad, self._start)
+        squad = self._players.squad(network, config.simulations)
+        if game == "uttt":
+            entries["eval/endgame_best_moves"] = _share_of_best_moves(squad)
+        return entries | report.on_play(squad, self._start)
 
     def _match(self, first: Entrant, second: Entrant, games: int, seed: int) -> MatchScore:
         group = self._config.selfplay.parallel_games

@@ -9,7 +9,13 @@ from torch import Tensor
 
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import ModuleFactory
-from algorithms.networks.modules import find_device, inputs_for, new_module, weights_of
+from algorithms.networks.modules import (
+    CompactModule,
+    find_device,
+    inputs_for,
+    new_module,
+    weights_of,
+)
 from trainers.az.buffer import ReplayBuffer
 from trainers.az.config import AZConfig
 from uttt_env.errors import Failure
@@ -27,7 +33,6 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self._module = new_module(config.game, config.network, custom).to(self._device)
-        self._is_mixed = self._device.type == "cuda" and config.network.kind != "compact"
         self._optimiser = torch.optim.AdamW(
             self._module.parameters(), weight_decay=self._config.weight_decay, fused=True
         )
@@ -76,20 +81,28 @@ class Learner:
             yield from zip(*tensors, strict=True)
 
     def _step(self, inputs: Tensor, masks: Tensor, policies: Tensor, targets: Tensor) -> Tensor:
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._is_mixed):
-            logits, values = self._module(inputs.float())
+        logits, values, penalty = self._forward(inputs.float())
         log_policy = (logits.float() + (1 - masks.float()) * _ILLEGAL_LOGIT).log_softmax(dim=1)
         shares = policies.float()
         policy_loss = -((shares * log_policy).sum(dim=1) / shares.sum(dim=1)).mean()
         value_loss = (values.float().flatten() - targets).square().mean()
 
         self._optimiser.zero_grad()
-        (policy_loss + self._config.value_weight * value_loss).backward()
+        (policy_loss + self._config.value_weight * value_loss + penalty).backward()
         self._optimiser.step()
         with torch.no_grad():
             some = log_policy[:64]  # enough for a curve
             entropy = -(some.exp() * some).sum(dim=1).mean()
             return torch.stack((policy_loss, value_loss, entropy))
+
+    def _forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor | float]:
+        """The compact network also pays for its active units, since the kernel skips the rest."""
+        if isinstance(self._module, CompactModule):
+            hidden = self._module.hidden(inputs)
+            return *self._module.heads(hidden), self._config.sparsity * hidden.mean()
+        with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
+            logits, values = self._module(inputs)
+        return logits, values, 0.0
 
     def optimiser_state(self) -> dict[str, Array]:
         state = self._optimiser.state_dict()["state"]

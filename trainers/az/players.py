@@ -11,9 +11,8 @@ from algorithms.networks.modules import find_device
 from algorithms.policies.az import AZSquad
 from trainers.az.config import AZConfig
 from trainers.matches.play import Entrant
-from trainers.workers import core_count
 
-_MOST_TREE_THREADS = 8  # enough to feed one GPU
+_WORKERS_PER_GPU = 4
 
 
 @dataclass(frozen=True)
@@ -22,17 +21,15 @@ class Players:
     module: ModuleFactory | None = None
 
     @property
-    def need_gpu(self) -> bool:
-        """The compact network may learn on a GPU, but always searches on the CPU."""
-        is_compact = self.config.network.kind == "compact"
-        return not is_compact and find_device(self.config.device).type == "cuda"
+    def gpus(self) -> float:
+        """What a Ray worker reserves. The compact network always searches on the CPU."""
+        if self.config.network.kind == "compact" or find_device(self.config.device).type == "cpu":
+            return 0
+        return 1 / _WORKERS_PER_GPU
 
     def evaluator(self, network: Network) -> Evaluator:
-        if self.need_gpu:
-            threads = min(core_count(), _MOST_TREE_THREADS)
-            return make_evaluator(network, self.config.device, self.module, threads=threads)
         torch.set_num_threads(1)  # a core for each worker, and the same sums however many there are
-        return make_evaluator(network, "cpu", self.module)
+        return make_evaluator(network, self.config.device, self.module)
 
     def squad(self, network: Network, simulations: int) -> AZSquad:
         return AZSquad(self.evaluator(network), simulations)

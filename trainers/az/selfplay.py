@@ -107,7 +107,7 @@ class SelfPlayer:
         return Games(samples, group.now["result"].copy(), group.plies, simulations)
 
     def close(self) -> None:
-        self.evaluator.close()
+        """It holds nothing but memory."""
 
     def _new_group(self, first: int, count: int) -> _Group:
         starts = self._kind.records([self._kind(rules) for rules in self._rules])

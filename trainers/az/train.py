@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from algorithms.networks.evaluator import ModuleFactory
 from trainers.az import report
-from trainers.az.config import AZConfig
+from trainers.az.config import AZConfig, CustomAZConfig
 from trainers.az.judge import Judge
 from trainers.az.players import Players
 from trainers.az.selfplay import self_play
@@ -32,12 +32,13 @@ def train_az(
     makes your own torch module, in place of the built-in networks. `watcher` is called at the
     start and after each iteration.
     """
+    kind = AZConfig if module is None else CustomAZConfig
     if module is not None:
         overrides = (*overrides, "network.kind=custom")
-    with open_run("az", AZConfig, config, run_dir, overrides, watcher) as run:
+    with open_run("az", kind, config, run_dir, overrides, watcher) as run:
         trainee, players = Trainee(run, module), Players(run.config, module)
         pool = run.config.workers
-        with open_workers(pool.backend, pool.count, pool.address, players.need_gpu) as workers:
+        with open_workers(pool.backend, pool.count, pool.address, players.gpus) as workers:
             _train(run, trainee, players, workers)
         return run.status
 

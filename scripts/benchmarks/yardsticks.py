@@ -1,0 +1,11 @@
+"""The strength of `mcts` and `heuristic`."""
+
+from collections.abc import Iterator
+
+from scripts.benchmarks.harness import Figure, match
+
+
+def run() -> Iterator[Figure]:
+    yield match("heuristic", "mcts", 400, at_least=0.70)
+    yield match("mcts", "random", 400, at_least=0.99)
+    yield match("heuristic", "random", 400, at_least=0.99)

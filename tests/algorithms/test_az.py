@@ -1,0 +1,209 @@
+import functools
+import math
+
+import numpy as np
+import pytest
+
+from algorithms import AZPolicy, HeuristicPolicy
+from algorithms.networks.batched import BatchedEvaluator
+from algorithms.networks.checkpoint import PACKAGED, Network
+from algorithms.networks.compact import CompactEvaluator
+from algorithms.search import gumbel
+from algorithms.search.puct import Settings
+from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
+from tests.helpers import EXAMPLE, play_game, random_game, reference
+from uttt_env import State
+
+
+@functools.cache
+def compact():
+    return CompactEvaluator(Network.load(PACKAGED))
+
+
+class CompactAsModel:
+    """The in-kernel network behind the interface of a torch model."""
+
+    def __init__(self, illegal_logit=0):
+        self.illegal_logit, self.batches = illegal_logit, []
+
+    def reserve(self, rows):
+        self.observations = np.zeros((rows, 9, 9, 10), np.int8)
+        self.answers = np.zeros((rows, 82), np.float32)
+        return self.observations, self.answers
+
+    def evaluate(self, rows):
+        states = [State.from_observation(planes) for planes in self.observations[:rows]]
+        logits, values = compact().evaluate(State.records(states))
+        logits[[state.observe()["action_mask"] == 0 for state in states]] = self.illegal_logit
+        self.answers[:rows] = np.column_stack([logits, values])
+        self.batches.append(rows)
+
+
+def searched(evaluator, states, simulations, settings=Settings()):  # noqa: B008
+    records = State.records(states)
+    forest = new_forest(records, len(states), capacity_for(simulations))
+    plant(forest, records, simulations)
+    forest.trees["noise"] = np.random.default_rng(0).random((len(states), 81))
+    evaluator.search(forest, settings)
+    return forest
+
+
+def as_nested(nodes, node):
+    first = int(nodes.first_child[node])
+    return (
+        (nodes.visits[node], nodes.value[node], nodes.status[node]),
+        [
+            (nodes.action[child], nodes.prior[child], as_nested(nodes, child))
+            for child in range(first, first + int(nodes.child_count[node]))
+        ],
+    )
+
+
+def root_children(forest, field):
+    first = int(forest.nodes.first_child[0])
+    return getattr(forest.nodes, field)[first : first + int(forest.nodes.child_count[0])]
+
+
+class NaiveNode:
+    def __init__(self, state, prior=1.0):
+        self.state, self.prior, self.visits, self.mean, self.children = state, prior, 0, 0.0, {}
+
+    def score(self, child):
+        mean = child.mean if child.visits else -self.mean - 0.2
+        return mean + 1.4 * child.prior * math.sqrt(self.visits) / (1 + child.visits)
+
+    def simulate(self):
+        if self.children:
+            value = -max(self.children.values(), key=self.score).simulate()
+        else:
+            (logits,), (value,) = compact().evaluate(self.state.record())
+            legal, value = self.state.legal_actions(), -value
+            priors = np.exp(logits[legal]) / np.exp(logits[legal]).sum()
+            self.children = {
+                a: NaiveNode(self.state.play(a), p) for a, p in zip(legal, priors, strict=True)
+            }
+        self.visits += 1
+        self.mean += (value - self.mean) / self.visits
+        return value
+
+
+def test_the_kernel_builds_the_tree_of_a_naive_puct():
+    for state in random_game(0)[0][:15:3]:
+        root, forest = NaiveNode(state), searched(compact(), [state], 200, Settings(1.4, 0.2))
+        for _ in range(201):
+            root.simulate()
+        expected = [root.children[action].visits for action in root_children(forest, "action")]
+        assert abs(root_children(forest, "visits") - expected).sum() <= 4  # rounding may tip a tie
+        assert forest.nodes.value[0] == pytest.approx(root.mean, abs=0.01)
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("settings", [Settings(noise_fraction=0.25), Settings(gumbel_moves=8)])
+def test_batched_and_in_kernel_searches_build_the_same_trees(settings):
+    states = [state for seed in range(10) for state in random_game(seed)[0][:-1]]
+    model = CompactAsModel()
+    batched = BatchedEvaluator("uttt", model)
+    ours, theirs = (searched(each, states, 12, settings) for each in (compact(), batched))
+    assert max(model.batches) == len(states)
+    for root in ours.trees["root"]:
+        assert as_nested(ours.nodes, root) == as_nested(theirs.nodes, root)
+
+
+@pytest.mark.bounds
+def test_one_game_batches_its_leaves_and_takes_back_every_pretended_loss():
+    model = CompactAsModel()
+    forest = searched(BatchedEvaluator("uttt", model, leaves=8), [State().play(40)], 400)
+    nodes = forest.nodes
+    assert root_children(forest, "visits").sum() == 400
+    assert np.mean(model.batches) > 5
+    for child, action in enumerate(root_children(forest, "action"), 1):
+        own = -compact().evaluate(State().play(40).play(action).record())[1][0]
+        below = slice(nodes.first_child[child], nodes.first_child[child] + nodes.child_count[child])
+        if nodes.visits[child]:
+            total = own - nodes.value[below] @ nodes.visits[below]
+            assert nodes.value[child] == pytest.approx(total / nodes.visits[child], abs=1e-4)
+
+
+def test_huge_logits_on_illegal_moves_leave_the_priors_alone():
+    evaluator = BatchedEvaluator("uttt", CompactAsModel(illegal_logit=1e30))
+    wild, sound = (
+        searched(each, [State.from_notation(EXAMPLE)], 0) for each in (evaluator, compact())
+    )
+    assert root_children(wild, "prior").tolist() == root_children(sound, "prior").tolist()
+    assert root_children(wild, "prior").sum() == pytest.approx(1)
+
+
+def test_every_proof_equals_the_solved_value():
+    rows = reference("endgames")
+    forest = searched(compact(), [State.from_notation(row["position"]) for row in rows], 2000)
+    proven = [
+        (row, root)
+        for row, root in zip(rows, forest.trees["root"], strict=True)
+        if forest.nodes.status[root] == PROVEN
+    ]
+    assert len(proven) > 100
+    for row, root in proven:
+        assert -forest.nodes.value[root] == int(row["value"])
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("options", [{}, {"threads": 2}, {"memory": "64K"}])
+def test_small_endgames_are_solved(options):
+    with AZPolicy(20_000, seed=1, **options) as policy:
+        for row in reference("endgames")[:40]:
+            found = policy.analyze(State.from_notation(row["position"]))
+            assert State.move_name(found.action) in row["best_moves"].split()
+            assert found.value == pytest.approx(int(row["value"]), abs=0.05)
+
+
+def test_sequential_halving_spends_its_budget_as_the_paper_says():
+    forest = searched(compact(), [State()], 48, Settings(gumbel_moves=8))
+    assert sorted(root_children(forest, "visits"))[-9:] == [0, 2, 2, 2, 2, 6, 6, 14, 14]
+    gumbel.write_policy(forest.nodes, 0, 1.0, policy := np.empty(81))
+    visits, values, priors = (root_children(forest, name) for name in ("visits", "value", "prior"))
+    expected = priors * np.exp((50 + 14) * np.where(visits, values, -forest.nodes.value[0]) / 2)
+    np.testing.assert_allclose(
+        policy[root_children(forest, "action")], expected / expected.sum(), rtol=1e-3
+    )
+
+
+def test_a_tree_is_reused_only_for_a_position_that_descends_from_it():
+    policy = AZPolicy(500, seed=0)
+
+    def root_visits(state):
+        policy(state)
+        return policy._thinkers[0]._forest.nodes.visits[0]
+
+    first, second = policy.analyze(State()).line[:2]
+    assert root_visits(State()) == 501
+    assert root_visits(State().play(first).play(second)) > 501
+    assert root_visits(State.from_notation(EXAMPLE)) == 501
+    assert root_visits(State()) == 501
+    assert root_visits(State("backend").play(first)) == 501
+
+
+@pytest.mark.bounds
+def test_a_long_think_sheds_lines_to_stay_in_its_memory():
+    small, large = (AZPolicy(30_000, memory=size, seed=0) for size in ("512K", "256M"))
+    state = random_game(1)[0][24]
+    assert small.analyze(state).nodes == 30_000
+    assert small.analyze(state).value == pytest.approx(large.analyze(state).value, abs=0.1)
+    assert (
+        play_game(AZPolicy(2000, memory="64K", seed=0), HeuristicPolicy(50, seed=0))[1].winner == 0
+    )
+
+
+def test_no_simulations_gives_the_networks_own_policy():
+    state = State.from_notation(EXAMPLE)
+    policy = AZPolicy(0, seed=0)
+    (logits,), (value,) = compact().evaluate(
+        state.transformed(policy._thinkers[0].symmetry).record()
+    )
+    found = policy.analyze(state)
+    weights = np.exp(logits[State.action_symmetries[policy._thinkers[0].symmetry]])[
+        state.legal_actions()
+    ]
+    np.testing.assert_allclose(
+        found.probabilities[state.legal_actions()], weights / weights.sum(), atol=1e-3
+    )
+    assert (found.nodes, found.value) == (0, pytest.approx(value))

@@ -1,0 +1,129 @@
+"""What holds for every policy, and for their spelling."""
+
+import contextlib
+import copy
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from algorithms import MCTSPolicy, make_policy
+from algorithms.options import Bytes, Seconds, parse
+from algorithms.registry import PolicySpec
+from tests.helpers import EXAMPLE, play_game, random_game
+from uttt_env import InputError, State
+
+SPECS = ["random", "mcts:simulations=60", "heuristic:simulations=60", "az:simulations=60"]
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_a_seeded_game_is_the_same_alone_or_after_others(spec):
+    fresh, used = make_policy(spec, seed=7), make_policy(spec, seed=1)
+    others = []
+    for seed in range(4):
+        used.reset(seed)
+        others.append(tuple(play_game(used, used)[0]))
+    used.reset(7)
+    assert play_game(used, used) == play_game(fresh, fresh)
+    assert len(set(others)) > 1
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_analysis_never_changes_later_play(spec):
+    plain, curious = make_policy(spec, seed=3), make_policy(spec, seed=3)
+
+    def analyse_and_play(state):
+        curious.analyze(state)
+        curious.analyze(State.from_notation(EXAMPLE))
+        return curious(state.observe())
+
+    assert play_game(analyse_and_play, analyse_and_play) == play_game(plain, plain)
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_an_analysis_is_consistent(spec):
+    policy = make_policy(spec, seed=0)
+    for state in random_game(2, "most_boards")[0][:-1]:
+        found = policy.analyze(state)
+        assert type(found.action) is int and found.line[0] == found.action
+        assert found.probabilities.sum() == pytest.approx(1)
+        assert set(np.flatnonzero(found.probabilities)) <= set(state.legal_actions())
+        assert found.probabilities[found.action] == found.probabilities.max()
+        assert found.value is None if spec == "random" else -1 <= found.value <= 1
+        for action in found.line:
+            state = state.play(action)
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_a_copied_policy_plays_the_same(spec):
+    policy = make_policy(spec, seed=0)
+    twin = copy.deepcopy(policy)
+    assert play_game(twin, twin) == play_game(policy, policy)
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_a_finished_game_is_refused(spec):
+    with pytest.raises(InputError, match="game is over"):
+        make_policy(spec)(random_game(0)[0][-1])
+
+
+@pytest.mark.parametrize("name", ["mcts", "heuristic", "az"])
+def test_a_search_uses_its_time_and_stops_at_the_first_limit(name):
+    policy, started = make_policy(f"{name}:seconds=30ms"), time.perf_counter()
+    assert policy.analyze(State()).nodes > 0
+    assert time.perf_counter() - started >= 0.03
+    assert make_policy(f"{name}:seconds=1h,simulations=1e2").analyze(State()).nodes == 100
+
+
+def test_spellings_are_read_as_people_type_them():
+    assert PolicySpec.parse(" AZ: Checkpoint = 'a,b:c=d' , first-play-reduction=0,") == PolicySpec(
+        "az", {"checkpoint": "a,b:c=d", "first_play_reduction": "0"}
+    )
+    assert PolicySpec.parse(r"az:checkpoint=C:\my runs\it's").options == {
+        "checkpoint": r"C:\my runs\it's"
+    }
+    assert [parse(Seconds, text, "t") for text in ("90s", "5 M", "1e-3", 2)] == [90, 300, 0.001, 2]
+    assert [parse(Bytes, text, "m") for text in ("512M", "2GiB", "0.5gb")] == [2**29, 2**31, 2**29]
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("mtcs", "did you mean 'mcts'"),
+        ("mcts:simulatons=5", "did you mean 'simulations'"),
+        ("mcts:self=5", "unknown option 'self'"),
+        ("mcts:800", "key=value"),
+        ("mcts:simulations=1,000", "key=value"),
+        ("mcts:simulations=1,simulations=2", "twice"),
+        ("mcts:simulations=0", "greater than or equal to 1"),
+        ("mcts:simulations=1e30", "'simulations' should be"),
+        ("mcts:simulations=many", "should be a valid integer, not 'many'"),
+        ("mcts:seconds=nan", "should be like"),
+        ("mcts:exploration=inf", "finite"),
+        ("heuristic:center_board=1", "did you mean 'centre_board'"),
+        ("heuristic:bias=2", "less than or equal to 1"),
+        ("az:checkpoint=missing", "no such file"),
+        ("az:checkpoint='open", "key=value"),
+        ("az:device=gpu", "unknown device"),
+        ("random:seed=-1", "seed"),
+    ],
+)
+def test_a_wrong_spelling_gets_one_line(spec, cause):
+    with pytest.raises(InputError, match=cause) as error:
+        make_policy(spec)
+    assert "\n" not in str(error.value)
+
+
+def test_classes_check_their_arguments_too():
+    with pytest.raises(InputError, match="'simulations' should be greater"):
+        MCTSPolicy(-1)
+    with pytest.raises(InputError, match="seed"):
+        MCTSPolicy().reset("a")
+
+
+@given(st.lists(st.sampled_from([*"=,:'\" 1e-.\0", "simulations", "seed", "seconds", "game"])))
+def test_any_spelling_gives_a_policy_or_a_clear_error(pieces):
+    with contextlib.suppress(InputError):
+        assert callable(make_policy("mcts:" + "".join(pieces)))

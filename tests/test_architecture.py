@@ -1,0 +1,56 @@
+import ast
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, python
+
+LAYERS = ["uttt_env", "algorithms", "trainers", "uttt_cli"]
+
+
+def imported_packages(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.partition(".")[0]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_one_way(layer):
+    forbidden = {*LAYERS[LAYERS.index(layer) + 1 :], "scripts", "tests"}
+    for path in (ROOT / layer).rglob("*.py"):
+        assert not forbidden.intersection(imported_packages(path)), path
+
+
+def modules_loaded_by(code):
+    done = python("-c", f"import sys\n{code}\nprint(*sys.modules)")
+    assert done.returncode == 0, done.stderr
+    return set(done.stdout.split())
+
+
+def test_playing_with_the_compact_network_needs_no_torch():
+    code = "import algorithms, uttt_env; algorithms.make_policy('az')(uttt_env.State())"
+    assert not {"torch", "matplotlib", "websockets"} & modules_loaded_by(code)
+
+
+def test_help_loads_neither_torch_nor_a_kernel():
+    code = "from uttt_cli.main import build_app; build_app()(['--help'], standalone_mode=False)"
+    assert not {"torch", "numba", "numpy"} & modules_loaded_by(code)
+
+
+def test_searches_stay_within_their_arrays(tmp_path):
+    """Runs the tests that fill trees and buffers again, with every index checked."""
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "bounds"]
+    files = [
+        "tests/algorithms/test_mcts.py",
+        "tests/algorithms/test_az.py",
+        "tests/trainers/test_selfplay.py",
+    ]
+    done = subprocess.run(
+        [*command, *files], cwd=ROOT, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-3000:]

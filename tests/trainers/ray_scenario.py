@@ -1,0 +1,64 @@
+"""Run by `test_ray.py`, inside a network namespace. Prints what it found as JSON."""
+
+import functools
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import ray
+
+from algorithms import make_policy
+from tests.helpers import python
+from tests.trainers.test_training import contents, train
+from trainers.matches.play import Entrant, play_match
+from trainers.workers import open_workers
+from uttt_env import InputError, State
+
+
+class Fragile:
+    """Kills its own worker the first time that it meets task 3."""
+
+    def __init__(self, marker):
+        self.marker = marker
+
+    def run(self, task):
+        if task == 3 and not self.marker.exists():
+            self.marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return make_policy("wrong") if task == "wrong" else task * task
+
+    def close(self):
+        pass
+
+
+def match(workers):
+    entrants = Entrant.from_spec("mcts:simulations=20"), Entrant.from_spec("az:simulations=4")
+    return str(play_match(*entrants, State(), 20, 0, workers))
+
+
+def main(folder):
+    found, job = {}, functools.partial(Fragile, folder / "killed")
+    with open_workers("ray", 2) as workers, open_workers("threads") as threads:
+        found["squares"] = list(workers.map(job, range(12)))
+        found["matches"] = [match(workers), match(threads)]
+        try:
+            list(workers.map(job, ["wrong"]))
+        except InputError as error:
+            found["error"] = str(error)
+
+    address = ray.init("local", num_cpus=2, include_dashboard=False).address_info["gcs_address"]
+    command = ["train-az", "--run-dir", folder / "ray", "--set", "iterations=2"]
+    train(folder / "ray", "iterations=1")
+    command += ["--set", "workers.backend=ray", "--set", f"workers.address={address}"]
+    found["command"] = python("-m", "uttt_cli", *command).returncode
+    found["same"] = contents(folder / "ray") == contents(
+        train(folder / "threads", "iterations=2").folder
+    )
+    ray.shutdown()
+    print(json.dumps(found))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,111 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.helpers import ROOT
+from trainers.az.config import AZConfig
+from trainers.runs.config import read_layers
+from uttt_env import InputError
+
+CLEAN = "iterations: 10\nlearner:\n  learning_rate: 0.001\narena:\n  gating: false\n"
+
+
+def load(source=None, *overrides):
+    return AZConfig.from_settings(*read_layers(source, overrides))
+
+
+def load_text(folder, text, encoding="utf-8"):
+    (path := folder / "config.yaml").write_bytes(text.encode(encoding))
+    return load(path)
+
+
+def test_the_default_preset_spells_out_the_built_in_defaults():
+    ((_, settings),) = read_layers(ROOT / "configs" / "az.yaml", ())
+    assert settings.keys() == AZConfig().settings().keys()
+    assert load(ROOT / "configs" / "az.yaml") == AZConfig()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN.replace("\n", "\r\n\r\n"), "utf-8-sig"),
+        (CLEAN, "utf-16"),
+        (CLEAN.upper(), "utf-8"),
+        ("iterations: 010\nlearner.learning-rate: 1e-3\narena: {gating: off}\neval:\n", "utf-8"),
+        (
+            '{"iterations": "1e1", "learner": {"learning_rate": 1E-3}, "arena": {"gating": "No"}}',
+            "utf-8",
+        ),
+    ],
+)
+def test_a_file_as_people_save_it_equals_the_clean_one(tmp_path, text, encoding):
+    expected = load(None, "iterations=10", "learner.learning_rate=.001", "arena.gating=false")
+    assert load_text(tmp_path, text, encoding) == load_text(tmp_path, CLEAN) == expected
+    assert (expected.iterations, expected.learner.learning_rate) == (10, 0.001)
+
+
+def test_a_written_config_reads_back(tmp_path):
+    config = load(
+        {"rules": ["backend", "most_boards"], "time_limit": "5m"}, "learner.learning_rate=1e-5"
+    )
+    assert load_text(tmp_path, config.as_yaml()) == config
+    assert load({"seed": 1}, "seed=2", "seed=3").seed == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (
+            "selfplay:\n  simulatons: 5",
+            "unknown key 'selfplay.simulatons'; did you mean 'selfplay.simulations'",
+        ),
+        ("iterations: 0", "'iterations' should be greater than or equal to 1, not '0'"),
+        ("iterations: 1.5", "'iterations' should be a valid integer"),
+        ("iterations:", "'iterations' should be a valid integer"),
+        ("iterations: 1\niterations: 2", "line 2: key 'iterations' is given twice"),
+        ("seed: 1\nSeed: 2", "given twice"),
+        ("learner: 5", "'learner' is a section"),
+        ("learner:\n\twindow: 5", "spaces, not tabs"),
+        ("learner.learning_rate: .nan", "learning_rate"),
+        ("learner.learning_rate: 0,001", "learning_rate"),
+        ("learner.decay_from: 1e6", "must not come before"),
+        ("network.kind: resent", "'network.kind' should be"),
+        ("selfplay.search: gumble", "did you mean 'gumbel'"),
+        ("rules: most", "unknown rules"),
+        ("device: gpu", "unknown device"),
+        ("version: 2", "version '2' is unknown"),
+        ("- 1", "expected lines of 'key: value'"),
+        ("a: &a [1]\nb: [*a, *a]", "aliases"),
+        ("a: " + "[" * 5000, "nested"),
+        ("#" * 200_000, "larger than the limit"),
+        ("seed: !!python/object/apply:os.getpid []", "'seed' should be"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_wrong_config_gets_one_line(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause) as error:
+        load_text(tmp_path, text)
+    assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ("selfplay.games=1e7", "learner.window=1e3"),
+        ("selfplay.games=1e4", "selfplay.parallel_games=1e4", "selfplay.simulations=1e6"),
+    ],
+)
+def test_a_run_that_cannot_fit_in_memory_is_refused(overrides):
+    with pytest.raises(InputError, match="memory"):
+        load(None, *overrides).check_machine()
+
+
+@given(
+    st.sampled_from(list(AZConfig().settings())),
+    st.text("[]{}:,-?&*!|>'\"#%@ \n1e.a\0", max_size=8),
+)
+def test_any_override_gives_a_config_or_a_clear_error(key, value):
+    with contextlib.suppress(InputError):
+        assert isinstance(load(None, f"{key}={value}"), AZConfig)

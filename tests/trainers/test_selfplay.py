@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from algorithms.networks.checkpoint import PACKAGED, Network
+from tests.helpers import small_network
+from trainers.az.buffer import POLICY_STEPS, ReplayBuffer
+from trainers.az.config import AZConfig
+from trainers.az.players import Players
+from trainers.az.selfplay import self_play
+from trainers.runs.config import read_layers
+from trainers.workers import Workers
+from uttt_env import State
+from uttt_env.games.operations import DRAW
+
+pytestmark = pytest.mark.bounds
+
+
+def play(*overrides, network=None, workers=2):
+    small = (
+        "selfplay.games=40",
+        "selfplay.parallel_games=16",
+        "selfplay.simulations=16",
+        "device=cpu",
+    )
+    config = AZConfig.from_settings(*read_layers(None, (*small, *overrides)))
+    with Workers(workers) as pool:
+        return self_play(network or Network.load(PACKAGED), Players(config), 5, pool)
+
+
+def by_game(games):
+    return np.split(np.arange(games.lengths.sum()), games.lengths.cumsum()[:-1])
+
+
+@pytest.mark.parametrize("search", ["puct", "gumbel"])
+def test_samples_are_legal_games_with_policies_on_legal_moves(search):
+    games = play(
+        f"selfplay.search={search}", "selfplay.random_plies=0", "rules=standard,most_boards"
+    )
+    states = list(map(State.from_record, games.samples.positions))
+    masks = np.array([state.observe()["action_mask"] for state in states])
+    assert not games.samples.policies[masks == 0].any()
+    np.testing.assert_allclose(games.samples.policies.sum(axis=1), POLICY_STEPS, rtol=0.08)
+    assert [states[rows[0]].rules for rows in by_game(games)] == ["standard", "most_boards"] * 20
+    assert len({states[rows[20]] for rows in by_game(games)}) == 40
+    for rows in by_game(games)[:5]:
+        for row in rows[:-1]:
+            assert states[row + 1] in map(states[row].play, states[row].legal_actions())
+
+
+def test_outcome_targets_are_zero_for_a_draw_and_signed_for_the_mover_otherwise():
+    games = play("selfplay.td_lambda=1", "selfplay.random_plies=0")
+    assert set(games.results) == {0, 1, DRAW}
+    for result, rows in zip(games.results, by_game(games), strict=True):
+        movers = games.samples.positions["to_move"][rows]
+        expected = 0 if result == DRAW else np.where(movers == result, 1, -1)
+        assert (games.samples.values[rows] == expected).all()
+
+
+def test_targets_blend_search_values_by_td_lambda():
+    searched, outcomes, blended = (
+        play(f"selfplay.td_lambda={value}", "selfplay.random_plies=0") for value in (0, 1, 0.8)
+    )
+    for rows in by_game(blended):
+        values, count = searched.samples.values[rows], len(rows)
+        expected = (
+            0.2 * values @ (-0.8) ** np.arange(count)
+            + 0.8**count * outcomes.samples.values[rows[0]]
+        )
+        assert blended.samples.values[rows[0]] == pytest.approx(expected, abs=1e-5)
+
+
+def test_resnet_games_do_not_depend_on_the_workers():
+    tiny = (
+        "network.kind=resnet",
+        "selfplay.games=8",
+        "selfplay.parallel_games=4",
+        "selfplay.simulations=4",
+    )
+    one, two = (play(*tiny, network=small_network("resnet"), workers=count) for count in (1, 2))
+    assert all(map(np.array_equal, one.samples, two.samples))
+
+
+def test_a_drawn_sample_is_a_stored_one_under_some_symmetry():
+    samples, buffer = play("selfplay.games=1").samples, ReplayBuffer(State)
+    buffer.add(1, samples, window=5)
+    images = {
+        (
+            State.from_record(position).transformed(symmetry),
+            policy[moved.argsort()].tobytes(),
+            value,
+        ): symmetry
+        for position, policy, value in zip(*samples, strict=True)
+        for symmetry, moved in enumerate(State.action_symmetries)
+    }
+    seen = set()
+    for position, policy, value, mask in zip(
+        *buffer.draw(300, np.random.default_rng(0)), strict=True
+    ):
+        state = State.from_record(position)
+        seen.add(images[state, policy.tobytes(), value])
+        assert np.flatnonzero(mask).tolist() == state.legal_actions()
+    assert seen == set(range(8))
+
+
+def test_the_buffer_grows_to_its_window_and_no_further():
+    samples, buffer, kept = play("selfplay.games=1").samples, ReplayBuffer(State), []
+    for iteration in range(1, 12):
+        buffer.add(iteration, samples, window=4)
+        kept.append(len(buffer.by_iteration))
+    assert kept == [1, 2, 2, 3, 3, 4, 4, 4, 4, 4, 4]
+    assert list(buffer.by_iteration) == [8, 9, 10, 11]

@@ -1,0 +1,250 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from algorithms import AZPolicy, RandomPolicy
+from algorithms.networks.checkpoint import Network
+from tests.helpers import DATA, ROOT, play_game
+from trainers import train_az
+from trainers.az.config import AZConfig
+from trainers.az.learner import Learner
+from trainers.runs.run import STATE
+from uttt_env import InputError
+from uttt_env.errors import Failure
+
+SMOKE = ROOT / "configs" / "smoke.yaml"
+
+
+def train(folder, *overrides, **options):
+    return train_az(SMOKE, folder, ("device=cpu", "eval.every=0", *overrides), **options)
+
+
+def contents(folder):
+    """All that a run has learned and played, without its timings."""
+    tensors = STATE.load(folder / "state.safetensors")[1]
+    files = [folder / "best.safetensors", *sorted(folder.glob("replay/*"))]
+    return {name: got.tobytes() for name, got in tensors.items()}, [f.read_bytes() for f in files]
+
+
+def events(folder):
+    return EventAccumulator(str(folder), {"scalars": 0}).Reload()
+
+
+def steps(folder):
+    return [event.step for event in events(folder).Scalars("train/policy_loss")]
+
+
+@pytest.fixture(scope="module")
+def straight(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("straight"), "iterations=6", "workers.count=2").folder
+
+
+def test_the_command_trains_logs_and_says_what_to_do_next(uttt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = uttt("train-az", "--config", SMOKE)
+    (folder,) = (tmp_path / "runs").iterdir()
+    assert done.status == 0
+    assert f"uttt tournament az:checkpoint=runs/{folder.name}/best.safetensors" in done.out
+    logged = events(folder)
+    tags = logged.Tags()
+    assert {tag.partition("/")[0] for tag in tags["scalars"]} == {
+        "selfplay",
+        "train",
+        "arena",
+        "eval",
+    }
+    assert {"eval/elo_vs_heuristic", "eval/endgame_best_moves", "arena/score"} <= set(
+        tags["scalars"]
+    )
+    assert tags["images"] == ["eval/opening_policy"]
+    assert (
+        b"hidden: 64" in logged.Tensors("train/config/text_summary")[0].tensor_proto.string_val[0]
+    )
+    assert "eval/sample_game/text_summary" in tags["tensors"]
+
+    again = json.loads(uttt("train-az", "--config", SMOKE, "--set", "iterations=1", "--json").out)
+    assert (again["iterations"], again["games"]) == (1, 32)
+    assert len(list((tmp_path / "runs").iterdir())) == 2
+
+
+def test_a_few_seconds_of_training_beat_random_without_search(tmp_path):
+    status = train(
+        tmp_path, "iterations=12", "selfplay.games=128", "arena.gating=false", "arena.every=100"
+    )
+    ours, rival = AZPolicy(0, checkpoint=status.best, seed=0), RandomPolicy(seed=0)
+    assert sum(play_game(ours, rival)[1].winner == 0 for _ in range(100)) >= 70
+
+
+def test_resumed_run_equals_an_uninterrupted_one(straight, tmp_path):
+    train(tmp_path, "iterations=2")
+    assert train_az(run_dir=tmp_path, overrides=["iterations=6"]).games == 6 * 32
+    assert contents(tmp_path) == contents(straight)
+    assert steps(tmp_path) == [1, 2, 3, 4, 5, 6]
+    assert train_az(run_dir=tmp_path).iteration == 6
+
+
+def test_the_number_of_workers_changes_nothing_and_the_seed_does(straight, tmp_path):
+    assert contents(train(tmp_path / "a", "iterations=6", "workers.count=1").folder) == contents(
+        straight
+    )
+    assert contents(train(tmp_path / "b", "iterations=6", "seed=1").folder) != contents(straight)
+
+
+@pytest.mark.parametrize("writes_that_succeed", [0, 1, 2, 3, 5, 6, 7])
+def test_a_full_disk_loses_at_most_one_iteration(
+    straight, tmp_path, monkeypatch, writes_that_succeed
+):
+    allowed = iter(range(writes_that_succeed))
+
+    def fsync(descriptor):
+        if next(allowed, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(os, "fsync", fsync)
+        train(tmp_path, "iterations=6")
+    assert not list(tmp_path.rglob("*.partial"))
+    assert contents(train(tmp_path, "iterations=6").folder) == contents(straight)
+    assert steps(tmp_path) == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_held_run_is_refused_and_a_stopped_one_goes_on(tmp_path, stop):
+    folder = tmp_path / "stopped"
+    command = [
+        sys.executable,
+        ROOT / "scripts" / "train_az.py",
+        "--config",
+        SMOKE,
+        "--run-dir",
+        folder,
+    ]
+    with subprocess.Popen(
+        [*command, "--set", "iterations=9999", "--set", "eval.every=0", "--set", "device=cpu"],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        try:
+            while not (folder / "replay" / "000003.safetensors").exists():
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.01)
+            with pytest.raises(InputError, match="in use"):
+                train_az(run_dir=folder)
+        finally:
+            process.send_signal(stop)
+        assert ("Go on with: uttt train-az --run-dir" in process.stderr.read()) == (
+            stop == signal.SIGINT
+        )
+    goal = STATE.load(folder / "state.safetensors")[0]["iteration"] + 2
+    train(folder, f"iterations={goal}")
+    assert contents(folder) == contents(train(tmp_path / "straight", f"iterations={goal}").folder)
+    assert steps(folder) == list(range(1, goal + 1))
+
+
+def test_a_loss_that_is_not_finite_ends_the_run_and_keeps_the_last_good_state(straight, tmp_path):
+    shutil.copytree(straight, tmp_path, dirs_exist_ok=True)
+    with pytest.raises(Failure, match="stopped being finite in iteration 7"):
+        train(tmp_path, "iterations=9", "learner.learning_rate=1e6", "learner.weight_decay=1")
+    assert contents(tmp_path) == contents(straight)
+
+
+@pytest.mark.parametrize(
+    ("settings", "promotions"),
+    [
+        (("arena.promote_at=1", "arena.gating=true"), 0),
+        (("arena.promote_at=1", "arena.gating=false"), 3),
+        (("arena.promote_at=0", "arena.gating=true"), 3),
+    ],
+)
+def test_the_arena_decides_which_network_is_best(tmp_path, settings, promotions):
+    status = train(tmp_path, *settings)
+    latest = STATE.load(tmp_path / "state.safetensors")[1]["learner/first.bias"]
+    assert status.metrics["arena/promotions"] == promotions
+    assert (Network.load(tmp_path).tensors["first.bias"] == latest).all() == bool(promotions)
+
+
+def test_a_time_limit_ends_the_run(tmp_path):
+    assert train(tmp_path, "time_limit=1ms").iteration == 1
+
+
+def test_mistakes_touch_nothing(uttt, straight, tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    before = {path: path.read_bytes() for path in straight.rglob("*") if path.is_file()}
+    for arguments, cause in [
+        (("--run-dir", tmp_path), "holds other files"),
+        (("--run-dir", tmp_path / "thesis.txt"), "is a file"),
+        (("--run-dir", tmp_path / "new", "--set", "iterations"), "key=value"),
+        (("--run-dir", tmp_path / "new", "--set", "device=cuda:64"), "was asked for"),
+        (("--run-dir", tmp_path / "new", "--set", "network.kind=custom"), "module="),
+        (("--run-dir", tmp_path / "new", "--set", "workers.address=head:6379"), "backend"),
+        (("--run-dir", tmp_path / "new", "--config", tmp_path / "none.yaml"), "No such file"),
+        (("--run-dir", straight, "--set", "network.hidden=32"), "cannot change"),
+    ]:
+        done = uttt("train-az", *arguments)
+        assert (done.status, done.err.count("\n")) == (2, 1) and cause in done.err
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+    assert before == {path: path.read_bytes() for path in before}
+
+
+PRESETS = [path for path in sorted(ROOT.glob("configs/*.yaml")) if "linear" not in path.name]
+
+
+@pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
+def test_every_preset_runs_a_shortened_iteration(preset, tmp_path):
+    short = (
+        "iterations=1 selfplay.games=2 selfplay.simulations=2 learner.batch_size=8 "
+        "learner.samples_per_position=0.1 eval.every=0 arena.games=2 arena.simulations=1"
+    )
+    status = train_az(preset, tmp_path, short.split())
+    assert status.iteration == 1 and Network.load(status.best).is_finite()
+
+
+def test_a_resnet_run_resumes_exactly(tmp_path):
+    tiny = (
+        "network.kind=resnet network.blocks=1 network.channels=8 selfplay.games=4 "
+        "selfplay.simulations=2 arena.games=2 arena.simulations=2"
+    )
+    train(tmp_path / "a", *tiny.split(), "iterations=1")
+    resumed, whole = (train(tmp_path / name, *tiny.split(), "iterations=2") for name in "ab")
+    assert contents(resumed.folder) == contents(whole.folder)
+
+
+class OwnModule(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(810, 82)
+
+    def forward(self, observations):
+        out = self.layer(observations.flatten(1))
+        return out[:, :81], out[:, 81].tanh()
+
+
+def test_a_users_own_module_trains_and_plays(tmp_path):
+    status = train(tmp_path, "iterations=1", module=OwnModule)
+    policy = AZPolicy(8, checkpoint=status.best, module=OwnModule)
+    assert play_game(policy, policy)[1].is_over
+
+
+def test_the_learning_rate_has_its_own_schedule():
+    settings = {"learning_rate": 1, "final_learning_rate": 0.2, "decay_from": 2, "decay_until": 4}
+    learner = Learner(AZConfig(learner=settings, device="cpu"), None, 0)
+    assert [learner.learning_rate(n) for n in range(1, 6)] == pytest.approx([1, 1, 0.6, 0.2, 0.2])
+
+
+def test_a_run_saved_in_version_1_goes_on(tmp_path):
+    shutil.copytree(DATA / "az-run-v1", tmp_path, dirs_exist_ok=True)
+    assert AZPolicy(8, checkpoint=tmp_path / "checkpoints" / "000001.safetensors").game == "uttt"
+    status = train_az(run_dir=tmp_path, overrides=["iterations=2"])
+    assert (status.iteration, status.games) == (2, 4)
+    assert status.metrics["train/policy_loss"] < 3

@@ -1,0 +1,52 @@
+import os
+import shutil
+
+import numpy as np
+
+from tests.helpers import ROOT, python
+from uttt_env.kernels import simd
+from uttt_env.kernels.compiler import kernel
+
+FIRST_STEP = "import uttt_env; print(uttt_env.State().play(40).to_move)"
+
+
+@kernel
+def use_floats(left, right, out):
+    a, b = simd.load(left, 1, 16), simd.load(right, 0, 16)
+    simd.store(out, 0, simd.where_positive(a, simd.sqrt(b) * a / b + 1.0, -2.0))
+    simd.store(out, 16, simd.exp(simd.minimum(a, 0) - b))
+    return simd.total(a), simd.largest(simd.first_lanes(a, 5, -np.inf)), simd.at_least(a, 0.5)
+
+
+@kernel
+def use_integers(left, right, out):
+    simd.store(out, 0, simd.dot_pairs(simd.load(left, 0, 64), simd.load(right, 0, 64)))
+
+
+def test_vector_operations_equal_numpy():
+    rng = np.random.default_rng(0)
+    left, b = rng.normal(size=17).astype("f"), rng.uniform(0.1, 3, 16).astype("f")
+    out, a = np.empty(32, "f"), left[1:]
+    total, largest, bits = use_floats(left, b, out)
+    expected = [np.where(a > 0, a / np.sqrt(b) + 1, -2), np.exp(a.clip(max=0) - b)]
+    np.testing.assert_allclose(out, np.concatenate(expected), rtol=1e-4)
+    np.testing.assert_allclose([total, largest], [a.sum(), a[:5].max()], rtol=1e-5)
+    assert bits == sum(1 << int(lane) for lane in np.flatnonzero(a >= 0.5))
+
+    x, y = rng.integers(-32767, 32767, (2, 64), np.int16)
+    use_integers(x, y, sums := np.empty(32, np.int32))
+    assert sums.tolist() == (x.astype(int) * y).reshape(32, 2).sum(axis=1).tolist()
+
+
+def test_kernels_compile_once_and_again_when_a_callee_changes(tmp_path):
+    shutil.copytree(ROOT / "uttt_env", tmp_path / "uttt_env", ignore=lambda *_: ["__pycache__"])
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+
+    def run():
+        done = python("-c", FIRST_STEP, cwd=tmp_path, env=environment)
+        return done.stdout.strip(), "Compiling" in done.stderr
+
+    assert [run(), run()] == [("1", True), ("1", False)]
+    rules = tmp_path / "uttt_env" / "ultimate" / "rules.py"
+    rules.write_text(rules.read_text().replace("to_move = mover ^ 1", "to_move = mover + 7"))
+    assert run() == ("7", True)
