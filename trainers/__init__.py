@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 # Loaded on first use, since training needs torch and most other work does not.
-_HOMES = {"train_az": "trainers.az.train"}
+_HOMES = {"train_az": "trainers.az.train", "train_linear": "trainers.linear.train"}
 
 __all__ = list(_HOMES)
 

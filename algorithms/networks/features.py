@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from algorithms.games import plug_in
 from uttt_env.games.grid import COMPLETING_CELLS, FULL, has_room_for_line
 from uttt_env.kernels.compiler import Array, Record, kernel, operation
 from uttt_env.kernels.intrinsics import count_bits, lowest_bit, scratch
@@ -17,7 +18,19 @@ from uttt_env.ultimate.rules import (
 
 WORD_BITS = 36
 MAX_WORDS = 12
-WORDS_OF_GAME = {"uttt": 12}
+
+
+class _WordsOfGame:
+    """How many words each game writes. Asking about a companion loads its `write_features`."""
+
+    def __getitem__(self, game: str) -> int:
+        return 12 if game == "uttt" else plug_in(game, "FEATURE_WORDS")
+
+    def __contains__(self, game: str) -> bool:
+        return bool(self[game])
+
+
+WORDS_OF_GAME = _WordsOfGame()
 
 
 @operation

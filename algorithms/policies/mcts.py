@@ -1,18 +1,21 @@
 """`mcts` and `heuristic`: UCT with random playouts, and with greedy ones."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
+from algorithms.linear.model import LinearModel
+from algorithms.linear.sampling import LinearPlayout
 from algorithms.options import Bytes, Fraction, Real, Seconds, Seed, Simulations, Whole, checked
 from algorithms.search import uct
 from algorithms.search.budget import Budget
 from algorithms.search.evaluation import GreedyPlayout, Weights, score_of
 from algorithms.search.tree import PATH, Forest, capacity_for, new_forest, plant, summarise
 from uttt_env.errors import InputError, unknown
-from uttt_env.games import board_class
+from uttt_env.games import state_class
 from uttt_env.games.operations import MAX_PLIES
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import new_rng
@@ -37,6 +40,9 @@ class MCTSPolicy(Policy):
 
     It stops after `simulations` or `seconds`, whichever comes first; with neither, after 800
     simulations. Results count from -1 to 1, as in OpenSpiel. The tree stops growing at `memory`.
+
+    With `playout`, a checkpoint of `uttt train-linear`, that policy makes the playouts' moves.
+    In aviary it searches information sets, with the hidden cards dealt anew for each simulation.
     """
 
     @checked
@@ -46,15 +52,17 @@ class MCTSPolicy(Policy):
         *,
         seconds: Seconds | None = None,
         exploration: Exploration = _UCB1,
+        playout: Path | None = None,
         memory: Bytes = DEFAULT_MEMORY,
         seed: Seed | None = None,
         game: str = "uttt",
     ) -> None:
-        self._kind = board_class(game)
+        self._kind = state_class(game)
         self.game = self._kind.game
         self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
         self._exploration = exploration
-        self._capacity = capacity_for(self._budget.work, memory)
+        self._memory, self._capacity = memory, capacity_for(self._budget.work, memory)
+        self._model = None if playout is None else LinearModel.load(playout, game)
         self._rng = new_rng(seed)
         self._playout = self._choose_playout()
         self._think(self._kind(), Budget(1), new_rng(0))  # load the kernel before any clock runs
@@ -70,9 +78,13 @@ class MCTSPolicy(Policy):
             self._rng = new_rng(seed)
 
     def _choose_playout(self) -> Any:
-        return uct.RandomPlayout()
+        return uct.RandomPlayout() if self._model is None else LinearPlayout(self._model.weights)
 
     def _think(self, situation: Situation, budget: Budget, rng: Array) -> Analysis:
+        if self.game == "aviary":
+            from algorithms.search.information_sets import Search
+
+            return Search(self._exploration, self._memory, self._model, rng).run(situation, budget)
         record = playable_state(situation, self.game).record()
         forest, paths = new_forest(record, 1, self._capacity), np.empty(1, PATH)
         plant(forest, record, budget.work)
@@ -102,7 +114,7 @@ class HeuristicPolicy(MCTSPolicy):
         game: str = "uttt",
         **weights: Annotated[Real, Field(ge=-1000, le=1000)],
     ) -> None:
-        if board_class(game).game != "uttt":
+        if state_class(game).game != "uttt":
             raise InputError(f"heuristic knows only uttt; for {game}, use mcts")
         options = ("simulations", "seconds", "exploration", "bias", "depth", "memory", "seed")
         for name in weights.keys() - set(Weights._fields):

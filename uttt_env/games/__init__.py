@@ -6,7 +6,12 @@ import importlib
 from uttt_env.errors import InputError, choose
 from uttt_env.games.state import BoardState, GameState
 
-_STATE_CLASSES = {"uttt": "uttt_env.ultimate.state:State"}
+_STATE_CLASSES = {
+    "uttt": "uttt_env.ultimate.state:State",
+    "tictactoe": "uttt_env.companions.tictactoe:TicTacToe",
+    "isolation": "uttt_env.companions.isolation:Isolation",
+    "aviary": "uttt_env.companions.aviary:Aviary",
+}
 
 
 def state_class(game: str) -> type[GameState]:

@@ -1,0 +1,62 @@
+"""`linear`: a softmax over the legal moves, scored from named features."""
+
+import copy
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, InstanceOf
+
+from algorithms.linear.model import LinearModel, pick
+from algorithms.options import Real, Seed, checked
+from uttt_env.errors import InputError
+from uttt_env.games import state_class
+from uttt_env.kernels.rng import check_seed
+from uttt_env.policy import Analysis, Policy, Situation
+
+
+class LinearPolicy(Policy):
+    """Draws each move from the softmax in a checkpoint or run folder of `uttt train-linear`.
+
+    The scores are divided by `temperature`, and at 0 it plays the best one. Its value is the
+    baseline that it learned with.
+    """
+
+    @checked
+    def __init__(
+        self,
+        checkpoint: InstanceOf[LinearModel] | Path | None = None,
+        *,
+        temperature: Annotated[Real, Field(ge=0)] = 1.0,
+        seed: Seed | None = None,
+        game: str | None = None,
+    ) -> None:
+        if checkpoint is None:
+            raise InputError("set checkpoint= to a run folder that `uttt train-linear` has made")
+        self._model = (
+            checkpoint
+            if isinstance(checkpoint, LinearModel)
+            else LinearModel.load(checkpoint, game)
+        )
+        self.game = self._model.features.game
+        self._kind, self._temperature = state_class(self.game), temperature
+        self._rng = np.random.default_rng(seed)
+        self._model.features.describe(self._kind())  # load the kernel before any clock runs
+
+    def __call__(self, observation: Situation) -> int:
+        return self._think(observation, self._rng).action
+
+    def analyze(self, state: Situation) -> Analysis:
+        return self._think(state, copy.deepcopy(self._rng))
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._rng = np.random.default_rng(check_seed(seed))
+
+    def _think(self, situation: Situation, rng: np.random.Generator) -> Analysis:
+        choice = self._model.features.describe(situation)
+        chances = self._model.chances(choice, self._temperature)
+        action = choice.actions[pick(chances, rng.random())]
+        probabilities = np.zeros(self._kind.num_actions)
+        probabilities[choice.actions] = chances
+        return Analysis(action, self._model.value(choice), probabilities, (action,))

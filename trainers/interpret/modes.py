@@ -1,0 +1,56 @@
+"""Which questions can be asked of which kind of run."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from trainers.interpret import decisions, network, weights
+from trainers.interpret.curves import curves
+from trainers.interpret.finding import Finding
+from trainers.interpret.study import Study, open_study
+from uttt_env.errors import InputError, choose, unknown
+
+Mode = Callable[[Study], list[Finding]]
+
+# In the order of a report. The first is the default.
+_MODES: dict[str, dict[str, Mode]] = {
+    "linear": {
+        "summary": weights.summary,
+        "weights": weights.weights,
+        "importance": weights.importance,
+        "evolution": weights.evolution,
+        "curves": curves,
+        "trace": decisions.trace,
+        "what_if": weights.what_if,
+        "disagreements": decisions.disagreements,
+    },
+    "az": {"evolution": network.evolution, "curves": curves, "trace": network.trace},
+}
+MODE_NAMES = tuple(_MODES["linear"])
+
+
+def modes_for(study: Study) -> dict[str, Mode]:
+    if study.trainer not in _MODES:
+        raise unknown("trainer", study.trainer, _MODES)
+    return _MODES[study.trainer]
+
+
+def interpret(
+    run: str | os.PathLike[str], mode: str | None = None, **options: Any
+) -> list[Finding]:
+    """What one mode finds in a run folder; by default, the first mode that applies.
+
+    The options are `position` (for `trace`), `games` (of self-play, to sample decisions from),
+    `simulations` (of a deep search) and `seed`.
+    """
+    study = open_study(Path(run), **options)
+    modes = modes_for(study)
+    mode = next(iter(modes)) if mode is None else choose("mode", mode, MODE_NAMES)
+    if mode not in modes:
+        raise InputError(
+            f"'{mode}' needs the named features of a linear run; this one has {', '.join(modes)}"
+        )
+    if study.position is not None and mode != "trace":
+        raise InputError(f"a position goes with the mode 'trace', not '{mode}'")
+    return modes[mode](study)

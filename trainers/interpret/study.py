@@ -1,0 +1,84 @@
+"""A run under study, with the sample of its play that the modes share."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from algorithms.linear.model import LinearModel
+from algorithms.options import Seed, Simulations, Whole, checked
+from trainers.linear.selfplay import Decision, sample_games
+from trainers.runs.config import read_layers
+from trainers.runs.folder import trainer_of
+from uttt_env.errors import InputError
+from uttt_env.games import state_class
+from uttt_env.games.state import GameState
+
+T = TypeVar("T")
+
+
+class NothingSaved(InputError):
+    """The run did not keep what a mode needs."""
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    trainer: str
+    start: GameState
+    position: GameState | None  # to trace
+    games: int
+    simulations: int
+    seed: int
+
+    @property
+    def best(self) -> Path:
+        return self.folder / "best.safetensors"
+
+    def checkpoints(self) -> dict[int, Path]:
+        """By iteration, in order."""
+        paths = (self.folder / "checkpoints").glob("*.safetensors")
+        found = {int(path.stem): path for path in paths if path.stem.isdecimal()}
+        if not found:
+            raise NothingSaved(f"{self.folder} has no checkpoints; train with checkpoint_every=1")
+        return dict(sorted(found.items()))
+
+    @functools.cached_property
+    def model(self) -> LinearModel:
+        return LinearModel.load(self.best, self.start.game)
+
+    @functools.cached_property
+    def decisions(self) -> list[Decision]:
+        """Those with more than one option, from the linear policy's games against itself."""
+        games = sample_games(self.model, self.start, self.games, self.seed)
+        return [made for decisions, _ in games for made in decisions if len(made.chances) > 1]
+
+
+@checked
+def open_study(
+    run: Path,
+    *,
+    position: str | None = None,
+    games: Annotated[Whole, Field(ge=1, le=5000)] = 100,
+    simulations: Simulations = 2000,
+    seed: Seed = 0,
+) -> Study:
+    folder = run.expanduser()
+    trainer = trainer_of(folder)
+    if not (folder / "best.safetensors").exists():
+        raise InputError(f"{folder} has not finished an iteration yet")
+    ((_, settings),) = read_layers(folder / "config.yaml", ())
+    rules = settings.get("rules", "standard")
+    kind = state_class(settings.get("game", "uttt"))
+    start = kind(rules[0] if rules and isinstance(rules, list) else rules)
+    traced = None if position is None else kind.from_notation(position, start.rules)
+    return Study(folder, trainer, start, traced, games, simulations, seed)
+
+
+def spread(items: list[T], count: int) -> list[T]:
+    """Up to `count` evenly spaced items, with the first and the last."""
+    places = np.linspace(0, len(items) - 1, min(count, len(items))).round()
+    return [items[int(place)] for place in places]

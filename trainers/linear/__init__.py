@@ -1,0 +1,1 @@
+"""REINFORCE with a baseline, by self-play, for the linear policy."""

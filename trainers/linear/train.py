@@ -1,0 +1,104 @@
+"""The loop of the linear learner."""
+
+import functools
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from algorithms.linear.model import LinearModel
+from algorithms.policies.linear import LinearPolicy
+from trainers.linear.config import LinearConfig
+from trainers.linear.learner import reinforce
+from trainers.linear.selfplay import self_play
+from trainers.matches.play import Entrant, play_match
+from trainers.runs.config import ConfigSource
+from trainers.runs.dashboard import Entries
+from trainers.runs.folder import open_run
+from trainers.runs.run import Run, RunStatus, Watcher
+from trainers.workers import Workers
+from uttt_env.errors import InputError
+from uttt_env.games import state_class
+from uttt_env.kernels.compiler import Array
+from uttt_env.kernels.rng import derive_seed
+
+_PARTS = ("weights", "baseline")
+_YARDSTICK_SEED = 0  # the same deals every time, for smoother curves
+
+
+def train_linear(
+    config: ConfigSource = None,
+    run_dir: str | os.PathLike[str] | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    watcher: Watcher | None = None,
+) -> RunStatus:
+    """Train a linear policy in a new run, or go on with the one in `run_dir`.
+
+    The arguments are those of `train_az`.
+    """
+    with open_run("linear", LinearConfig, config, run_dir, overrides, watcher) as run:
+        with Workers(1) as workers:  # these matches are mostly Python, which threads only slow
+            _train(run, workers)
+        return run.status
+
+
+def _train(run: Run[LinearConfig], workers: Workers) -> None:
+    config, start = run.config, state_class(run.config.game)(run.config.rules)
+    model, best = _restored(run, "learner"), _restored(run, "best")
+    match = functools.partial(play_match, start=start, workers=workers, plies=0)
+    for iteration in run.remaining_iterations():
+        play_seed, arena_seed = (derive_seed(config.seed, iteration, n) for n in range(2))
+
+        started = time.perf_counter()
+        experience = self_play(model, start, config.selfplay.games, play_seed)
+        seconds = time.perf_counter() - started
+        model, entries = reinforce(model, experience, config, iteration)
+
+        score = match(_entrant(model), _entrant(best), games=config.arena.games, seed=arena_seed)
+        if is_promoted := score.score >= config.arena.promote_at:
+            best = model
+        entries |= _weight_curves(model) | {
+            "selfplay/games_per_second": config.selfplay.games / seconds,
+            "selfplay/game_length": len(experience.results) / config.selfplay.games,
+            "arena/score": score.score,
+            "arena/promotions": run.status.metrics.get("arena/promotions", 0) + is_promoted,
+        }
+        for name, rival in _yardsticks(config) if run.is_due(iteration, config.eval.every) else ():
+            score = match(_entrant(best), rival, games=config.eval.games, seed=_YARDSTICK_SEED)
+            entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
+
+        best.save(run.status.best)
+        if run.is_due(iteration, config.checkpoint_every):
+            model.save(run.numbered_path("checkpoints", iteration))
+        run.complete(config.selfplay.games, entries, _tensors(learner=model, best=best))
+
+
+def _entrant(model: LinearModel) -> Entrant:
+    return Entrant("linear", functools.partial(LinearPolicy, model))
+
+
+def _yardsticks(config: LinearConfig) -> list[tuple[str, Entrant]]:
+    specs = {"random": "random", "mcts": f"mcts:simulations={config.eval.opponent_simulations}"}
+    return [(name, Entrant.from_spec(spec, config.game)) for name, spec in specs.items()]
+
+
+def _weight_curves(model: LinearModel) -> Entries:
+    named = zip(model.features.moves, model.weights.tolist(), strict=True)
+    return {f"weights/{name}": weight for name, weight in named}
+
+
+def _tensors(**models: LinearModel) -> dict[str, Array]:
+    return {f"{role}/{part}": getattr(models[role], part) for role in models for part in _PARTS}
+
+
+def _restored(run: Run[LinearConfig], role: str) -> LinearModel:
+    model = LinearModel.untrained(run.config.game)
+    if not run.saved_tensors:
+        return model
+    weights, baseline = (run.saved_tensors.get(f"{role}/{part}", np.empty(0)) for part in _PARTS)
+    if (weights.shape, baseline.shape) != (model.weights.shape, model.baseline.shape):
+        raise InputError(f"{run.path} was trained with other features; start a new run")
+    return replace(model, weights=weights, baseline=baseline)

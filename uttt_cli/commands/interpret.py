@@ -1,0 +1,80 @@
+"""`uttt interpret`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import box
+from rich.table import Table
+
+from uttt_cli.common import Json, Seed, console, print_json
+
+if TYPE_CHECKING:
+    from trainers.interpret import Finding
+
+_MODE_HELP = (
+    "summary, weights, importance, evolution, curves, trace, what-if, disagreements, or report for "
+    "a notebook of them all. Default: summary; evolution for an AlphaZero run."
+)
+
+
+def command(
+    run: Annotated[Path, typer.Argument(help="The folder of a linear or AlphaZero run.")],
+    mode: Annotated[str | None, typer.Option(help=_MODE_HELP)] = None,
+    position: Annotated[str | None, typer.Option(help="The position to trace.")] = None,
+    games: Annotated[int, typer.Option(help="Games of self-play to take decisions from.")] = 100,
+    simulations: Annotated[int, typer.Option(help="The size of a deep search.")] = 2000,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder for files. Default: RUN/interpretation.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Show what a run has learned."""
+    from trainers.interpret import interpret, write_report
+    from trainers.interpret.modes import MODE_NAMES
+    from uttt_env.errors import InputError, choose
+
+    folder = (out or run / "interpretation").expanduser()
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, but --out takes a folder")
+    options = {"position": position, "games": games, "simulations": simulations, "seed": seed}
+    if mode is not None and choose("mode", mode, (*MODE_NAMES, "report")) == "report":
+        path = write_report(run, folder, **options)
+        print_json({"report": str(path)}) if as_json else print(f"Wrote {path}")
+        return
+    findings = [(found, _save_plot(found, folder)) for found in interpret(run, mode, **options)]
+    if as_json:
+        print_json({"findings": [_as_object(*pair) for pair in findings]})
+    for finding, plot in () if as_json else findings:
+        _print(finding, plot)
+
+
+def _save_plot(finding: "Finding", folder: Path) -> Path | None:
+    from trainers.interpret.finding import save_beside
+
+    name = re.sub(r"\W+", "_", finding.title.lower())
+    return save_beside(folder / f"{name}.png", png) if (png := finding.png()) else None
+
+
+def _as_object(finding: "Finding", plot: Path | None) -> dict[str, Any]:
+    fields = {key: getattr(finding, key) for key in ("title", "text", "board", "columns", "rows")}
+    return fields | {"plot": plot and str(plot)}
+
+
+def _print(finding: "Finding", plot: Path | None) -> None:
+    table, terminal = Table(box=box.SIMPLE_HEAD), console()
+    for index, column in enumerate(finding.columns):
+        table.add_column(
+            column, justify="right" if finding.is_numeric(index) else "left", overflow="fold"
+        )
+    for row in finding.text_rows():
+        table.add_row(*row)
+    terminal.print(finding.title, style="bold")
+    terminal.print(finding.text, soft_wrap=False)
+    if finding.board:
+        terminal.print(f"\n{finding.board}")
+    terminal.print(table, soft_wrap=False)
+    if plot:
+        terminal.print(f"Plot: {plot}\n")

@@ -1,0 +1,21 @@
+"""`uttt train-linear`."""
+
+from uttt_cli.common import ConfigFile, Json, Overrides, RunDir, TrainingGame, TrainingRules
+from uttt_cli.training import run_training, with_flags
+
+
+def command(
+    config: ConfigFile = None,
+    run_dir: RunDir = None,
+    overrides: Overrides = None,
+    game: TrainingGame = None,
+    rules: TrainingRules = None,
+    as_json: Json = False,
+) -> None:
+    """Train a linear policy, whose weights can be read, by self-play."""
+    from trainers.linear.train import train_linear
+
+    settings = with_flags(overrides, game=game, rules=rules)
+    run_training(
+        "linear", lambda watch: train_linear(config, run_dir, settings, watcher=watch), as_json
+    )
