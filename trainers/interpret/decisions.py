@@ -8,14 +8,13 @@ from algorithms.linear.model import LinearModel
 from algorithms.registry import make_policy
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, spread
+from trainers.interpret.study import Study, spread, to_trace
 from trainers.linear.selfplay import sample_games
 from uttt_env.games.state import GameState
 
-TRACES = 3
 _MOVES_SHOWN = 4
 _POSITIONS_SEARCHED = 60
-_DISPUTES_SHOWN = 10
+_DISPUTES_SHOWN = 5
 
 
 def trace(study: Study) -> list[Finding]:
@@ -23,12 +22,8 @@ def trace(study: Study) -> list[Finding]:
     if study.position is not None:
         return [_explain(study.model, study.position, "A decision")]
     ((game, _),) = sample_games(study.model, study.start, 1, study.seed)
-    numbered = list(enumerate(game, 1))
-    telling = [(ply, made) for ply, made in numbered if np.ptp(made.chances) > 0] or numbered
-    return [
-        _explain(study.model, made.state, f"Move {ply} of a game against itself")
-        for ply, made in spread(telling, TRACES)
-    ]
+    titled = to_trace([made.state for made in game])
+    return [_explain(study.model, state, title) for title, state in titled]
 
 
 def _explain(
@@ -54,7 +49,7 @@ def _explain(
         f"The baseline expects {model.value(choice):+.2f} for the mover."
     )
     figure = plots.bars(names, dict(zip(moves, terms[:, used], strict=True)), "Added to the score")
-    return Finding(title, text, ["Feature", "Weight", *moves], rows, figure, state.render_text())
+    return Finding(title, text, ["Feature", "Weight", *moves], rows, figure, state)
 
 
 class _Dispute(NamedTuple):
@@ -82,12 +77,12 @@ def disagreements(study: Study) -> list[Finding]:
     )
     worst = sorted(disputes, key=lambda dispute: -dispute.gap * dispute.chance)[:_DISPUTES_SHOWN]
     rows: list[list[Cell]] = [
-        [rank, *map(state.move_name, (ours, theirs)), 100 * chance, 100 * gap, state.notation()]
+        [rank, *map(state.move_name, (ours, theirs)), 100 * chance, 100 * gap]
         for rank, (state, ours, theirs, chance, gap) in enumerate(worst, 1)
     ]
-    columns = ["Rank", "Policy", "Search", "Policy's chance, %", "Gap, %", "Position"]
+    columns = ["Rank", "Policy", "Search", "Policy's chance, %", "Gap, %"]
     explained = [
         _explain(study.model, state, f"Disagreement {rank}: policy, then search", [ours, theirs])
-        for rank, (state, ours, theirs, *_) in enumerate(worst[:TRACES], 1)
+        for rank, (state, ours, theirs, *_) in enumerate(worst, 1)
     ]
     return [Finding("Disagreements with a deep search", text, columns, rows), *explained]

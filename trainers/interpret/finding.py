@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from matplotlib.figure import Figure
 
 from uttt_env.files import write_atomically
+from uttt_env.games.state import GameState
 
 Cell: TypeAlias = str | int | float
 
@@ -24,7 +25,12 @@ class Finding:
     columns: list[str]
     rows: list[list[Cell]]
     figure: Figure | None = field(default=None, repr=False)
-    board: str = ""  # a drawing of the position that it is about
+    position: GameState | None = None  # if it is about one
+
+    @property
+    def board(self) -> str:
+        """The position, drawn and in notation."""
+        return f"{self.position}\n{self.position.notation()}" if self.position else ""
 
     def text_rows(self) -> list[list[str]]:
         return [[_text(cell) for cell in row] for row in self.rows]

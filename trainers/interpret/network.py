@@ -4,9 +4,8 @@ import numpy as np
 
 from algorithms.policies.az import AZPolicy
 from trainers.interpret import plots
-from trainers.interpret.decisions import TRACES
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, spread
+from trainers.interpret.study import Study, spread, to_trace
 from uttt_env.games import board_class
 from uttt_env.games.state import GameState
 from uttt_env.policy import Analysis
@@ -51,8 +50,7 @@ def _from_game(study: Study, network: AZPolicy) -> list[tuple[str, GameState]]:
     while not states[-1].is_over:
         chances = network.analyze(states[-1]).probabilities
         states.append(states[-1].play(rng.choice(len(chances), p=chances / chances.sum())))
-    choices = [(ply, at) for ply, at in enumerate(states, 1) if len(at.legal_actions()) > 1]
-    return [(f"Move {ply} of a game against itself", at) for ply, at in spread(choices, TRACES)]
+    return to_trace(states)
 
 
 def _compare(title: str, state: GameState, prior: Analysis, found: Analysis) -> Finding:
@@ -69,4 +67,4 @@ def _compare(title: str, state: GameState, prior: Analysis, found: Analysis) -> 
         f"simulations it is {found.value:+.2f}, with {' '.join(map(state.move_name, found.line))}."
     )
     figure = plots.bars(moves, series, "Probability, or share of visits")
-    return Finding(title, text, ["Move", *series], rows, figure, state.render_text())
+    return Finding(title, text, ["Move", *series], rows, figure, state)

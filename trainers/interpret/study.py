@@ -82,3 +82,10 @@ def spread(items: list[T], count: int) -> list[T]:
     """Up to `count` evenly spaced items, with the first and the last."""
     places = np.linspace(0, len(items) - 1, min(count, len(items))).round()
     return [items[int(place)] for place in places]
+
+
+def to_trace(states: list[GameState]) -> list[tuple[str, GameState]]:
+    """An early, a middle and a late decision of a game, with their titles."""
+    numbered = [(ply, at) for ply, at in enumerate(states, 1) if len(at.legal_actions()) > 1]
+    chosen = spread(numbered, 5)[1:-1] or numbered
+    return [(f"Move {ply} of a game against itself", at) for ply, at in chosen]

@@ -59,17 +59,18 @@ def _save_plot(finding: "Finding", folder: Path) -> Path | None:
 
 
 def _as_object(finding: "Finding", plot: Path | None) -> dict[str, Any]:
-    fields = {key: getattr(finding, key) for key in ("title", "text", "board", "columns", "rows")}
-    return fields | {"plot": plot and str(plot)}
+    fields = {key: getattr(finding, key) for key in ("title", "text", "columns", "rows")}
+    position = finding.position and finding.position.notation()
+    return fields | {"position": position, "plot": plot and str(plot)}
 
 
 def _print(finding: "Finding", plot: Path | None) -> None:
-    table, terminal = Table(box=box.SIMPLE_HEAD), console()
+    table, rows, terminal = Table(box=box.SIMPLE_HEAD), finding.text_rows(), console()
     for index, column in enumerate(finding.columns):
-        table.add_column(
-            column, justify="right" if finding.is_numeric(index) else "left", overflow="fold"
-        )
-    for row in finding.text_rows():
+        side: Any = "right" if finding.is_numeric(index) else "left"
+        is_prose = any(" " in text for text in (column, *(row[index] for row in rows)))
+        table.add_column(column, justify=side, no_wrap=not is_prose, overflow="fold")
+    for row in rows:
         table.add_row(*row)
     terminal.print(finding.title, style="bold")
     terminal.print(finding.text, soft_wrap=False)
