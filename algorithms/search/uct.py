@@ -15,7 +15,7 @@ from algorithms.search.tree import (
     extend,
     has_room,
 )
-from uttt_env.games.operations import ONGOING, outcome, play, play_to_end
+from uttt_env.games.operations import ONGOING, outcome, play, random_result
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel, operation
 from uttt_env.kernels.intrinsics import copy_of
@@ -34,7 +34,7 @@ class RandomPlayout(NamedTuple):
 
 @play_out.implement(RandomPlayout)
 def _play_out_randomly(playout: Any, position: Record, rng: Array) -> float:
-    play_to_end(position, rng)
+    position.result = random_result(position, rng)
     return float(outcome(position, 0))
 
 

@@ -15,7 +15,7 @@ from uttt_env.kernels.compiler import kernel
 from uttt_env.kernels.rng import new_rng
 
 YARDSTICKS = [
-    "hd df fd dd da ac cg gb ba ab bh hh ha aa bf fb",
+    "bh hh hd db bb be ec cc cf fb bd da ad dg gg ga",
     "cd de ea af fh hg gb bb bi if fb bh hf fe ec ce",
 ]
 

@@ -1,4 +1,5 @@
 import collections
+import functools
 import random
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from tests.helpers import RULE_SETS, random_game, reference
 from tests.naive import NaiveGame, action_of
 from uttt_env import State
-from uttt_env.games.operations import ONGOING, legal_moves, play, play_random
+from uttt_env.games.operations import ONGOING, legal_moves, play, play_random, random_result
 from uttt_env.kernels.compiler import kernel
 from uttt_env.kernels.intrinsics import copy_of
 from uttt_env.kernels.rng import new_rng
@@ -37,6 +38,12 @@ def random_successors(record, rng, successors):
         position = copy_of(record[0])
         play_random(position, rng)
         successors[index] = position
+
+
+@kernel
+def count_random_results(record, rng, games, counts):
+    for _ in range(games):
+        counts[random_result(copy_of(record[0]), rng)] += 1
 
 
 @pytest.mark.parametrize("row", reference("perft"), ids=lambda row: row["depth_7"])
@@ -112,3 +119,18 @@ def test_random_moves_are_uniform_over_the_legal_ones():
         counts = collections.Counter(map(State.from_record, successors))
         assert set(counts) == set(map(state.play, legal))
         assert all(310 < count < 490 for count in counts.values())
+
+
+@functools.cache
+def chances_of_random_play(state):
+    if state.is_over:
+        return np.eye(3)[2 if state.winner is None else state.winner]
+    return np.mean([chances_of_random_play(state.play(a)) for a in state.legal_actions()], axis=0)
+
+
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_playouts_end_as_often_in_each_result_as_random_play_does(rules):
+    for row in reference("endgames")[:4]:
+        state, counts = State.from_notation(row["position"], rules), np.zeros(3)
+        count_random_results(state.record(), new_rng(0), 40_000, counts)
+        np.testing.assert_allclose(counts / 40_000, chances_of_random_play(state), atol=0.01)

@@ -7,7 +7,7 @@ search then works on it.
 
 import numpy as np
 
-from uttt_env.kernels.compiler import Array, Record, inline, operation
+from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
 from uttt_env.kernels.intrinsics import scratch
 from uttt_env.kernels.rng import random_below
 
@@ -56,8 +56,11 @@ def play_random(position: Record, rng: Array) -> None:
 
 
 @operation
-def play_to_end(position: Record, rng: Array) -> None:
-    """Make random moves until the game is over. A game needs its own body only for speed."""
+def random_result(position: Record, rng: Array) -> Int:
+    """The `result` of random play to the end, which may leave anything in `position`.
+
+    A game needs its own body only for speed.
+    """
     raise NotImplementedError
 
 
@@ -72,10 +75,12 @@ def _play_random(position: Record, rng: Array) -> None:
     play(position, random_move(position, rng))
 
 
-@play_to_end.implement(None)
-def _play_to_end(position: Record, rng: Array) -> None:
+@inline
+@random_result.implement(None)
+def random_result_move_by_move(position: Record, rng: Array) -> Int:
     while position.result == ONGOING:
         play_random(position, rng)
+    return position.result
 
 
 @inline

@@ -48,7 +48,7 @@ def place(position: Record, board: int, cell: int) -> None:
         position.won[mover] |= HAS_LINE[marks] << board
         position.closed |= 1 << board
         position.playable[board] = 0
-        position.result = _result(position, mover)
+        position.result = result_after(position, mover)
     is_free = (position.closed >> cell & 1) | (position.result != ONGOING)
     position.forced = FREE if is_free else cell
 
@@ -59,7 +59,7 @@ def drawn_boards(position: Record) -> int:
 
 
 @inline
-def _result(position: Record, last_mover: int) -> int:
+def result_after(position: Record, last_mover: int) -> int:
     if HAS_LINE[position.won[last_mover]]:
         return last_mover
     if position.rules == BACKEND and HAS_LINE[drawn_boards(position)]:
@@ -89,7 +89,7 @@ def set_up(record: Array, owners: Array, to_move: int, forced: int, rules: int) 
             position.closed |= 1 << board
         else:
             position.playable[board] = FULL & ~(crosses | noughts)
-    position.result = _result(position, 0 if HAS_LINE[position.won[0]] else 1)
+    position.result = result_after(position, 0 if HAS_LINE[position.won[0]] else 1)
     is_forced = forced != FREE and position.playable[forced] and position.result == ONGOING
     position.forced = forced if is_forced else FREE
 
