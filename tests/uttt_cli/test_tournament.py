@@ -260,6 +260,12 @@ def test_a_users_policy_without_reset_is_reproducible_and_may_print(
     assert {game["ending"] for game in rows(tmp_path / "1" / "games.csv")} == {"normal"}
 
 
+def test_a_users_subclass_of_policy_is_given_states(tournament, monkeypatch):
+    monkeypatch.chdir(PLAYERS)
+    result = tournament("py:factory=own_policies.First", "random", "--games", 1)
+    assert result["players"][0]["forfeits"] == {}
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_keeps_the_finished_games_and_leaves_no_process(uttt, tmp_path, stop):
     pids, out = tmp_path / "pids", tmp_path / "out"

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from algorithms.search.budget import cancellable, check_cancelled
+from uttt_env.games.state import BoardState, GameState
 
 
 class _Deadline(threading.Event):
@@ -34,3 +35,10 @@ def call_within(seconds: float, function: Callable[..., Any], *args: Any) -> Any
         check_cancelled()
         raise TimeoutError(f"no answer within {seconds:g} s") from None
     return result
+
+
+def load_kernels(start: GameState) -> None:
+    """Use a game once, so that no player's clock runs while its kernels load."""
+    observation = start.play(start.legal_actions()[0]).observe()
+    if isinstance(start, BoardState):
+        start.from_observation(observation)

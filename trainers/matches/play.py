@@ -11,7 +11,7 @@ from typing import Any
 
 from algorithms.registry import make_policy
 from algorithms.search.budget import check_cancelled
-from trainers.matches.clock import call_within
+from trainers.matches.clock import call_within, load_kernels
 from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
 from trainers.matches.score import MatchScore
 from trainers.workers import Workers
@@ -144,6 +144,8 @@ class _Table:
     def _begin(self, pairing: Pairing, slot: int) -> _Game:
         policies = [self._policy(entrant, slot) for entrant in pairing.seats]
         timeouts = [self._entrants[entrant].move_timeout for entrant in pairing.seats]
+        if any(timeouts):
+            load_kernels(pairing.start)
         game = _Game(pairing, policies, timeouts, pairing.start, [0.0] * len(policies))
         for action in pairing.opening:
             game.move(action)

@@ -15,11 +15,13 @@ import numpy as np
 from algorithms.policies.child import Child
 from algorithms.policies.factory import describe
 from algorithms.registry import make_policy
+from trainers.matches.clock import load_kernels
 from uttt_env.errors import Failure, InputError
-from uttt_env.games.state import as_action
-from uttt_env.policy import close_policies
+from uttt_env.games import state_class
+from uttt_env.games.state import BoardState, as_action
+from uttt_env.policy import Policy, close_policies, playable_state
 
-_CLOSING_SECONDS = 0.3
+_CLOSING_SECONDS = 0.5
 _MAX_MESSAGE = 1000
 
 
@@ -46,7 +48,8 @@ class SpawnedPolicy:
         self._request("reset", seed)
 
     def close(self) -> None:
-        self._child.close(_CLOSING_SECONDS)
+        """In a thread, so that many processes share one wait. Python joins it before exiting."""
+        threading.Thread(target=self._child.close, args=(_CLOSING_SECONDS,), daemon=False).start()
 
     def _spawn(self) -> None:
         # Every core already has a worker, so a library's own threads would only get in the way.
@@ -73,6 +76,7 @@ class _Host:
         self._spec, self._game = spec, game
         _seed_libraries(seed)
         self.policy = make_policy(spec, seed, game)
+        load_kernels(state_class(game)())
 
     def reset(self, seed: int) -> None:
         """No game may depend on the ones before it, so a policy without `reset` is made anew."""
@@ -84,6 +88,8 @@ class _Host:
             self.make(self._spec, seed, self._game)
 
     def act(self, observation: Any) -> int:
+        if isinstance(self.policy, Policy) and issubclass(state_class(self._game), BoardState):
+            observation = playable_state(observation, self._game)  # as `ask` would give it
         return as_action(self.policy(observation))
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from uttt_env import Analysis, Policy
+
 
 def legal(observation):
     return np.flatnonzero(observation["action_mask"])
@@ -40,6 +42,14 @@ class Faulty:
         if self.fault == "hang":
             time.sleep(600)
         return {"illegal": int(observation["action_mask"].argmin()), "text": "ee"}[self.fault]
+
+
+class First(Policy):
+    def __init__(self, seed):
+        pass
+
+    def analyze(self, state):
+        return Analysis(state.legal_actions()[0], None, np.zeros(81))
 
 
 def echo(seed, game, label: str = "", **options):
