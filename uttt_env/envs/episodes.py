@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 
 from uttt_env.envs import aec, stepping
 from uttt_env.envs.opponents import Opponent, Opponents, is_batched
-from uttt_env.envs.stepping import EITHER, NO_ACTION, PYTHON, UNSTARTED
+from uttt_env.envs.stepping import EITHER, PYTHON, UNSTARTED
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import Observation
@@ -16,8 +16,6 @@ from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import new_rng
 from uttt_env.policy import ask
 from uttt_env.ultimate.state import State
-
-_REWARDS = np.array([[1.0, -1.0, 0.0, 0.0], [-1.0, 1.0, 0.0, 0.0]])  # [player, result]
 
 
 class Episodes:
@@ -37,7 +35,8 @@ class Episodes:
             repliers=np.zeros(count, np.uint8),
             opponents=np.zeros(count, np.int64),
             seeds=np.zeros(count, np.int64),
-            last_actions=np.full(count, NO_ACTION, np.int8),
+            previous=self._start.record().repeat(count),
+            rewards=np.zeros(count),
             rngs=new_rng(None, count).reshape(count, 1),
         )
 
@@ -74,11 +73,10 @@ class Episodes:
         batch = self._batch
         if batch.results.max() == UNSTARTED:
             raise ResetNeeded("no game is going on: call reset() before step()")
-        learners, rewards = batch.seats[rows], np.zeros(len(self.all))
+        batch.rewards.fill(0)
         self._play(rows, actions, "the learner")
         self._let_policies_reply(rows)
-        rewards[rows] = _REWARDS[learners, batch.results[rows]]
-        return rewards
+        return batch.rewards.copy()
 
     def observe(self, rows: Array, players: Array | None = None) -> Observation:
         """New arrays with one entry for each of `rows`, by default as the learner sees them."""
@@ -89,8 +87,9 @@ class Episodes:
         return {"observation": planes, "action_mask": masks}
 
     def render(self, row: int, mode: str | None) -> Any:
-        action = int(self._batch.last_actions[row])
-        return aec.render(self.state(row), None if action == NO_ACTION else action, mode)
+        state, previous = self.state(row), State.from_record(self._batch.previous[row : row + 1])
+        changed = np.flatnonzero(state.grid() != previous.grid()).tolist()
+        return aec.render(state, changed[0] if changed else None, mode)
 
     def _play(self, rows: Array, actions: Array, who: str) -> None:
         index = stepping.first_illegal(self._batch, rows, actions)
@@ -106,9 +105,9 @@ class Episodes:
 
     def _let_policies_reply(self, rows: Array, is_new: bool = False) -> None:
         batch = self._batch
-        rows = rows[batch.repliers[rows] == PYTHON]
-        if not len(rows):
+        if batch.repliers.max() != PYTHON:
             return
+        rows = rows[batch.repliers[rows] == PYTHON]
         try:
             for row in rows.tolist() if is_new else ():
                 self.opponents.begin(row, batch.opponents[row], int(batch.seeds[row]))

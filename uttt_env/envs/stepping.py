@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from uttt_env.envs.planes import write_mask, write_planes
 from uttt_env.games import operations
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
@@ -10,7 +11,6 @@ from uttt_env.kernels.rng import random_below, random_bits
 UNSTARTED = ONGOING + 1  # as a game's `result`: it must be reset before it is stepped
 NOBODY, KERNEL, PYTHON = range(3)  # who replies to the learner
 EITHER = 2  # as a seat: drawn for each game
-NO_ACTION = -1
 
 
 class Batch(NamedTuple):
@@ -22,7 +22,8 @@ class Batch(NamedTuple):
     repliers: Array  # uint8: NOBODY, KERNEL or PYTHON
     opponents: Array  # int64: which member of the pool
     seeds: Array  # int64: for that member's `reset`
-    last_actions: Array  # int8
+    previous: Array  # the game's records: before the last move, so that it can be drawn
+    rewards: Array  # float64: for the learner, from its last move and the reply
     rngs: Array  # uint64 [game, 1]
 
 
@@ -31,8 +32,7 @@ def restart(batch: Batch, rows: Array, start: Array, seat: int, pool: Array) -> 
     """Begin new games. `pool` holds each member's replier; one in the kernel opens at once."""
     for row in rows:
         rng = batch.rngs[row]
-        batch.positions[row] = start[0]
-        batch.last_actions[row] = NO_ACTION
+        batch.positions[row] = batch.previous[row] = start[0]
         batch.seats[row] = random_below(rng, 2) if seat == EITHER else seat
         batch.opponents[row] = random_below(rng, len(pool))
         batch.repliers[row] = pool[batch.opponents[row]]
@@ -53,13 +53,14 @@ def first_illegal(batch: Batch, rows: Array, actions: Array) -> int:
 def play(batch: Batch, rows: Array, actions: Array) -> None:
     """Make one move in each game, and the random opponent's reply. An illegal move loses."""
     for index, row in enumerate(rows):
-        position = batch.positions[row]
+        position, learner = batch.positions[row], batch.seats[row]
         if _is_legal(position, actions[index]):
+            batch.previous[row] = position
             operations.play(position, actions[index])
-            batch.last_actions[row] = actions[index]
             _reply(batch, row)
         else:
             batch.results[row] = 1 - position.to_move
+        batch.rewards[row] = (batch.results[row] == learner) - (batch.results[row] == 1 - learner)
 
 
 @kernel
@@ -67,11 +68,9 @@ def observe(batch: Batch, rows: Array, players: Array, planes: Array, masks: Arr
     """Write what `players[row]` sees of each game."""
     for index, row in enumerate(rows):
         position, player = batch.positions[row], players[row]
-        operations.observe(position, player, planes[index])
-        is_forfeited = batch.results[row] != position.result
-        operations.write_mask(
-            position, 1 - position.to_move if is_forfeited else player, masks[index]
-        )
+        write_planes(position, player, planes[index])
+        can_move = (batch.results[row] == ONGOING) & (position.to_move == player)
+        write_mask(position, can_move, masks[index])
 
 
 @inline
@@ -86,7 +85,6 @@ def _reply(batch: Batch, row: int) -> None:
     if batch.repliers[row] == NOBODY:
         batch.seats[row] = position.to_move
     elif batch.repliers[row] == KERNEL and is_opponents_turn:
-        action = operations.random_move(position, batch.rngs[row])
-        operations.play(position, action)
-        batch.last_actions[row] = action
+        batch.previous[row] = position
+        operations.play_random(position, batch.rngs[row])
     batch.results[row] = position.result

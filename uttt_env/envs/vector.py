@@ -83,19 +83,19 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         episodes, actions = self._episodes, as_actions(actions, self.num_envs)
-        had_ended = episodes.ended
-        if self.autoreset_mode is AutoresetMode.DISABLED and had_ended.any():
-            raise ResetNeeded(f"game {had_ended.argmax()} is not going on: reset it before step()")
-        playing = np.flatnonzero(~had_ended)
+        had_ended, infos = episodes.ended, {}
+        playing, restarting = episodes.all[~had_ended], episodes.all[had_ended]
+        if self.autoreset_mode is AutoresetMode.DISABLED and len(restarting):
+            raise ResetNeeded(f"game {restarting[0]} is not going on: reset it before step()")
         rewards = episodes.step(playing, actions[playing])
-        terminated, infos = episodes.ended & ~had_ended, {}
+        terminated, truncated = episodes.ended ^ had_ended, np.zeros(self.num_envs, bool)
 
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
-            infos = self._final_infos(terminated)
-            episodes.restart(np.flatnonzero(terminated))
-        elif had_ended.any():
-            episodes.restart(np.flatnonzero(had_ended))
-        return episodes.observe(episodes.all), rewards, terminated, np.zeros_like(terminated), infos
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            restarting = episodes.all[terminated]
+            infos = self._final_infos(terminated) if len(restarting) else {}
+        if len(restarting):
+            episodes.restart(restarting)
+        return episodes.observe(episodes.all), rewards, terminated, truncated, infos
 
     def render(self) -> tuple[Any, ...]:
         return tuple(self._episodes.render(row, self.render_mode) for row in range(self.num_envs))
@@ -104,8 +104,8 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self._episodes.opponents.close()
 
     def _final_infos(self, terminated: Array) -> dict[str, Any]:
-        last = self._episodes.observe(np.flatnonzero(terminated))
-        observations = np.full(self.num_envs, None)
+        last = self._episodes.observe(self._episodes.all[terminated])
+        observations = np.empty(self.num_envs, object)  # all None
         observations[terminated] = [
             {"observation": planes, "action_mask": mask}
             for planes, mask in zip(last["observation"], last["action_mask"], strict=True)

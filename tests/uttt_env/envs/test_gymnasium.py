@@ -111,6 +111,20 @@ def test_with_no_opponent_the_caller_plays_both_sides(rules):
             assert rewards[row] == {None: 0, before.to_move: 1}.get(after.winner, -1)
 
 
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_batched_opponent_sees_what_a_state_shows(seat):
+    def opponent(observations):
+        for planes, mask in zip(*observations.values(), strict=True):
+            expected = State.from_observation(planes).observe(1 - seat)
+            assert data_equivalence({"observation": planes, "action_mask": mask}, expected)
+        return first(observations)
+
+    opponent.batched = True
+    env, rng = make_vec(4, opponent=opponent, seat=seat, illegal="raise"), np.random.default_rng(0)
+    env.reset()
+    assert sum(env.step(any_legal(env.action_masks(), rng))[2].sum() for _ in range(45)) >= 4
+
+
 def test_the_kernels_opponent_plays_every_legal_move_alike():
     env = make_vec(9000, seat=0)
     env.reset(seed=0)
