@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install train test bench
+.PHONY: install train test test-integrations bench
 
 install: $(READY)
 
@@ -19,6 +19,10 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-integrations: $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,integrations]'
+	$(BIN)/pytest -m integration -rP tests/integrations
 
 bench: $(READY)
 	$(BIN)/python -m scripts.benchmarks

@@ -1,0 +1,73 @@
+"""Train Tianshou's DQN against `random`.
+
+python docs/examples/tianshou_dqn.py
+"""
+
+import gymnasium
+import numpy as np
+import torch
+from board_net import FEATURES, MoveHead, Trunk
+from tianshou.algorithm.modelfree.dqn import DQN, DiscreteQLearningPolicy
+from tianshou.algorithm.optim import AdamOptimizerFactory
+from tianshou.data import Collector, VectorReplayBuffer
+from tianshou.env import DummyVectorEnv
+from tianshou.trainer import OffPolicyTrainerParams
+
+STEPS, EPOCHS, ENVS, TEST_GAMES = 120_000, 4, 64, 400
+
+
+def make_env():
+    """Tianshou looks for the planes under `obs`, and for the legal moves under `mask`."""
+
+    def renamed(parts):
+        return {"obs": parts["observation"], "mask": parts["action_mask"]}
+
+    env = gymnasium.make("uttt_env:UTTT-v0")
+    space = gymnasium.spaces.Dict(renamed(env.observation_space))
+    return gymnasium.wrappers.TransformObservation(env, renamed, space)
+
+
+def make_envs(seed):
+    envs = DummyVectorEnv([make_env] * ENVS)
+    envs.seed(seed)
+    return envs
+
+
+class DuelingNet(torch.nn.Module):
+    """A move is worth the position's value, plus an advantage that its own board decides."""
+
+    def __init__(self):
+        super().__init__()
+        self.trunk, self.advantage, self.value = Trunk(), MoveHead(), torch.nn.Linear(FEATURES, 1)
+
+    def forward(self, planes, state=None, info=None):
+        features = self.trunk(torch.as_tensor(planes))
+        return self.value(features) + self.advantage(features), state
+
+
+torch.set_num_threads(1)  # the network is too small to gain from more
+torch.manual_seed(0)
+np.random.seed(0)
+policy = DiscreteQLearningPolicy(
+    model=DuelingNet(), action_space=make_env().action_space, eps_training=0.2
+)
+dqn = DQN(
+    policy=policy,
+    optim=AdamOptimizerFactory(lr=1e-3),
+    n_step_return_horizon=3,
+    target_update_freq=50,
+)
+buffer = VectorReplayBuffer(30_000, ENVS)
+dqn.run_training(
+    OffPolicyTrainerParams(
+        training_collector=Collector(dqn, make_envs(0), buffer, exploration_noise=True),
+        max_epochs=EPOCHS,
+        epoch_num_steps=STEPS // EPOCHS,
+        collection_step_num_env_steps=4096,  # large, since the trainer scans the buffer each time
+        batch_size=256,
+        update_step_num_gradient_steps_per_sample=0.02,
+    )
+)
+
+games = Collector(dqn, make_envs(ENVS)).collect(n_episode=TEST_GAMES, reset_before_collect=True)
+print(f"against random: {(games.returns.mean() + 1) / 2:.1%} in {TEST_GAMES} games")
