@@ -17,7 +17,7 @@ from trainers.workers import Workers
 from uttt_env import State
 from uttt_env.records import read_records
 
-SEARCH = "minimax:depth=2"
+SEARCH = "mcts:simulations=30"
 THREE = (SEARCH, "random", "random")
 
 
@@ -88,7 +88,7 @@ def test_the_folder_holds_records_sheets_and_a_plot_that_agree(tournament, tmp_p
     result = tournament(SEARCH, "random", "--games", 6, "--out", tmp_path)
     games, boards = rows(tmp_path / "games.csv"), rows(tmp_path / "boards.csv")
     assert sum(game["winner"] == SEARCH for game in games) == result["wins"]
-    assert (games[1]["o_policy"], games[1]["o_settings"]) == ("minimax", "depth=2")
+    assert (games[1]["o_policy"], games[1]["o_settings"]) == ("mcts", "simulations=30")
     assert [game["opened"] for game in games] == [SEARCH, "random"] * 3
     for record, game, board in zip(
         read_records(tmp_path / "games.jsonl"), games, boards, strict=True

@@ -31,7 +31,7 @@ def test_each_pair_of_a_card_game_has_a_deal_of_its_own():
 
 
 def test_a_seeded_game_is_the_same_alone_after_others_or_beside_them():
-    entrants = Entrant.from_spec("minimax:depth=2"), RANDOM
+    entrants = Entrant.from_spec("mcts:simulations=20"), RANDOM
     pairings = list(paired_games(State(), 6, seed=3))
     alone = [records(entrants, [pairing])[0].actions for pairing in pairings]
     for count, group in ((1, 1), (3, 1), (2, 4)):
