@@ -10,7 +10,7 @@ from uttt_env.games.grid import (
     MARK_SYMMETRIES,
 )
 from uttt_env.games.operations import DRAW, ONGOING
-from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import copy_of, count_bits, lowest_bit
 
 RULE_SETS = ("standard", "backend", "most_boards")
@@ -59,7 +59,7 @@ def drawn_boards(position: Record) -> int:
 
 
 @inline
-def result_after(position: Record, last_mover: int) -> int:
+def result_after(position: Record, last_mover: Int) -> int:
     if HAS_LINE[position.won[last_mover]]:
         return last_mover
     if position.rules == BACKEND and HAS_LINE[drawn_boards(position)]:
