@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from uttt_cli import commands
+from uttt_cli.signals import INTERRUPTED, interrupted_by_signals
 
 MISTAKE, FAILURE = 2, 1
 
@@ -28,7 +29,10 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
-        build_app()(arguments, prog_name="uttt")
+        with interrupted_by_signals():
+            build_app()(arguments, prog_name="uttt")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except Exception as error:
         from uttt_env.errors import Failure, InputError
 

@@ -6,14 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import typer
-
 from uttt_cli.common import console, print_json, progress_bar
 
 if TYPE_CHECKING:
     from trainers.runs.run import RunStatus, Watcher
-
-INTERRUPTED = 130
 
 
 def with_flags(overrides: list[str] | None, **flags: str | None) -> list[str]:
@@ -47,7 +43,7 @@ def run_training(name: str, train: Callable[["Watcher"], "RunStatus"], as_json: 
         for status in seen:
             resume = f"uttt train-{name} --run-dir {_quoted(status.folder)}"
             bar.console.print(f"Stopped after iteration {status.iteration}. Go on with: {resume}")
-        raise typer.Exit(INTERRUPTED) from None
+        raise
     if as_json:
         print_json(_as_object(status))
     else:

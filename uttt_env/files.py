@@ -1,6 +1,8 @@
 """Reading files as people save them, and writing files that are never half there."""
 
 import os
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from uttt_env.errors import InputError
@@ -20,12 +22,38 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def write_atomically(path: Path, data: bytes | str) -> None:
+def make_folder(path: Path) -> None:
+    """Make sure of a folder that can be written to, before any work is spent on what goes there."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except FileExistsError:
+        raise InputError(f"{path} is a file, but a folder is needed there") from None
+    except OSError as error:
+        raise InputError(f"cannot write in {path}: {error.strerror}") from None
+
+
+def check_new_file(path: Path, may_exist: bool = False) -> None:
+    """Refuse now what could not be written at the end of a long job, or would replace a file."""
+    make_folder(path.parent)
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a file")
+        if path.exists() and not may_exist:
+            raise InputError(f"{path} already exists; choose another name, or remove it")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def write_atomically(path: Path, data: bytes | str | Iterable[bytes]) -> None:
     """Replace `path` in one step: after a crash or a full disk it is the old file or the new."""
+    pieces = (
+        [data.encode()] if isinstance(data, str) else [data] if isinstance(data, bytes) else data
+    )
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
-            file.write(data.encode() if isinstance(data, str) else data)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

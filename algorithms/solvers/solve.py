@@ -4,7 +4,6 @@ import functools
 import math
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +19,7 @@ from algorithms.solvers.provers import BestFirst, DepthFirst, Prover
 from algorithms.solvers.table import STORED, copy_used, new_table
 from algorithms.solvers.value import Solution, find_value
 from uttt_env.errors import InputError, choose, shown
+from uttt_env.files import check_new_file
 from uttt_env.games.state import GameState
 from uttt_env.ultimate.state import State
 
@@ -83,17 +83,6 @@ def solve(
         prover.close()
         if dump_table:
             table_file.save_table(dump_table, table, position.rules)
-
-
-def check_new_file(path: Path, may_exist: bool = False) -> None:
-    """Refuse now what could not be written at the end of a long search, or would replace a file."""
-    try:
-        if path.exists() and not may_exist:
-            raise InputError(f"{path} already exists; choose another name, or remove it")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _ultimate(state: object) -> State:

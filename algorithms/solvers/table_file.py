@@ -7,7 +7,7 @@ import hashlib
 import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +16,7 @@ import numpy as np
 from algorithms.solvers.proof import INFINITE, PENDING
 from algorithms.solvers.table import STORED, copy_used, store_all
 from uttt_env.errors import InputError, shown
-from uttt_env.files import PARTIAL_SUFFIX
+from uttt_env.files import write_atomically
 from uttt_env.kernels.compiler import Array
 
 _FORMAT, _VERSION = "uttt-proof-table", 1
@@ -25,25 +25,8 @@ _PIECE = 2**13  # entries
 
 
 def save_table(path: Path, table: Array, rules: str) -> None:
-    """Replace `path` in one step: after a crash or a full disk it is the old file or the new."""
     header = json.dumps({"format": _FORMAT, "version": _VERSION, "rules": rules}) + "\n"
-    partial, digest = (
-        path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}"),
-        hashlib.sha256(),
-    )
-    try:
-        with partial.open("wb") as file:
-            for piece in itertools.chain([header.encode()], _pieces(table)):
-                digest.update(piece)
-                file.write(piece)
-            file.write(digest.digest())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(path, _with_digest(itertools.chain([header.encode()], _pieces(table))))
 
 
 def load_table(path: Path, table: Array, rules: str) -> None:
@@ -65,6 +48,14 @@ def _pieces(table: Array) -> Iterator[bytes]:
     entries, used = table.ravel(), np.empty(_PIECE, STORED)
     for start in range(0, len(entries), _PIECE):
         yield used[: copy_used(entries[start : start + _PIECE], used)].tobytes()
+
+
+def _with_digest(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+        yield piece
+    yield digest.digest()
 
 
 def _check_header(path: Path, line: bytes, rules: str) -> None:

@@ -9,21 +9,19 @@ events.out.*         for TensorBoard
 """
 
 import contextlib
-import itertools
 import json
 import os
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import filelock
 
 from trainers.runs.config import ConfigSource, Settings, read_layers
+from trainers.runs.naming import new_folder
 from trainers.runs.run import STATE_NAME, Config, Run, Watcher
 from uttt_env.errors import InputError, shown
-from uttt_env.files import PARTIAL_SUFFIX, read_bytes, write_atomically
+from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, write_atomically
 
-RUNS = Path("runs")
 VERSION = 1
 _MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
 
@@ -61,15 +59,13 @@ def open_run(
     path = None if run_dir is None else Path(run_dir).expanduser()
     merged = _settle(path, trainer, kind, layers)  # a mistake leaves nothing behind
     merged.check_machine()
-    path = path or _new_folder(trainer)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(path / _LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{path} is in use by another training process") from None
-    except (PermissionError, NotADirectoryError) as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    with lock:
+    with contextlib.ExitStack() as stack:
+        path = path or stack.enter_context(new_folder(trainer))
+        make_folder(path)
+        try:
+            stack.enter_context(filelock.FileLock(path / _LOCK, timeout=0))
+        except filelock.Timeout:
+            raise InputError(f"{path} is in use by another training process") from None
         for leftover in path.glob(f"**/.*{PARTIAL_SUFFIX}"):
             leftover.unlink()
         marker = {"format": "uttt-run", "version": VERSION, "trainer": trainer}
@@ -111,16 +107,3 @@ def _is_unused(path: Path) -> bool:
     if _MARKER not in names:
         raise InputError(f"{path} holds other files and is not a run; name a new or empty folder")
     return False
-
-
-def _new_folder(trainer: str) -> Path:
-    stem = f"{trainer}-{time.strftime('%Y%m%d-%H%M%S')}"
-    for number in itertools.count(1):
-        path = RUNS / (stem if number == 1 else f"{stem}-{number}")
-        with contextlib.suppress(FileExistsError):
-            RUNS.mkdir(exist_ok=True)
-            path.mkdir()
-            break
-        if not RUNS.is_dir():
-            raise InputError(f"{RUNS} is a file, so there is nowhere for new runs; give --run-dir")
-    return path

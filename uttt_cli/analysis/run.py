@@ -9,26 +9,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import typer
 from rich.text import Text
 
 from algorithms import MinimaxPolicy, make_policy, solve
 from algorithms.options import Bytes, Seconds, parse
 from algorithms.policies.human import draw
 from algorithms.registry import PolicySpec
-from algorithms.solvers.solve import ENGINES, check_new_file
+from algorithms.solvers.solve import ENGINES
 from algorithms.solvers.value import Solution
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
-from uttt_cli.commands.tournament import INTERRUPTED, _interrupted_by_signals
 from uttt_cli.common import console, print_json
 from uttt_env.errors import InputError, choose
-from uttt_env.files import write_atomically
+from uttt_env.files import check_new_file, write_atomically
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis, ask, close_policies, playable_state
-from uttt_env.records.reader import _NOT_A_MOVE
-from uttt_env.records.record import play_named
+from uttt_env.records.record import play_named, split_moves
 from uttt_env.ultimate.state import State
 
 _QUANTITIES = {"limit": Seconds, "dump_interval": Seconds, "max_mem": Bytes, "table_mem": Bytes}
@@ -47,7 +44,7 @@ _LOG_INTERVAL = 5  # seconds between lines of progress, where there is no termin
 def position_after(position: str | None, variation: str, game: str, rules: str) -> BoardState:
     kind = board_class(game)
     state: Any = kind(rules) if position is None else kind.from_notation(position, rules)
-    for number, move in enumerate(_NOT_A_MOVE.sub(" ", variation).split(), 1):
+    for number, move in enumerate(split_moves(variation), 1):
         state, _ = play_named(state, move, number)
     return state
 
@@ -66,15 +63,14 @@ def analyze(
     _check_files(options, metrics)
     found = report.of_position(state, engine)
     try:
-        with _interrupted_by_signals():
-            if solver := _solver_named(engine):
-                _solve(state, solver, options, found)
-            else:
-                _consult(state, engine, options, seed, found)
+        if solver := _solver_named(engine):
+            _solve(state, solver, options, found)
+        else:
+            _consult(state, engine, options, seed, found)
     except KeyboardInterrupt:
         if found.get("result", "unknown") == "unknown":
             found["limit"] = "interrupted"
-        raise typer.Exit(INTERRUPTED) from None
+        raise
     finally:
         if "nodes" in found or found["limit"]:
             _present(state, found, metrics, as_json)

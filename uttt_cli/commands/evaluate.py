@@ -1,7 +1,6 @@
 """`uttt evaluate`."""
 
-import os
-import time
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +33,7 @@ def command(
 ) -> None:
     """Play a policy through the WebSocket backend, and report how it does."""
     from trainers.backend import Report, evaluate
+    from trainers.runs.naming import new_folder
 
     latest: Report | None = None
     progress = progress_bar()
@@ -47,19 +47,20 @@ def command(
         progress.start()
 
     try:
-        evaluate(
-            policy,
-            url,
-            opponent,
-            games,
-            seed=seed,
-            rules=rules,
-            opening=opening,
-            timeout=timeout,
-            out=out or Path("runs", f"evaluate-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"),
-            tensorboard=tensorboard,
-            on_progress=follow,
-        )
+        with contextlib.nullcontext(out) if out else new_folder("evaluate") as folder:
+            evaluate(
+                policy,
+                url,
+                opponent,
+                games,
+                seed=seed,
+                rules=rules,
+                opening=opening,
+                timeout=timeout,
+                out=folder,
+                tensorboard=tensorboard,
+                on_progress=follow,
+            )
     finally:  # a failure or Ctrl-C still reports the games that were finished
         if latest is not None:
             progress.stop()

@@ -6,7 +6,6 @@ import itertools
 import json
 import logging
 import os
-import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -14,11 +13,10 @@ from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
 from uttt_env.records.json_line import MAX_LINE, is_cut_short, parse_line
-from uttt_env.records.record import GameRecord, play_named
+from uttt_env.records.record import GameRecord, play_named, split_moves
 
 _log = logging.getLogger(__name__)
 _REMARKS = ("#", "//", "```")
-_NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d\ufeff]")
 
 Lines = Iterator[tuple[int, str]]
 
@@ -54,7 +52,7 @@ def _typed_games(path: Path, lines: Lines, start: GameState) -> Iterator[GameRec
     actions: list[int] = []
     for number, line in lines:
         with _naming(path, number):
-            for move in _NOT_A_MOVE.sub(" ", line).split():
+            for move in split_moves(line):
                 state, action = play_named(state, move, len(actions) + 1)
                 actions.append(action)
         if state.is_over:

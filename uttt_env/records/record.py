@@ -1,5 +1,6 @@
 """One game, from its start to however it ended."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -8,6 +9,8 @@ from uttt_env.errors import InputError
 from uttt_env.games.state import GameState
 
 Ending: TypeAlias = Literal["normal", "illegal", "crash", "timeout", "abandoned"]
+
+_NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class GameRecord:
     def score(self, player: int) -> float:
         """1 for a win, 0.5 for a draw and 0 for a loss."""
         return 0.5 if self.winner is None else float(self.winner == player)
+
+
+def split_moves(text: str) -> list[str]:
+    """The moves in a typed list, without its numbering, punctuation and comments."""
+    return _NOT_A_MOVE.sub(" ", text).split()
 
 
 def play_named(state: GameState, move: str, number: int) -> tuple[GameState, int]:
