@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 
 import hypothesis
@@ -24,6 +25,7 @@ def uttt(capsys):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
+        err = re.sub(r"Compiling kernels.*\n", "", err)  # whichever test is first gets this
         return SimpleNamespace(status=stop.value.code, out=out, err=err)
 
     return run

@@ -8,6 +8,8 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, Protocol, Self, TypeVar
 
+from numba.core.event import Listener, install_listener
+
 from algorithms.search.budget import cancellable
 from uttt_env.errors import InputError, choose
 
@@ -78,20 +80,39 @@ class _Crew(Generic[T, R]):
         self._new_job = new_job
         self._jobs: dict[int, Job[T, R]] = {}
         self._stop = threading.Event()
+        self._busy: set[int] = set()
 
     def run(self, task: T) -> R:
-        with cancellable(self._stop):
-            thread = threading.get_ident()
-            if thread not in self._jobs:
-                self._jobs[thread] = self._new_job()
-            return self._jobs[thread].run(task)
+        self._busy.add(thread := threading.get_ident())
+        try:
+            with cancellable(self._stop):
+                if thread not in self._jobs:
+                    self._jobs[thread] = self._new_job()
+                return self._jobs[thread].run(task)
+        finally:
+            self._busy.remove(thread)
 
     def dismiss(self, unfinished: Iterable[Future[Any]]) -> None:
         self._stop.set()
-        for future in [future for future in unfinished if not future.cancel()]:
-            future.exception()  # waits for it to notice
+        with install_listener("numba:run_pass", _StopCompiling(self._busy)):
+            for future in [future for future in unfinished if not future.cancel()]:
+                future.exception()  # waits for it to notice
         for job in self._jobs.values():
             job.close()
+
+
+class _StopCompiling(Listener):
+    """A first run compiles for many seconds without a check. This ends it between passes."""
+
+    def __init__(self, threads: set[int]) -> None:
+        self._threads = threads
+
+    def on_start(self, event: object) -> None:
+        if threading.get_ident() in self._threads:
+            raise KeyboardInterrupt  # Numba would take any `Exception` for a typing error
+
+    def on_end(self, event: object) -> None:
+        pass
 
 
 def open_workers(

@@ -1,21 +1,23 @@
 """The entry point: lists the subcommands, and turns a user's mistake into one line."""
 
+import functools
 import importlib
 import pkgutil
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
 
 import typer
 
 from uttt_cli import commands
-from uttt_cli.signals import INTERRUPTED, interrupted_by_signals
+from uttt_cli.signals import interrupted_by_signals
 
-MISTAKE, FAILURE = 2, 1
+FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130  # exit statuses
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
     def uttt() -> None:
@@ -23,30 +25,57 @@ def build_app() -> typer.Typer:
 
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(found.name.replace("_", "-"))(module.command)
+        app.command(found.name.replace("_", "-"))(_expanding_paths(module.command))
     return app
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with interrupted_by_signals():
-            build_app()(arguments, prog_name="uttt")
+            status = build_app()(arguments or ["--help"], prog_name="uttt", standalone_mode=False)
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+        status = INTERRUPTED
     except Exception as error:
-        from uttt_env.errors import Failure, InputError
-
-        if isinstance(error, InputError):
-            _exit(MISTAKE, str(error))
-        if isinstance(error, OSError) and error.filename:
-            _exit(FAILURE, f"{error.filename}: {error.strerror}")
-        if isinstance(error, Failure | OSError):
-            _exit(FAILURE, str(error))
-        if isinstance(error, MemoryError):
-            _exit(FAILURE, f"out of memory. {error}")
-        raise
+        if (verdict := _verdict(error)) is None:
+            raise
+        status, message = verdict
+        print(f"error: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(status or 0)
 
 
-def _exit(status: int, message: str) -> NoReturn:
-    print(f"error: {' '.join(message.split())}", file=sys.stderr)
-    sys.exit(status)
+def _expanding_paths(command: Callable[..., None]) -> Callable[..., None]:
+    """A shell leaves the `~` in `--out=~/games`, which would make a folder of that name."""
+
+    @functools.wraps(command)
+    def call(**options: Any) -> None:
+        from uttt_env.files import user_path
+
+        paths = {key: user_path(got) for key, got in options.items() if isinstance(got, Path)}
+        command(**options | paths)
+
+    return call
+
+
+def _verdict(error: Exception) -> tuple[int, str] | None:
+    """The exit status and the message, unless the error is a bug and deserves its traceback."""
+    if hasattr(error, "format_message"):  # from Typer's parser, whose classes are not public
+        context = getattr(error, "ctx", None)
+        advice = f" (see `{context.command_path} --help`)" if context else ""
+        return MISTAKE, error.format_message().removesuffix(".") + advice
+
+    from uttt_env.errors import Failure, InputError
+
+    if isinstance(error, InputError):
+        return MISTAKE, str(error)
+    if isinstance(error, OSError) and error.filename:
+        return FAILURE, f"{error.filename}: {error.strerror}"
+    if isinstance(error, Failure | OSError):
+        return FAILURE, str(error)
+    if isinstance(error, MemoryError) or _is_torch_out_of_memory(error):
+        return FAILURE, f"out of memory; ask for a smaller size. {str(error)[:200]}"
+    return None
+
+
+def _is_torch_out_of_memory(error: Exception) -> bool:
+    return type(error).__name__ == "OutOfMemoryError" or "DefaultCPUAllocator" in str(error)

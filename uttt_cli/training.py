@@ -93,7 +93,7 @@ def _summarise(name: str, status: "RunStatus") -> None:
     policy = shlex.quote(f"{name}:checkpoint={checkpoint}")
     options, rival = ("", "heuristic") if game == "uttt" else (f" --game {game}", "mcts")
     console().print(
-        f"Trained for {status.iteration} iterations in {_minutes(status.seconds)}: "
+        f"Trained up to iteration {status.iteration} in {_minutes(status.seconds)}: "
         f"{_headline(status)}.\n"
         f"The best checkpoint is {status.best}. Next:\n"
         f"  tensorboard --logdir {folder}\n"

@@ -10,6 +10,11 @@ from uttt_env.errors import InputError
 PARTIAL_SUFFIX = ".partial"
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """A path as typed. As in a shell, `~` is the home folder, and an unknown `~name` stays."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111, as Path raises for an unknown name
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a whole file of at most `limit` bytes."""
     try:

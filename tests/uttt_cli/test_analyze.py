@@ -94,7 +94,7 @@ def test_metrics_keep_the_form_of_the_saved_sample(uttt, tmp_path):
         (["--dump-interval", "5m"], "needs --dump-table"),
         (["--dump-table", "kept"], "already exists"),
         (["--write-metrics", "kept"], "already exists"),
-        (["--write-metrics", "kept/inside"], "cannot write"),
+        (["--write-metrics", "kept/inside"], "a folder is needed"),
         (["--write-metrics", "new", "--dump-table", "new"], "a file each"),
         (["--load-table", "missing"], "no such file"),
         (["--load-table", "kept"], "not a table"),

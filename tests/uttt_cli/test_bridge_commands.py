@@ -134,7 +134,7 @@ def test_replay_takes_typed_moves_and_reports_an_early_end(uttt, tmp_path):
         ("evaluate random --games 0", "games is a whole number from 1"),
         ("evaluate random --timeout nan", "the timeout is from"),
         ("evaluate random --url ftp://x", "is not an address"),
-        ("evaluate random --out typo.txt", "cannot save games in typo.txt"),
+        ("evaluate random --out typo.txt", "typo.txt is a file, but a folder is needed"),
         ("serve --port 0 --opponent mcts:depht=1", "unknown option"),
         ("serve --port 0 --out typo.txt", "not a UTF-8 file of game records"),
         ("replay nothing.jsonl", "No such file"),

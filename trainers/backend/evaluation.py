@@ -15,6 +15,7 @@ from uttt_env.bridge.client.agent import Lineup, Played, play_games
 from uttt_env.bridge.client.seats import TIMEOUT, Seats
 from uttt_env.bridge.server.server import Server
 from uttt_env.errors import InputError, shown
+from uttt_env.files import user_path
 from uttt_env.kernels.rng import check_seed
 from uttt_env.policy import AnyPolicy, close_policies
 from uttt_env.records import RecordWriter
@@ -65,9 +66,9 @@ def evaluate(
             server = Server(port=0, rules=rules, start_pause=0, end_pause=0, move_limit=0)
             url = stack.enter_context(server).url
         seats = stack.enter_context(contextlib.closing(Seats(url, names, timeout)))
-        keepers = [] if out is None else [stack.enter_context(_saving(Path(out), report))]
+        keepers = [] if out is None else [stack.enter_context(_saving(user_path(out), report))]
         if out is not None and tensorboard:
-            keepers.append(stack.enter_context(_charting(Path(out), report)))
+            keepers.append(stack.enter_context(_charting(user_path(out), report)))
         seats.join()
         on_progress(report)
         for played in play_games(seats, lineup):
@@ -103,13 +104,10 @@ def _ready(policy: str | AnyPolicy) -> Iterator[AnyPolicy]:
 
 @contextlib.contextmanager
 def _saving(folder: Path, report: Report) -> Iterator[Callable[[Played], None]]:
-    path = folder.expanduser() / GAMES_FILE
+    path, is_new = folder / GAMES_FILE, not folder.exists()
     if path.exists() and path.stat().st_size:
         raise InputError(f"{folder} already holds games; name a new folder")
-    try:
-        writer = RecordWriter(path)
-    except OSError as error:
-        raise InputError(f"cannot save games in {folder}: {error.strerror}") from None
+    writer = RecordWriter(path)
 
     def save(played: Played) -> None:
         ended = datetime.now(UTC).isoformat(timespec="seconds")
@@ -122,8 +120,8 @@ def _saving(folder: Path, report: Report) -> Iterator[Callable[[Played], None]]:
     finally:
         if not path.stat().st_size:
             path.unlink()
-            with contextlib.suppress(OSError):
-                path.parent.rmdir()
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 @contextlib.contextmanager
@@ -144,5 +142,5 @@ def _charting(folder: Path, report: Report) -> Iterator[Callable[[Played], None]
         }
         dashboard.log(report.total.games, {f"backend/{tag}": entries[tag] for tag in entries})
 
-    with contextlib.closing(Dashboard(folder.expanduser(), first_step=0)) as dashboard:
+    with contextlib.closing(Dashboard(folder, first_step=0)) as dashboard:
         yield chart

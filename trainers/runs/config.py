@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from algorithms.options import Seconds, Seed, Whole, explain
 from uttt_env.errors import InputError, choose, shown, unknown
-from uttt_env.files import read_bytes
+from uttt_env.files import read_bytes, user_path
 from uttt_env.games import state_class
 
 VERSION = 1
@@ -88,7 +88,7 @@ def read_layers(config: ConfigSource, overrides: Sequence[str]) -> list[tuple[st
     if isinstance(config, Mapping):
         return [("config", dict(_flattened(config))), *layers]
     if config is not None:
-        path = Path(config).expanduser()
+        path = user_path(config)
         return [(str(path), _read_file(path)), *layers]
     return layers
 

@@ -20,7 +20,7 @@ from trainers.runs.config import ConfigSource, Settings, read_layers
 from trainers.runs.naming import new_folder
 from trainers.runs.run import STATE_NAME, Config, Run, Watcher
 from uttt_env.errors import InputError, shown
-from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, write_atomically
+from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
 
 VERSION = 1
 _MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
@@ -56,7 +56,7 @@ def open_run(
 ) -> Iterator[Run[Config]]:
     """Hold a new run's folder, or an existing one with the new settings laid over its own."""
     layers = read_layers(config, overrides)
-    path = None if run_dir is None else Path(run_dir).expanduser()
+    path = None if run_dir is None else user_path(run_dir)
     merged = _settle(path, trainer, kind, layers)  # a mistake leaves nothing behind
     merged.check_machine()
     with contextlib.ExitStack() as stack:

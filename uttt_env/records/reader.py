@@ -10,6 +10,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from uttt_env.errors import InputError
+from uttt_env.files import user_path
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
 from uttt_env.records.json_line import MAX_LINE, is_cut_short, parse_line
@@ -28,7 +29,7 @@ def read_records(
 
     `game` and `rules` apply to a typed list of moves, since a record names its own.
     """
-    path, start = Path(path), state_class(game)(rules)
+    path, start = user_path(path), state_class(game)(rules)
     with contextlib.closing(_lines(path)) as lines:
         head = list(itertools.islice(lines, 2))
         is_json = "".join(line for _, line in head).lstrip("[ \n").startswith("{")

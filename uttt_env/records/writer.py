@@ -1,10 +1,10 @@
 """Adding games to a file of records."""
 
 import os
-from pathlib import Path
 from typing import Self
 
 from uttt_env.errors import InputError
+from uttt_env.files import make_folder, user_path
 from uttt_env.records.json_line import MAX_LINE, format_line, is_cut_short
 from uttt_env.records.record import GameRecord
 
@@ -16,9 +16,15 @@ class RecordWriter:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self.path.open("a+b", buffering=0)
+        self.path = user_path(path)
+        try:
+            if not self.path.exists():
+                make_folder(self.path.parent)
+            elif not self.path.is_file():
+                raise InputError(f"{self.path} is not a file, so games cannot be added to it")
+            self._file = self.path.open("a+b", buffering=0)
+        except OSError as error:
+            raise InputError(f"cannot write {self.path}: {error.strerror}") from None
         try:
             self._mend()
         except BaseException:

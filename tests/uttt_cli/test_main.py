@@ -1,0 +1,108 @@
+"""What every command gets from the entry point."""
+
+import os
+import signal
+import time
+
+import llvmlite.binding.ffi
+import pytest
+
+from tests.helpers import EXAMPLE
+from trainers.runs.naming import new_folder
+from uttt_cli.signals import interrupted_by_signals
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def showing(monkeypatch, effect):
+    """The arguments of a command that meets `effect` halfway."""
+    monkeypatch.setattr("algorithms.policies.human.draw", lambda state: effect())
+    return "show", EXAMPLE
+
+
+def test_no_arguments_list_the_commands(uttt):
+    assert "train-az" in uttt().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("trian-az", "trian-az"),
+        ("show", "uttt show --help"),
+        ("tournament random random --games many", "--games"),
+        ("tournament random random --gmes 3", "--gmes"),
+        ("play -x random -o random --record folder", "folder is not a file"),
+        ("play -x random -o random --record file/games", "file is a file, but a folder"),
+        ("analyze --write-metrics folder", "folder is a folder"),
+        ("evaluate random --out file/new", "cannot write in file/new"),
+        ("evaluate randon", "did you mean"),
+        ("replay ~nobody-by-this-name/games", "No such file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(uttt, tmp_path, arguments, cause):
+    (tmp_path / "file").touch()
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "runs").mkdir()
+    result = uttt(*arguments.split())
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert cause in result.err
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "folder", "runs"]
+
+
+def test_a_tilde_that_the_shell_left_means_the_home_folder(uttt, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert uttt("show", EXAMPLE, "--png=~/board.png").status == 0
+    assert list(tmp_path.glob("*/*")) == [tmp_path / "home" / "board.png"]
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_running_out_of_memory_gets_one_line(uttt, monkeypatch, library):
+    result = uttt(*showing(monkeypatch, lambda: __import__(library).empty(2**58)))
+    assert (result.status, result.err.count("\n")) == (1, 1)
+    assert "out of memory" in result.err
+
+
+def test_a_bug_keeps_its_traceback(uttt, monkeypatch):
+    with pytest.raises(ZeroDivisionError):
+        uttt(*showing(monkeypatch, lambda: 1 / 0))
+
+
+def test_kill_stops_a_command_as_ctrl_c_does(uttt, monkeypatch):
+    assert uttt(*showing(monkeypatch, lambda: signal.raise_signal(signal.SIGTERM))).status == 130
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_an_interruption_during_a_call_to_llvm_is_not_lost():
+    signals = [signal.SIGTERM]
+
+    def interrupt_once():
+        if signals:
+            os.kill(os.getpid(), signals.pop())
+
+    callbacks = interrupt_once, lambda: None
+    llvmlite.binding.ffi.register_lock_callback(*callbacks)
+    try:
+        with interrupted_by_signals(), pytest.raises(KeyboardInterrupt):
+            answer = llvmlite.binding.get_process_triple()
+            for _ in range(1000):
+                time.sleep(0.01)
+    finally:
+        llvmlite.binding.ffi.unregister_lock_callback(*callbacks)
+    assert answer
+
+
+def test_jobs_that_start_together_get_a_folder_each_and_leave_no_empty_one(tmp_path):
+    with new_folder("job") as first, new_folder("job") as second:
+        (first / "result").touch()
+        assert second.is_dir()
+    assert list((tmp_path / "runs").iterdir()) == [tmp_path / first]
+
+
+def test_a_failed_evaluation_keeps_a_folder_that_the_user_made(uttt, tmp_path, monkeypatch):
+    (tmp_path / "mine").mkdir()
+    monkeypatch.setattr("uttt_env.bridge.client.seats.Seats.join", lambda seats: os.close(-1))
+    assert uttt("evaluate", "random", "--out", "mine").status == 1
+    assert list(tmp_path.rglob("*")) == [tmp_path / "mine"]
