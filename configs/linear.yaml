@@ -5,7 +5,7 @@ rules: standard # for uttt, also backend or most_boards
 seed: 0
 iterations: 40
 time_limit: null # such as 90s or 5m; ends the run after the iteration that passes it
-checkpoint_every: 1 # iterations between the files that `interpret --mode evolution` reads; 0 for none
+checkpoint_every: 1 # iterations between the learner's weights in checkpoints/; 0 for none
 
 selfplay:
   games: 1000 # an iteration; together they give one step

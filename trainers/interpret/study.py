@@ -62,7 +62,7 @@ def open_study(
     run: Path,
     *,
     position: str | None = None,
-    games: Annotated[Whole, Field(ge=1, le=5000)] = 100,
+    games: Annotated[Whole, Field(ge=1, le=2000)] = 100,
     simulations: Simulations = 2000,
     seed: Seed = 0,
 ) -> Study:
