@@ -25,7 +25,7 @@ _MOVES = {
     "draw_hand_points": "chooses to draw (for each point already in the hand)",
     "played_points": "plays a card (for each point that it scores)",
     "played_cost": "plays a card (for each food that it costs)",
-    "taken_points": "takes a tray card (for each of its points)",
+    "taken_points": "takes a tray card (for each point above the deck's average)",
     "taken_shortfall": "takes a tray card (for each food still needed to play it)",
     "taken_too_late": "takes a tray card that there is no time left to play",
     "taken_blind": "draws from the deck",
@@ -39,6 +39,7 @@ _STATE = {
     "hand_points": "points in the hand that are in reach",
     "turn_lead": "turns left more than that rival",
 }
+_MEAN_POINTS = sum(POINTS) / len(POINTS)
 _COLUMN = {name: column for column, name in enumerate(_MOVES)}
 
 
@@ -71,7 +72,7 @@ def _move_features(table: Table, action: int) -> dict[str, float]:
     if table.pending == DRAW:
         shortfall = max(COST[action] - food, 0)
         return {
-            "taken_points": POINTS[action],
+            "taken_points": POINTS[action] - _MEAN_POINTS,
             "taken_shortfall": shortfall,
             "taken_too_late": shortfall + 2 > turns,
         }

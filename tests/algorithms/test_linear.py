@@ -164,7 +164,7 @@ def test_aviarys_features_need_only_the_observation(players):
         if not state.is_over:
             choice = features.describe(state)
             np.testing.assert_equal(features.describe(state.observe()), choice)
-            seen += choice.moves.sum(axis=0)
+            seen += abs(choice.moves).sum(axis=0)
     assert seen.all()
 
 

@@ -46,7 +46,7 @@ def _explain(
     rows.append(["Probability, %", "", *(100 * chances[shown]).tolist()])
     text = (
         f"What each feature adds to the score, for {len(shown)} of {len(chances)} legal moves. "
-        f"The baseline expects {model.value(choice):+.2f} for the mover."
+        f"The baseline expects {model.value(choice):+z.2f} for the mover."
     )
     figure = plots.bars(names, dict(zip(moves, terms[:, used], strict=True)), "Added to the score")
     return Finding(title, text, ["Feature", "Weight", *moves], rows, figure, state)

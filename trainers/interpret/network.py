@@ -63,8 +63,8 @@ def _compare(title: str, state: GameState, prior: Analysis, found: Analysis) -> 
     }
     rows = [[move, *map(float, row)] for move, *row in zip(moves, *series.values(), strict=True)]
     text = (
-        f"The network values this at {prior.value:+.2f} for the mover. After {found.nodes:,} "
-        f"simulations it is {found.value:+.2f}, with {' '.join(map(state.move_name, found.line))}."
+        f"The network values this at {prior.value:+z.2f} for the mover. After {found.nodes:,} "
+        f"simulations it is {found.value:+z.2f}, with {' '.join(map(state.move_name, found.line))}."
     )
     figure = plots.bars(moves, series, "Probability, or share of visits")
     return Finding(title, text, ["Move", *series], rows, figure, state)
