@@ -126,7 +126,9 @@ class Aviary(GameState):
                 f"birds {len(table.birds[player])}/{SLOTS} {birds}".rstrip()
             )
         if self.is_over:
-            return "\n".join([*lines, f"Won by player {' and player '.join(map(str, self.winners))}"])
+            return "\n".join(
+                [*lines, f"Won by player {' and player '.join(map(str, self.winners))}"]
+            )
         task = {PLAY: "play", DRAW: "draw", None: "choose from"}[table.pending]
         hand = f"Hand of player {self.to_move}: {_described(table.hands[self.to_move])}"
         choices = ", ".join(_names(self.legal_actions()))
