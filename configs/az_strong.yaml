@@ -13,6 +13,7 @@ selfplay:
   parallel_games: 48
   simulations: 160
   gumbel_moves: 12
+  gumbel_scale: 0.7
 
 learner:
   window: 40

@@ -13,6 +13,7 @@ from algorithms.networks.features import WORD_BITS, WORDS_OF_GAME
 from algorithms.options import Whole, explain
 from algorithms.tensor_files import TensorFormat
 from uttt_env.errors import InputError
+from uttt_env.files import user_path
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
@@ -45,7 +46,7 @@ class Network:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a checkpoint, or the best one in a run folder."""
-        path = path.expanduser()
+        path = user_path(path)
         if path.is_dir():
             path /= "best.safetensors"
         header, tensors = FORMAT.load(path)

@@ -17,7 +17,7 @@ from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Explor
 from algorithms.search import reuse
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
-from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
+from algorithms.search.tree import PROVEN, Nodes, capacity_for, new_forest, plant
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS
@@ -157,6 +157,18 @@ class _Thinker:
         self.symmetry = symmetry
         self.is_abandoned = False
         self.forget()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy takes only the nodes in use, not all the room that was set aside."""
+        used = Nodes(*(array[: self._forest.trees["free"][0]] for array in self._forest.nodes))
+        return self.__dict__ | {"_forest": self._forest._replace(nodes=used), "_spare": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ |= state
+        saved, capacity = self._forest, int(self._forest.trees["limit"][0])
+        self._forest, self._spare = (new_forest(self._kind.start, 1, capacity) for _ in range(2))
+        self._forest.positions[:] = saved.positions
+        reuse.copy_subtree(saved.nodes, 0, self._forest, 0)
 
     def forget(self) -> None:
         plant(self._forest, self._kind.start, 0)

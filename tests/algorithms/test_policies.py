@@ -59,8 +59,9 @@ def test_an_analysis_is_consistent(spec):
 @pytest.mark.parametrize("spec", SPECS)
 def test_a_copied_policy_plays_the_same(spec):
     policy = make_policy(spec, seed=0)
+    state = State().play(policy(State()))
     twin = copy.deepcopy(policy)
-    assert play_game(twin, twin) == play_game(policy, policy)
+    assert play_game(twin, twin, state) == play_game(policy, policy, state)
 
 
 @pytest.mark.parametrize("spec", SPECS)

@@ -94,6 +94,7 @@ def test_a_wrong_config_gets_one_line(tmp_path, text, cause):
     "overrides",
     [
         ("selfplay.games=1e7", "learner.window=1e3"),
+        ("arena.games=1e7", "selfplay.parallel_games=1e7"),
         ("selfplay.games=1e4", "selfplay.parallel_games=1e4", "selfplay.simulations=1e6"),
     ],
 )

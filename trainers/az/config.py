@@ -15,6 +15,8 @@ from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
 
+_BYTES_PER_WEIGHT = 48  # with its gradient, the optimiser's state, and copies to save and play
+
 Positive = Annotated[Real, Field(gt=0, le=10**6)]
 Simulations = Annotated[Whole, Field(ge=1, le=10**6)]
 Plies = Annotated[Whole, Field(ge=0, le=MAX_PLIES)]
@@ -111,9 +113,13 @@ class AZConfig(TrainingConfig, frozen=True):
         find_device(self.device)
         play, available = self.selfplay, _memory()
         simulations = max(play.simulations, self.arena.simulations, self.eval.simulations)
-        nodes = min(play.games, play.parallel_games) * capacity_for(simulations)
+        games = max(play.games, self.arena.games, self.eval.games)
+        nodes = min(games, play.parallel_games) * capacity_for(simulations)
         if nodes >= 2**32 or nodes * NODE_BYTES / 3 > available:  # a third is typically touched
             raise InputError("selfplay.parallel_games times simulations is too much for memory")
+        weights = 2 * self.network.blocks * 9 * self.network.channels**2
+        if self.network.kind == "resnet" and weights * _BYTES_PER_WEIGHT > available:
+            raise InputError("network.blocks times network.channels squared is too much for memory")
         kind = board_class(self.game)
         game_bytes = kind.num_actions / 2 * (kind.start.itemsize + kind.num_actions)
         if play.games * min(self.learner.window, self.iterations) * game_bytes > available:

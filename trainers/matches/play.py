@@ -64,10 +64,13 @@ def play_match(
     group: int = 1,
     plies: int = OPENING_PLIES,
 ) -> MatchScore:
-    """How `first` does against `second` over paired openings."""
+    """How `first` does against `second` over paired openings. A forfeit is an error here, since
+    it would pass for strength."""
     score, pairings = MatchScore(), paired_games(start, games, seed, plies)
     with contextlib.closing(play_games((first, second), pairings, workers, group)) as played:
         for pairing, record in played:
+            if record.ending != "normal":
+                raise Failure(f"{' against '.join(record.players)}: {record.note}")
             score.add(record.score(pairing.seats.index(0)))
     return score
 

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from uttt_env.envs.planes import write_mask, write_planes
 from uttt_env.games import operations
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
@@ -68,9 +67,9 @@ def observe(batch: Batch, rows: Array, players: Array, planes: Array, masks: Arr
     """Write what `players[row]` sees of each game."""
     for index, row in enumerate(rows):
         position, player = batch.positions[row], players[row]
-        write_planes(position, player, planes[index])
-        can_move = (batch.results[row] == ONGOING) & (position.to_move == player)
-        write_mask(position, can_move, masks[index])
+        operations.observe(position, player, planes[index])
+        is_over = batch.results[row] != ONGOING  # after a forfeit, the position itself is not
+        operations.write_mask(position, 1 - position.to_move if is_over else player, masks[index])
 
 
 @inline

@@ -49,18 +49,24 @@ def transform(position: Record, symmetry: int) -> None:
     raise NotImplementedError
 
 
+# The next three have default bodies. A game needs its own only for speed.
+
+
+@operation
+def write_mask(position: Record, player: int, mask: Array) -> None:
+    """Set `mask` to 1 for the actions that `player` may take now, and to 0 elsewhere."""
+    raise NotImplementedError
+
+
 @operation
 def play_random(position: Record, rng: Array) -> None:
-    """Make a uniformly random legal move in place. A game needs its own body only for speed."""
+    """Make a uniformly random legal move in place."""
     raise NotImplementedError
 
 
 @operation
 def random_result(position: Record, rng: Array) -> Int:
-    """The `result` of random play to the end, which may leave anything in `position`.
-
-    A game needs its own body only for speed.
-    """
+    """The `result` of random play to the end, which may leave anything in `position`."""
     raise NotImplementedError
 
 
@@ -89,9 +95,8 @@ def outcome(position: Record, player: int) -> int:
     return (position.result == player) - (position.result == 1 - player)
 
 
-@inline
-def write_mask(position: Record, player: int, mask: Array) -> None:
-    """Set `mask` to 1 for the actions that `player` may take now, and to 0 elsewhere."""
+@write_mask.implement(None)
+def _write_mask(position: Record, player: int, mask: Array) -> None:
     for action in range(len(mask)):
         mask[action] = 0
     if position.result == ONGOING and position.to_move == player:

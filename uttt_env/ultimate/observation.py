@@ -1,8 +1,13 @@
-"""Between a position and its ten observation planes."""
+"""Between a position and its ten observation planes.
+
+The planes of three cells side by side are the sum of two table rows: one for their marks, and one
+for all that their board shares.
+"""
 
 import numpy as np
 
 from uttt_env.games import operations
+from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Record, kernel
 from uttt_env.kernels.intrinsics import scratch, view_as
 from uttt_env.ultimate.rules import (
@@ -13,6 +18,7 @@ from uttt_env.ultimate.rules import (
     MOST_BOARDS,
     POSITION,
     STANDARD,
+    allowed_boards,
     drawn_boards,
     set_up,
 )
@@ -20,24 +26,54 @@ from uttt_env.ultimate.rules import (
 SHAPE = (9, 9, 10)
 OWN, OTHER, WON, LOST, DRAWN, FORCED, TO_MOVE, IS_O, IS_BACKEND, IS_MOST_BOARDS = range(10)
 
+_PLANES = SHAPE[2]
+_RUN = 3 * _PLANES  # bytes, written as two vectors that overlap
+_LANES = 16
+_STARTS = (0, _RUN - _LANES)
+
+
+def _table(bits: Array, planes: slice) -> Array:
+    table = np.zeros((len(bits), 3, _PLANES), np.int8)
+    table[..., planes] = bits
+    return table.ravel()
+
+
+_BITS = np.arange(256)[:, None] >> np.arange(8) & 1
+_MARKS = _table(_BITS[:64, :6].reshape(64, 2, 3).swapaxes(1, 2), slice(OWN, OTHER + 1))
+_SHARED = _table(_BITS[:, None], slice(WON, None))
+_CELLS = _BITS.astype(np.int8).ravel()  # eight bits as eight bytes
+
 
 @operations.observe.implement(POSITION)
 def _observe(position: Record, player: int, planes: Array) -> None:
-    # A cell's ten planes are written as five little-endian pairs.
-    pairs = view_as(planes, np.uint16)
-    turn = (position.to_move == player) | player << 8
-    rules = (position.rules == BACKEND) | (position.rules == MOST_BOARDS) << 8
+    target = view_as(planes, np.int8)
+    turn = (position.to_move == player) | player << 1
+    rules = (position.rules == BACKEND) | (position.rules == MOST_BOARDS) << 1
     for board in range(9):
-        marks = position.marks[player, board] | position.marks[1 - player, board] << 16
-        owner = (position.won[player] >> board & 1) | (position.won[1 - player] >> board & 1) << 8
-        status = (drawn_boards(position) >> board & 1) | (position.forced == board) << 8
-        for cell in range(9):
-            at = 5 * ACTION_AT[board, cell]
-            pairs[at] = (marks >> cell & 1) | (marks >> cell + 8 & 256)
-            pairs[at + 1] = owner
-            pairs[at + 2] = status
-            pairs[at + 3] = turn
-            pairs[at + 4] = rules
+        own, other = position.marks[player, board], position.marks[1 - player, board]
+        owner = (position.won[player] >> board & 1) | (position.won[1 - player] >> board & 1) << 1
+        status = (drawn_boards(position) >> board & 1) | (position.forced == board) << 1
+        shared = _RUN * (owner | status << 2 | turn << 4 | rules << 6)
+        for cell in range(0, 9, 3):
+            marks = _RUN * ((own >> cell & 7) | (other >> cell & 7) << 3)
+            for start in _STARTS:
+                run = simd.load(_MARKS, marks + start, _LANES) + simd.load(
+                    _SHARED, shared + start, _LANES
+                )
+                simd.store(target, _PLANES * ACTION_AT[board, cell] + start, run)
+
+
+@operations.write_mask.implement(POSITION)
+def _write_mask(position: Record, player: int, mask: Array) -> None:
+    can_move = (position.result == operations.ONGOING) & (position.to_move == player)
+    boards = allowed_boards(position) * can_move
+    for row in range(9):
+        legal = 0
+        for col in range(0, 9, 3):
+            board = row // 3 * 3 + col // 3
+            legal |= (position.playable[board] >> row % 3 * 3 & 7) * (boards >> board & 1) << col
+        simd.store(mask, 9 * row, simd.load(_CELLS, 8 * (legal & 255), 8))
+        mask[9 * row + 8] = legal >> 8
 
 
 @kernel

@@ -8,6 +8,7 @@ from trainers.matches.pairings import paired_games
 from trainers.matches.play import Entrant, play_games, play_match
 from trainers.workers import Workers
 from uttt_env import State
+from uttt_env.errors import Failure
 
 RANDOM = Entrant.from_spec("random")
 
@@ -89,3 +90,9 @@ def test_stopping_a_match_is_not_mistaken_for_a_timeout():
 
     with pytest.raises(KeyboardInterrupt):
         records((endless, RANDOM), interrupted())
+
+
+def test_a_forfeit_does_not_pass_for_strength_in_a_plain_match():
+    broken = Entrant("broken", lambda: lambda observation: 1 / 0)
+    with Workers(1) as workers, pytest.raises(Failure, match="ZeroDivisionError"):
+        play_match(RANDOM, broken, State(), 2, 0, workers)
