@@ -32,7 +32,10 @@ def test_the_default_preset_spells_out_the_built_in_defaults():
     [
         (CLEAN.replace("\n", "\r\n\r\n"), "utf-8-sig"),
         (CLEAN, "utf-16"),
+        (CLEAN, "utf-16-le"),
         (CLEAN.upper(), "utf-8"),
+        ("# café\n" + CLEAN, "cp1252"),
+        ("```yaml\n" + CLEAN.replace(" ", "\xa0") + "```", "utf-8"),
         ("iterations: 010\nlearner.learning-rate: 1e-3\narena: {gating: off}\neval:\n", "utf-8"),
         (
             '{"iterations": "1e1", "learner": {"learning_rate": 1E-3}, "arena": {"gating": "No"}}',
@@ -76,6 +79,7 @@ def test_a_written_config_reads_back(tmp_path):
         ("rules: most", "unknown rules"),
         ("device: gpu", "unknown device"),
         ("version: 2", "version '2' is unknown"),
+        ("seed: 1\n\x01", "not plain text"),
         ("- 1", "expected lines of 'key: value'"),
         ("a: &a [1]\nb: [*a, *a]", "aliases"),
         ("a: " + "[" * 5000, "nested"),

@@ -1,6 +1,8 @@
 """Settings, from defaults, YAML files and `key=value` overrides, each laid over the last."""
 
+import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeAlias
@@ -94,7 +96,10 @@ def read_layers(config: ConfigSource, overrides: Sequence[str]) -> list[tuple[st
 
 
 def _read_file(path: Path) -> Settings:
-    document = _read_yaml(read_bytes(path, MAX_BYTES), str(path))
+    data = read_bytes(path, MAX_BYTES)
+    text = data.decode(json.detect_encoding(data), "replace")
+    pasted = re.sub(r"(?m)^```.*", "", text).replace("\xa0", " ")  # as from a web page
+    document = _read_yaml(pasted, str(path))
     if not isinstance(document, dict | None):
         raise InputError(f"{path}: expected lines of 'key: value', not {shown(document)}")
     settings: Settings = {}
@@ -145,7 +150,7 @@ class _Loader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
-def _read_yaml(text: bytes | str, source: str) -> Any:
+def _read_yaml(text: str, source: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -154,7 +159,7 @@ def _read_yaml(text: bytes | str, source: str) -> Any:
         hint = "; YAML takes spaces, not tabs" if "'\\t'" in problem else ""
         raise InputError(f"{source}:{line} {problem}{hint}") from None
     except yaml.YAMLError:
-        raise InputError(f"{source}: not text in UTF-8, or in UTF-16 with a BOM") from None
+        raise InputError(f"{source}: not plain text") from None
 
 
 def _flattened(mapping: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

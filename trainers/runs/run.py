@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import pydantic
+
 from algorithms.tensor_files import TensorFormat
 from trainers.runs.config import TrainingConfig
 from trainers.runs.dashboard import Dashboard, Entries
+from uttt_env.errors import InputError
 from uttt_env.kernels.compiler import Array
 
 Config = TypeVar("Config", bound=TrainingConfig)
@@ -37,13 +40,29 @@ class RunStatus:
 Watcher: TypeAlias = Callable[[RunStatus], None]
 
 
+class _Header(pydantic.BaseModel, strict=True, extra="forbid"):
+    iteration: pydantic.PositiveInt
+    games: pydantic.NonNegativeInt
+    seconds: pydantic.NonNegativeFloat
+    metrics: dict[str, float]
+
+
+def _load_state(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    header, tensors = STATE.load(path)
+    try:
+        _Header.model_validate(header)
+    except pydantic.ValidationError:
+        raise InputError(f"{path} is damaged, so the run cannot go on") from None
+    return header, tensors
+
+
 class Run(Generic[Config]):
     def __init__(self, path: Path, config: Config, watcher: Watcher | None) -> None:
         self.path, self.config, self._watcher = path, config, watcher
         self.status = RunStatus(path, config.game, config.iterations)
         self.saved_tensors: dict[str, Array] = {}  # what `complete` was last given, if resuming
         if (path / STATE_NAME).exists():
-            header, self.saved_tensors = STATE.load(path / STATE_NAME)
+            header, self.saved_tensors = _load_state(path / STATE_NAME)
             self.status = replace(self.status, **header)
         self._dashboard: Dashboard | None = None
         self._clock = time.monotonic()
