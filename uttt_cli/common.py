@@ -9,6 +9,13 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 Rules = Annotated[str, typer.Option(help="standard, backend or most_boards.")]
+RulesOrEngines = Annotated[
+    str | None,
+    typer.Option(
+        "--rules",
+        help="standard, backend or most_boards. Default: standard; most_boards with an engine.",
+    ),
+]
 Game = Annotated[str, typer.Option(help="The game to play.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]

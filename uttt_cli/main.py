@@ -1,6 +1,8 @@
 """The entry point: lists the subcommands, and turns a user's mistake into one line."""
 
+import atexit
 import functools
+import gc
 import importlib
 import pkgutil
 import sys
@@ -31,6 +33,7 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
+    atexit.register(gc.freeze)  # or Python spends a second on torch's and Numba's objects
     try:
         with interrupted_by_signals():
             status = build_app()(arguments or ["--help"], prog_name="uttt", standalone_mode=False)

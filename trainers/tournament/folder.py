@@ -18,7 +18,7 @@ from trainers.tournament.plot import ratings_plot
 from trainers.tournament.sheets import Sheet, sheets_for
 from trainers.tournament.standings import Standings
 from uttt_env.errors import InputError, shown
-from uttt_env.files import PARTIAL_SUFFIX, read_bytes, write_atomically
+from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
 from uttt_env.records import GameRecord, RecordWriter, read_records
 
 VERSION = 1
@@ -37,10 +37,7 @@ class ResultsFolder:
         self._games = 0
 
     def __enter__(self) -> Self:
-        try:
-            self._path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {self._path}: {error.strerror}") from None
+        make_folder(self._path)
         with contextlib.ExitStack() as stack:
             try:
                 stack.enter_context(filelock.FileLock(self._path / ".lock", timeout=0))
@@ -137,7 +134,7 @@ def _settings(plan: Plan) -> dict[str, Any]:
     }
     for spec in plan.specs:  # training may have replaced a checkpoint since the last time
         if checkpoint := spec.options.get("checkpoint"):
-            settings[f"sha256 of {checkpoint}"] = _digest(Path(checkpoint).expanduser())
+            settings[f"sha256 of {checkpoint}"] = _digest(user_path(checkpoint))
     return settings
 
 

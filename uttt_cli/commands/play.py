@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.commands.tournament import RulesOrEngines
-from uttt_cli.common import Game
+from uttt_cli.common import Game, RulesOrEngines
 
 
 def command(

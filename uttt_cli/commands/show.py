@@ -26,7 +26,7 @@ def command(
 
     from algorithms.policies.human import draw
     from uttt_env.errors import InputError
-    from uttt_env.files import write_atomically
+    from uttt_env.files import check_new_file, write_atomically
     from uttt_env.games import board_class, state_class
 
     if png is None:
@@ -37,10 +37,7 @@ def command(
         raise InputError(f"{png}: the picture is a PNG, so its name must end in .png")
     if png.exists() and not force:
         raise InputError(f"{png} already exists; add --force to replace it")
+    check_new_file(png, may_exist=force)
     data = io.BytesIO()
     picture.save(data, "PNG")
-    try:
-        png.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(png, data.getvalue())
-    except OSError as error:
-        raise InputError(f"cannot write {png}: {error.strerror}") from None
+    write_atomically(png, data.getvalue())

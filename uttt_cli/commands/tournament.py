@@ -1,15 +1,13 @@
 """`uttt tournament`."""
 
 import contextlib
-import signal
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uttt_cli.common import Game, Json, Seed, print_json, progress_bar
+from uttt_cli.common import Game, Json, RulesOrEngines, Seed, print_json, progress_bar
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -17,15 +15,6 @@ if TYPE_CHECKING:
     from trainers.tournament import Standings
 
 GAMES, SPRT_GAMES, SPRT_ELO = 100, 20_000, (0.0, 20.0)
-INTERRUPTED = 130
-
-RulesOrEngines = Annotated[
-    str | None,
-    typer.Option(
-        "--rules",
-        help="standard, backend or most_boards. Default: standard; most_boards with an engine.",
-    ),
-]
 
 
 def command(
@@ -85,11 +74,7 @@ def command(
 
     watcher, was_interrupted = _Watcher(progress_bar()), False
     try:
-        with (
-            _interrupted_by_signals(),
-            open_workers(backend, workers, address) as pool,
-            contextlib.closing(watcher),
-        ):
+        with open_workers(backend, workers, address) as pool, contextlib.closing(watcher):
             run_tournament(plan, pool, out, watcher.show)
     except KeyboardInterrupt:
         was_interrupted = True
@@ -102,7 +87,7 @@ def command(
     if was_interrupted:
         advice = " Run the same command to go on." if out else ""
         print(f"Interrupted.{advice}", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED)
+        raise KeyboardInterrupt
 
 
 class _Watcher:
@@ -130,14 +115,3 @@ class _Watcher:
     def close(self) -> None:
         if self.standings:
             self._bar.stop()
-
-
-@contextlib.contextmanager
-def _interrupted_by_signals() -> Iterator[None]:
-    """Let `kill` act as Ctrl-C does, so that the players' processes are ended too."""
-    with contextlib.ExitStack() as stack:
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
-                signal.signal(number, signal.default_int_handler)
-                stack.callback(signal.signal, number, signal.SIG_DFL)
-        yield

@@ -101,7 +101,8 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         return tuple(self._episodes.render(row, self.render_mode) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._episodes.opponents.close()
+        if hasattr(self, "_episodes"):  # Gymnasium 1.2 also closes an env whose making failed
+            self._episodes.opponents.close()
 
     def _final_infos(self, terminated: Array) -> dict[str, Any]:
         last = self._episodes.observe(self._episodes.all[terminated])
