@@ -11,10 +11,17 @@ import safetensors
 import safetensors.numpy
 
 from uttt_env.errors import InputError, shown
-from uttt_env.files import write_atomically
+from uttt_env.files import user_path, write_atomically
 from uttt_env.kernels.compiler import Array
 
+BEST = "best.safetensors"  # a run's result, in its folder
 _HEADER_KEY = "uttt"  # a single key, since safetensors writes several in no fixed order
+
+
+def checkpoint_file(checkpoint: str | Path) -> Path:
+    """The file that a policy's `checkpoint=` means: itself, or the best one in a run folder."""
+    path = user_path(checkpoint)
+    return path / BEST if path.is_dir() else path
 
 
 @dataclass(frozen=True)

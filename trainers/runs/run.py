@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import pydantic
 
-from algorithms.tensor_files import TensorFormat
+from algorithms.tensor_files import BEST, TensorFormat
 from trainers.runs.config import TrainingConfig
 from trainers.runs.dashboard import Dashboard, Entries
 from uttt_env.errors import InputError
@@ -34,7 +34,7 @@ class RunStatus:
 
     @property
     def best(self) -> Path:
-        return self.folder / "best.safetensors"
+        return self.folder / BEST
 
 
 Watcher: TypeAlias = Callable[[RunStatus], None]

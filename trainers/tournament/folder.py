@@ -12,13 +12,14 @@ from typing import Any, Self
 
 import filelock
 
+from algorithms.tensor_files import checkpoint_file
 from trainers.matches.pairings import Pairing
 from trainers.tournament.plan import Plan
 from trainers.tournament.plot import ratings_plot
 from trainers.tournament.sheets import Sheet, sheets_for
 from trainers.tournament.standings import Standings
 from uttt_env.errors import InputError, shown
-from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
+from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, write_atomically
 from uttt_env.records import GameRecord, RecordWriter, read_records
 
 VERSION = 1
@@ -134,12 +135,11 @@ def _settings(plan: Plan) -> dict[str, Any]:
     }
     for spec in plan.specs:  # training may have replaced a checkpoint since the last time
         if checkpoint := spec.options.get("checkpoint"):
-            settings[f"sha256 of {checkpoint}"] = _digest(user_path(checkpoint))
+            settings[f"sha256 of {checkpoint}"] = _digest(checkpoint_file(checkpoint))
     return settings
 
 
-def _digest(checkpoint: Path) -> str | None:
-    path = checkpoint / "best.safetensors" if checkpoint.is_dir() else checkpoint
+def _digest(path: Path) -> str | None:
     if not path.is_file():  # a user's own policy may mean something else by the word
         return None
     with path.open("rb") as file:
