@@ -37,6 +37,7 @@ class PolicySpec:
                 f"a policy is text of up to {_MAX_LENGTH} characters, not {shown(text)}"
             )
         name, _, rest = text.partition(":")
+        name = choose("policy", name, _FACTORIES)
         options: dict[str, str] = {}
         while rest := rest.strip():
             match = _OPTION.match(rest)
@@ -46,13 +47,12 @@ class PolicySpec:
                     "key=value,key=value, with quotes around a value that holds a comma"
                 )
             key = match[1].strip().replace("-", "_")
+            if name != "py":  # the options of a user's own factory keep their letter case
+                key = key.lower()
             if key in options:
                 raise InputError(f"option {shown(key)} is given twice in policy {shown(text)}")
             options[key] = match[2] or match[3] or (match[4] or "").strip()
             rest = rest[match.end() :]
-        name = choose("policy", name, _FACTORIES)
-        if name != "py":  # the options of a user's own factory keep their letter case
-            options = {key.lower(): value for key, value in options.items()}
         return cls(name, options)
 
 

@@ -43,7 +43,7 @@ learner:
   threads: 2 # torch's; the same seed gives the same run only with the same number
 
 arena:
-  gating: true # if false, every new network takes over self-play
+  gating: true # if false, every new network takes over self-play; tictactoe defaults to false
   promote_at: 0.55 # the score that a candidate needs against the best so far
   every: 2 # iterations
   games: 128

@@ -9,7 +9,7 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from algorithms.networks.features import WORD_BITS, WORDS_OF_GAME
+from algorithms.networks.features import count_features
 from algorithms.options import Whole, explain
 from algorithms.tensor_files import TensorFormat
 from uttt_env.errors import InputError
@@ -80,10 +80,8 @@ class Network:
 
 def compact_shapes(game: str, hidden: int) -> dict[str, tuple[int, ...]]:
     """The shape of each tensor of the compact network."""
-    if game not in WORDS_OF_GAME:
-        raise InputError(f"the compact network has no inputs for {game}")
     layers = {
-        "first": (hidden, WORDS_OF_GAME[game] * WORD_BITS),
+        "first": (hidden, count_features(game)),
         "policy": (state_class(game).num_actions, hidden),
         "second": (VALUE_UNITS, hidden),
         "value": (1, VALUE_UNITS),

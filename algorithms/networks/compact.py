@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.networks.checkpoint import CEILING, VALUE_UNITS, Network
+from algorithms.networks.checkpoint import CEILING, VALUE_UNITS, Network, compact_shapes
 from algorithms.networks.features import MAX_WORDS, WORD_BITS, write_features
 from algorithms.search import puct
 from algorithms.search.budget import check_cancelled
@@ -58,6 +58,7 @@ class Memory(NamedTuple):
 @functools.lru_cache(maxsize=2)  # every worker asks for the same network
 def quantise(network: Network) -> Layers:
     """Choose each scale as large as it can be with no sum able to overflow."""
+    network.check_shapes(compact_shapes(network.game, network.architecture.hidden))
     tensors = {name: tensor.astype(np.float64) for name, tensor in network.tensors.items()}
     padding = -network.architecture.hidden % BLOCK
     first = np.pad(tensors["first.weight"].T, ((0, 0), (0, padding)))

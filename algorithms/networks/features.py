@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.games import plug_in
+from uttt_env.errors import InputError
 from uttt_env.games.grid import COMPLETING_CELLS, FULL, has_room_for_line
 from uttt_env.kernels.compiler import Array, Record, kernel, operation
 from uttt_env.kernels.intrinsics import count_bits, lowest_bit, scratch
@@ -20,17 +21,12 @@ WORD_BITS = 36
 MAX_WORDS = 12
 
 
-class _WordsOfGame:
-    """How many words each game writes. Asking about a companion loads its `write_features`."""
-
-    def __getitem__(self, game: str) -> int:
-        return 12 if game == "uttt" else plug_in(game, "FEATURE_WORDS")
-
-    def __contains__(self, game: str) -> bool:
-        return bool(self[game])
-
-
-WORDS_OF_GAME = _WordsOfGame()
+def count_features(game: str) -> int:
+    """How many inputs a game has. This also loads a companion's `write_features`."""
+    words = MAX_WORDS if game == "uttt" else plug_in(game, "FEATURE_WORDS")
+    if not words:
+        raise InputError(f"the compact network has no inputs for {game}")
+    return words * WORD_BITS
 
 
 @operation

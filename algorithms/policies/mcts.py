@@ -64,6 +64,7 @@ class MCTSPolicy(Policy):
         self._memory, self._capacity = memory, capacity_for(self._budget.work, memory)
         self._model = None if playout is None else LinearModel.load(playout, game)
         self._rng = new_rng(seed)
+        self._idle: list[Forest] = []  # kept from move to move, since fresh pages are slow
         self._playout = self._choose_playout()
         self._think(self._kind(), Budget(1), new_rng(0))  # load the kernel before any clock runs
 
@@ -77,6 +78,12 @@ class MCTSPolicy(Policy):
         if seed is not None:
             self._rng = new_rng(seed)
 
+    def close(self) -> None:
+        self._idle = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_idle": []}
+
     def _choose_playout(self) -> Any:
         return uct.RandomPlayout() if self._model is None else LinearPlayout(self._model.weights)
 
@@ -86,11 +93,14 @@ class MCTSPolicy(Policy):
 
             return Search(self._exploration, self._memory, self._model, rng).run(situation, budget)
         record = playable_state(situation, self.game).record()
-        forest, paths = new_forest(record, 1, self._capacity), np.empty(1, PATH)
+        forest = self._idle.pop() if self._idle else new_forest(record, 1, self._capacity)
+        paths = np.empty(1, PATH)
         plant(forest, record, budget.work)
         for simulations in budget.slices():
             uct.search(forest, paths, simulations, self._exploration, self._playout, rng)
-        return read_analysis(forest, 0, self._kind.num_actions)
+        analysis = read_analysis(forest, 0, self._kind.num_actions)
+        self._idle.append(forest)
+        return analysis
 
 
 class HeuristicPolicy(MCTSPolicy):

@@ -97,7 +97,7 @@ def test_spellings_are_read_as_people_type_them():
         ("mcts:self=5", "unknown option 'self'"),
         ("mcts:800", "key=value"),
         ("mcts:simulations=1,000", "key=value"),
-        ("mcts:simulations=1,simulations=2", "twice"),
+        ("mcts:simulations=1,Simulations=2", "twice"),
         ("mcts:simulations=0", "greater than or equal to 1"),
         ("mcts:simulations=1e30", "'simulations' should be"),
         ("mcts:simulations=many", "should be a valid integer, not 'many'"),

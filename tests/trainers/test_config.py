@@ -114,3 +114,8 @@ def test_a_run_that_cannot_fit_in_memory_is_refused(overrides):
 def test_any_override_gives_a_config_or_a_clear_error(key, value):
     with contextlib.suppress(InputError):
         assert isinstance(load(None, f"{key}={value}"), AZConfig)
+
+
+def test_tic_tac_toe_is_not_gated_unless_asked():
+    assert not load(None, "game=tictactoe").arena.gating
+    assert load(None, "game=tictactoe", "arena.gating=true").arena.gating

@@ -97,6 +97,17 @@ class AZConfig(TrainingConfig, frozen=True):
     eval: EvalConfig = EvalConfig()
     workers: WorkersConfig = WorkersConfig()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_gate_where_all_draw(cls, given: Any) -> Any:
+        """Any two fair networks draw at tic-tac-toe, so a gate there would soon shut for good."""
+        arena = given.get("arena", {})
+        if board_class(str(given.get("game", "uttt"))).game == "tictactoe" and isinstance(
+            arena, dict
+        ):
+            return given | {"arena": {"gating": False} | arena}
+        return given
+
     @model_validator(mode="after")
     def _agrees(self) -> Self:
         for rules in self.rules:

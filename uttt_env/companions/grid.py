@@ -10,8 +10,15 @@ import numpy as np
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.games.state import BoardState, observed_planes
 from uttt_env.kernels.compiler import Array
-from uttt_env.ultimate.drawing import _ANSI, _BOARD_FILL, _LAST, _LEGAL, _LINE, _draw_mark
-from uttt_env.ultimate.notation import _tidy
+from uttt_env.ultimate.drawing import (
+    ANSI,
+    BOARD_FILL,
+    LAST_COLOUR,
+    LEGAL_COLOUR,
+    LINE_COLOUR,
+    draw_mark,
+)
+from uttt_env.ultimate.notation import tidied
 
 _COLUMNS = "abcdefghi"
 _CELL = 128  # pixels, before the picture is halved for smooth edges
@@ -60,7 +67,7 @@ class GridState(BoardState):
     @classmethod
     def from_notation(cls, text: str, rules: str = "standard") -> Self:
         start, row = cls(rules), f"[.{cls.symbols}]{{{cls.size}}}"
-        tidy = _tidy(text, "position").upper()
+        tidy = tidied(text, "position").upper()
         if not re.fullmatch(f"[XO];{'/'.join([row] * cls.size)}", tidy):
             raise InputError(
                 f"{shown(text)} is not a position of {cls.game}: write the mover, then "
@@ -82,7 +89,7 @@ class GridState(BoardState):
     @classmethod
     def parse_move(cls, text: str) -> int:
         names = [cls.move_name(action) for action in range(cls.num_actions)]
-        name = "".join(sorted(_tidy(text, "move").lower().replace(",", ""), reverse=True))
+        name = "".join(sorted(tidied(text, "move").lower().replace(",", ""), reverse=True))
         if name not in names:
             raise InputError(
                 f"{shown(text)} is not a move; write column then row, from a1 to {names[-1]}"
@@ -98,7 +105,7 @@ class GridState(BoardState):
                 lines.append(f"{action // self.size + 1} ")
             symbol = "+" if held == "." and action in legal else held
             text = f"({symbol})" if action == last_action else f" {symbol} "
-            style = _ANSI.get("legal" if symbol == "+" else symbol, _ANSI["dim"])
+            style = ANSI.get("legal" if symbol == "+" else symbol, ANSI["dim"])
             lines[-1] += f"\x1b[{style}m{text}\x1b[0m" if colour else text
         return "\n".join([*map(str.rstrip, lines), self._status()])
 
@@ -116,9 +123,11 @@ class GridState(BoardState):
         for action, held in enumerate(self.cells()):
             top, left = (index * _CELL for index in divmod(action, self.size))
             box = [left, top, left + _CELL, top + _CELL]
-            plain = _LINE if held == "#" else _BOARD_FILL["."]
-            fill = _LAST if action == last_action else _LEGAL if action in legal else plain
-            pen.rectangle(box, fill, _LINE, 2)
+            plain = LINE_COLOUR if held == "#" else BOARD_FILL["."]
+            fill = (
+                LAST_COLOUR if action == last_action else LEGAL_COLOUR if action in legal else plain
+            )
+            pen.rectangle(box, fill, LINE_COLOUR, 2)
             if held in "XO":
-                _draw_mark(pen, held, box, faint=False)
+                draw_mark(pen, held, box, faint=False)
         return np.array(image.reduce(2))

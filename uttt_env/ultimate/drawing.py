@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
     from uttt_env.ultimate.state import State
 
-_ANSI = {"X": "1;36", "O": "1;33", "legal": "32", "dim": "2"}
+ANSI = {"X": "1;36", "O": "1;33", "legal": "32", "dim": "2"}
 
 _INK = {"X": "#1668c7", "O": "#d9541e"}
-_BOARD_FILL = {".": "#ffffff", "X": "#d5e6fa", "O": "#fbe1d3", "#": "#dcdfe3"}
-_PAPER, _LINE, _LEGAL, _LAST = "#2b313a", "#c3c9d1", "#e2f6dc", "#ffe98f"
+BOARD_FILL = {".": "#ffffff", "X": "#d5e6fa", "O": "#fbe1d3", "#": "#dcdfe3"}
+_PAPER, LINE_COLOUR, LEGAL_COLOUR, LAST_COLOUR = "#2b313a", "#c3c9d1", "#e2f6dc", "#ffe98f"
 _CELL, _GAP = 48, 8
 _SIZE = 9 * _CELL + 4 * _GAP
 _OVERSAMPLE = 2  # drawn large and then shrunk, for smooth edges
@@ -36,7 +36,7 @@ def as_text(state: "State", last_action: int | None, colour: bool) -> str:
     owners, results, legal = state.grid().ravel(), state.board_results(), state.legal_actions()
 
     def paint(text: str, style: str) -> str:
-        return f"\x1b[{_ANSI[style]}m{text}\x1b[0m" if colour else text
+        return f"\x1b[{ANSI[style]}m{text}\x1b[0m" if colour else text
 
     def cell(action: int) -> str:
         if action in legal:
@@ -69,14 +69,14 @@ def as_image(state: "State", last_action: int | None) -> Array:
     results, legal = state.board_results(), state.legal_actions()
     for action, owner in enumerate(state.grid().ravel()):
         result = results[BOARD_OF[action]]
-        fill = _LAST if action == last_action else _LEGAL if action in legal else None
+        fill = LAST_COLOUR if action == last_action else LEGAL_COLOUR if action in legal else None
         box = _box(*divmod(action, 9), cells=1)
-        pen.rectangle(box, fill or _BOARD_FILL[result], _LINE, _OVERSAMPLE)
+        pen.rectangle(box, fill or BOARD_FILL[result], LINE_COLOUR, _OVERSAMPLE)
         if owner >= 0:
-            _draw_mark(pen, "XO"[owner], box, faint=result != ".")
+            draw_mark(pen, "XO"[owner], box, faint=result != ".")
     for board, result in enumerate(results):
         if result in _INK:
-            _draw_mark(pen, result, _box(board // 3 * 3, board % 3 * 3, cells=3), faint=False)
+            draw_mark(pen, result, _box(board // 3 * 3, board % 3 * 3, cells=3), faint=False)
     return np.array(image.reduce(_OVERSAMPLE))
 
 
@@ -85,7 +85,7 @@ def _box(row: int, col: int, cells: int) -> list[int]:
     return [edge * _OVERSAMPLE for edge in (left, top, left + cells * _CELL, top + cells * _CELL)]
 
 
-def _draw_mark(pen: "ImageDraw", mark: str, box: list[int], faint: bool) -> None:
+def draw_mark(pen: "ImageDraw", mark: str, box: list[int], faint: bool) -> None:
     size = box[2] - box[0]
     margin, width = size // 4, size // 10
     left, top, right, bottom = box[0] + margin, box[1] + margin, box[2] - margin, box[3] - margin

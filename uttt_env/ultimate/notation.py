@@ -21,7 +21,7 @@ def move_name(action: int) -> str:
 
 
 def parse_move(text: str) -> int:
-    letters = _tidy(text, "move").lower()
+    letters = tidied(text, "move").lower()
     if len(letters) != 2 or not set(letters) <= set(LETTERS):
         raise InputError(
             f"{shown(text)} is not a move; write board then cell, each a to i, as in 'ae'"
@@ -37,7 +37,7 @@ def format_position(position: np.void) -> str:
 
 def parse_position(text: str, rules: int) -> Array:
     """The record for a position, once it has passed every check."""
-    mover, large, boards = _split(_tidy(text, "position").upper())
+    mover, large, boards = _split(tidied(text, "position").upper())
     owners = np.empty(81, np.int8)
     owners[ACTION_AT] = [["XO".find(symbol) for symbol in board] for board in boards]
     forced = large.index("@") if "@" in large else FREE
@@ -60,7 +60,7 @@ def board_conflict(position: np.void) -> str | None:
     return f"both players have a line in board {LETTERS[both.bit_length() - 1]}" if both else None
 
 
-def _tidy(text: str, kind: str) -> str:
+def tidied(text: str, kind: str) -> str:
     """Drop the spaces, line breaks and quotes that pasting adds."""
     if not isinstance(text, str) or len(text) > _MAX_LENGTH:
         raise InputError(f"a {kind} is text of at most {_MAX_LENGTH} characters, not {shown(text)}")

@@ -20,7 +20,7 @@ from uttt_env.companions.aviary.table import (
     Table,
 )
 from uttt_env.errors import InputError, shown
-from uttt_env.ultimate.notation import _tidy
+from uttt_env.ultimate.notation import tidied
 
 _PENDING = {"-": None, "play": PLAY, "draw": DRAW}
 _NUMBER = "[0-9]{1,3}"
@@ -41,7 +41,7 @@ def format_table(table: Table) -> str:
 
 
 def parse_table(text: str) -> Table:
-    tidy = _tidy(text, "position").lower()
+    tidy = tidied(text, "position").lower()
     if not _POSITION.fullmatch(tidy):
         raise InputError(
             f"{shown(text)} is not a position of aviary: write TURN;PENDING;FEEDER;TRAY;DECK, "

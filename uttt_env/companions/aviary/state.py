@@ -14,7 +14,7 @@ from uttt_env.companions.aviary.table import DRAW, NUM_ACTIONS, PLAY, PLAYERS, S
 from uttt_env.errors import InputError, choose, shown, unknown
 from uttt_env.games.state import GameState, Observation, as_action
 from uttt_env.kernels.rng import check_seed
-from uttt_env.ultimate.notation import _tidy
+from uttt_env.ultimate.notation import tidied
 
 _NAMES = (*(card.name for card in CARDS), "play", "food", "draw", "deck")
 _ACTIONS = {name.replace("-", ""): action for action, name in enumerate(_NAMES)}
@@ -107,7 +107,7 @@ class Aviary(GameState):
 
     @staticmethod
     def parse_move(text: str) -> int:
-        spelled = re.sub("[-_]", "", _tidy(text, "move").lower())
+        spelled = re.sub("[-_]", "", tidied(text, "move").lower())
         if spelled not in _ACTIONS:
             near = str(unknown("move", text, _NAMES))
             advice = f"{shown(text)} is not a move; write play, food, draw, deck or a card's name"
