@@ -37,6 +37,11 @@ class PolicySpec:
                 f"a policy is text of up to {_MAX_LENGTH} characters, not {shown(text)}"
             )
         name, _, rest = text.partition(":")
+        if set(name) & set("=(/\\"):  # options without their colon, or a bare checkpoint
+            raise InputError(
+                f"{shown(text)} is not a policy; write name:key=value, as in "
+                "mcts:simulations=800 or az:checkpoint=runs/mine"
+            )
         name = choose("policy", name, _FACTORIES)
         options: dict[str, str] = {}
         while rest := rest.strip():

@@ -25,6 +25,14 @@ def test_imports_point_one_way(layer):
         assert not forbidden.intersection(imported_packages(path)), path
 
 
+@pytest.mark.parametrize("layer", LAYERS)
+def test_no_module_imports_a_private_name_of_another(layer):
+    for path in (ROOT / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                assert not [alias for alias in node.names if alias.name.startswith("_")], path
+
+
 def modules_loaded_by(code):
     done = python("-c", f"import sys\n{code}\nprint(*sys.modules)")
     assert done.returncode == 0, done.stderr

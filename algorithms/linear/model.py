@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from algorithms.linear.features import Choice, Features, features_of
-from algorithms.tensor_files import TensorFormat
+from algorithms.tensor_files import TensorFormat, checkpoint_file
 from uttt_env.errors import InputError, unknown
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
@@ -42,9 +42,7 @@ class LinearModel:
     @classmethod
     def load(cls, path: Path, game: str | None = None) -> Self:
         """Read a checkpoint, or the best one in a run folder. It must be for `game`, if given."""
-        path = path.expanduser()
-        if path.is_dir():
-            path /= "best.safetensors"
+        path = checkpoint_file(path)
         header, tensors = FORMAT.load(path)
         try:
             features = features_of(header.get("game", ""))

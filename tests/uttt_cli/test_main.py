@@ -38,7 +38,12 @@ def test_no_arguments_list_the_commands(uttt):
         ("play -x random -o random --record file/games", "file is a file, but a folder"),
         ("analyze --write-metrics folder", "folder is a folder"),
         ("evaluate random --out file/new", "cannot write in file/new"),
+        ("play -o mcts(simulations=5)", "write name:key=value"),
+        ("play -o runs/mine/best.safetensors", "az:checkpoint="),
         ("evaluate randon", "did you mean"),
+        ("interpret ~nobody-by-this-name/run", "not a run folder"),
+        ("play -o linear:checkpoint=~nobody-by-this-name/run", "no such file"),
+        ("play -o az:checkpoint=~nobody-by-this-name/run", "no such file"),
         ("replay ~nobody-by-this-name/games", "No such file"),
     ],
 )

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from matplotlib.figure import Figure
 
-from uttt_env.files import write_atomically
+from uttt_env.files import make_folder, write_atomically
 from uttt_env.games.state import GameState
 
 Cell: TypeAlias = str | int | float
@@ -80,7 +80,7 @@ def _text(cell: Cell) -> str:
 
 def save_beside(path: Path, data: bytes) -> Path:
     """Write to `path`, or to a numbered name next to it if that would replace something else."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
     for target in itertools.chain([path], numbered):
         if not target.exists():

@@ -10,6 +10,7 @@ from nbformat import v4
 from trainers.interpret.finding import save_beside
 from trainers.interpret.modes import Mode, modes_for
 from trainers.interpret.study import NothingSaved, Study, open_study
+from uttt_env.files import user_path
 
 _INTRODUCTION = """\
 # What this run has learned
@@ -47,7 +48,7 @@ def write_report(
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     text = nbformat.writes(v4.new_notebook(cells=cells, metadata=_METADATA))
-    return save_beside(Path(folder).expanduser() / "report.ipynb", text.encode())
+    return save_beside(user_path(folder) / "report.ipynb", text.encode())
 
 
 def _cell(study: Study, name: str, mode: Mode) -> Any:

@@ -10,10 +10,12 @@ from pydantic import Field
 
 from algorithms.linear.model import LinearModel
 from algorithms.options import Seed, Simulations, Whole, checked
+from algorithms.tensor_files import BEST
 from trainers.linear.selfplay import Decision, sample_games
 from trainers.runs.config import read_layers
 from trainers.runs.folder import trainer_of
 from uttt_env.errors import InputError
+from uttt_env.files import user_path
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
 
@@ -36,7 +38,7 @@ class Study:
 
     @property
     def best(self) -> Path:
-        return self.folder / "best.safetensors"
+        return self.folder / BEST
 
     def checkpoints(self) -> dict[int, Path]:
         """By iteration, in order."""
@@ -66,9 +68,9 @@ def open_study(
     simulations: Simulations = 2000,
     seed: Seed = 0,
 ) -> Study:
-    folder = run.expanduser()
+    folder = user_path(run)
     trainer = trainer_of(folder)
-    if not (folder / "best.safetensors").exists():
+    if not (folder / BEST).exists():
         raise InputError(f"{folder} has not finished an iteration yet")
     ((_, settings),) = read_layers(folder / "config.yaml", ())
     rules = settings.get("rules", "standard")

@@ -1,24 +1,25 @@
 """Playing a tournament to its end."""
 
 import contextlib
+import os
 from collections.abc import Callable
-from pathlib import Path
 
 from trainers.matches.play import play_games
 from trainers.tournament.folder import ResultsFolder
 from trainers.tournament.plan import Plan
 from trainers.tournament.standings import Standings, match_of
 from trainers.workers import Workers
+from uttt_env.files import user_path
 from uttt_env.policy import close_policies
 
 
 def run_tournament(
     plan: Plan,
-    workers: Workers,
-    out: Path | None = None,
+    workers: Workers | None = None,
+    out: str | os.PathLike[str] | None = None,
     watch: Callable[[Standings], None] = lambda standings: None,
 ) -> Standings:
-    """Play the games of `plan` that `out` does not hold yet.
+    """Play the games of `plan` that `out` does not hold yet, by default on a thread a core.
 
     `watch` is shown the standings before the first of them, and after each.
     """
@@ -28,7 +29,8 @@ def run_tournament(
         close_policies([entrant.make()])
 
     with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(ResultsFolder(out, plan)) if out else None
+        workers = workers or stack.enter_context(Workers())
+        folder = stack.enter_context(ResultsFolder(user_path(out), plan)) if out else None
         for pairing, record in folder.resume(schedule) if folder else ():
             standings.add(pairing, record)
         watch(standings)

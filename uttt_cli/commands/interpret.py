@@ -36,7 +36,7 @@ def command(
     from trainers.interpret.modes import MODE_NAMES
     from uttt_env.errors import InputError, choose
 
-    folder = (out or run / "interpretation").expanduser()
+    folder = out or run / "interpretation"
     if folder.is_file():
         raise InputError(f"{folder} is a file, but --out takes a folder")
     options = {"position": position, "games": games, "simulations": simulations, "seed": seed}
