@@ -11,9 +11,8 @@ from pydantic import BeforeValidator, Field
 
 from algorithms.networks.features import count_features
 from algorithms.options import Whole, explain
-from algorithms.tensor_files import TensorFormat
+from algorithms.tensor_files import TensorFormat, checkpoint_file
 from uttt_env.errors import InputError
-from uttt_env.files import user_path
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
@@ -46,9 +45,7 @@ class Network:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a checkpoint, or the best one in a run folder."""
-        path = user_path(path)
-        if path.is_dir():
-            path /= "best.safetensors"
+        path = checkpoint_file(path)
         header, tensors = FORMAT.load(path)
         try:
             architecture = Architecture.model_validate(header.get("architecture"))

@@ -86,6 +86,8 @@ class CudaModel(TorchModel):
 
     def __init__(self, module: nn.Module, game: str, device: torch.device, records: bool) -> None:
         self._stream, self._records = torch.cuda.Stream(device), records
+        # Streams come from a pool of 32 for each priority, so ours may be another thread's too.
+        self._recorder = torch.cuda.Stream(device, priority=-1)
         self._done = torch.cuda.Event(blocking=True)
         self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
         with torch.cuda.stream(self._stream):
@@ -118,7 +120,7 @@ class CudaModel(TorchModel):
         self._outputs[:size] = self.forward(self._inputs[:size])
 
     def _record(self, size: int) -> None:
-        with _RECORDING:
+        with _RECORDING, torch.cuda.stream(self._recorder):
             graph = self._graphs[size] = torch.cuda.CUDAGraph()
             graph.capture_begin(self._pool, capture_error_mode="relaxed")
             self._launch(size)
