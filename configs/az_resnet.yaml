@@ -1,4 +1,4 @@
-# The full AlphaZero, sized for one GPU: about ten minutes on an H100.
+# The full AlphaZero, sized for one large GPU and eight cores.
 # configs/az.yaml explains every key; those left out here keep their defaults.
 version: 1
 iterations: 24

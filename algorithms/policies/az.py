@@ -4,10 +4,10 @@ import contextvars
 import functools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
-import numpy as np
 from pydantic import Field
 
 from algorithms.networks.checkpoint import PACKAGED, Network
@@ -37,7 +37,7 @@ class AZPolicy(Policy):
     game follows is kept for the next move, and a tree that fills `memory` sheds its rarest lines.
 
     The seed picks the symmetry under which the network sees the board. Each of `threads` searches
-    its own tree under another symmetry, with the full budget, and their visits are pooled.
+    its own tree under another symmetry, with the full budget, and the best line found is played.
 
     `device`, `batch` (leaves evaluated at once) and `module` (which makes your own torch module)
     apply to networks that run in torch, which the compact one does not.
@@ -88,7 +88,12 @@ class AZPolicy(Policy):
         return self._think(self._thinkers, observation).action
 
     def analyze(self, state: Situation) -> Analysis:
-        return self._think(self._fresh_thinkers(), state)
+        analysts = self._idle.pop() if self._idle else self._fresh_thinkers()
+        analysis = self._think(analysts, state)
+        for analyst in analysts:
+            analyst.forget()
+        self._idle.append(analysts)
+        return analysis
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
@@ -97,16 +102,18 @@ class AZPolicy(Policy):
             thinker.forget()
 
     def close(self) -> None:
+        self._idle = []
         if self._pool is not None:
             self._pool.shutdown()
             self._pool = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_pool": None}
+        return self.__dict__ | {"_pool": None, "_idle": []}
 
     def _choose_symmetries(self, seed: int | None) -> None:
         self._symmetry = int(new_rng(seed)[0]) >> 32
         self._thinkers = self._fresh_thinkers()
+        self._idle: list[list[_Thinker]] = []  # kept for `analyze`, since fresh pages are slow
 
     def _fresh_thinkers(self) -> list["_Thinker"]:
         count = len(self._kind.action_symmetries)
@@ -135,16 +142,11 @@ class AZPolicy(Policy):
             for thinker in thinkers:
                 thinker.is_abandoned = True
             wait(others)
-            self._thinkers = self._fresh_thinkers()
+            thinkers[:] = self._fresh_thinkers()
             raise
         proven = [found for found, by in zip(analyses, thinkers, strict=True) if by.has_proof]
-        return _pooled(proven[:1] or analyses, sum(found.nodes for found in analyses))
-
-
-def _pooled(analyses: Sequence[Analysis], nodes: int) -> Analysis:
-    shares = np.mean([found.probabilities for found in analyses], axis=0)
-    leader = max(analyses, key=lambda found: shares[found.action])
-    return Analysis(leader.action, leader.value, shares, leader.line, nodes)
+        best = max(proven or analyses, key=lambda found: cast(float, found.value))
+        return replace(best, nodes=sum(found.nodes for found in analyses))
 
 
 class _Thinker:

@@ -1,4 +1,4 @@
-"""The packaged network against far larger searches. This takes about a quarter of an hour."""
+"""The packaged network against far larger searches. This takes about ten minutes."""
 
 from collections.abc import Iterator
 

@@ -1,7 +1,6 @@
 """How well a tournament uses the cores, and how it grows with its games."""
 
 import contextlib
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,14 @@ from trainers.tournament import Plan, run_tournament
 from trainers.workers import Workers
 
 SEARCHERS = ("heuristic:simulations=800", "mcts:simulations=800")
+# The command tells its own peak, since a child's `ru_maxrss` starts at its parent's.
+REPORT_PEAK = """
+from uttt_cli.main import main
+try:
+    main()
+finally:
+    print(open("/proc/self/status").read(), flush=True)
+"""
 FEW_GAMES = 1000
 
 
@@ -48,13 +55,11 @@ def use_of_cores(games: int = 1000) -> Figure:
 def cost(games: int) -> tuple[float, int]:
     """The seconds and peak memory of the whole command, with players that take no time."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "uttt_cli", "tournament", "random", "random"]
+        command = [sys.executable, "-c", REPORT_PEAK, "tournament", "random", "random"]
         command += ["--games", str(games), "--out", folder]
-        started, quiet = time.perf_counter(), subprocess.DEVNULL
-        with subprocess.Popen(command, cwd=ROOT, stdout=quiet, stderr=quiet) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return time.perf_counter() - started, usage.ru_maxrss
+        started = time.perf_counter()
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+        return time.perf_counter() - started, int(done.stdout.partition("VmHWM:")[2].split()[0])
 
 
 def growth() -> Iterator[Figure]:
