@@ -79,6 +79,7 @@ class AZPolicy(Policy):
             max(capacity, capacity_for(32)),
         )
         self._pool: ThreadPoolExecutor | None = None
+        self._idle: list[list[_Thinker]] = []  # kept for `analyze`, since fresh pages are slow
         self._choose_symmetries(seed)
         self._warm_up()
 
@@ -113,7 +114,7 @@ class AZPolicy(Policy):
     def _choose_symmetries(self, seed: int | None) -> None:
         self._symmetry = int(new_rng(seed)[0]) >> 32
         self._thinkers = self._fresh_thinkers()
-        self._idle: list[list[_Thinker]] = []  # kept for `analyze`, since fresh pages are slow
+        self._idle = []
 
     def _fresh_thinkers(self) -> list["_Thinker"]:
         count = len(self._kind.action_symmetries)
