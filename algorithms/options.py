@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import math
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
@@ -72,6 +74,13 @@ Simulations = Annotated[Whole, Field(ge=1, le=MAX_SIMULATIONS)]
 Threads = Annotated[Whole, Field(ge=1, le=1024)]
 Seconds = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(_seconds)]
 Bytes = Annotated[int, Field(ge=2**16, le=2**40), BeforeValidator(_bytes)]
+
+
+def installed_memory() -> float:
+    """This machine's bytes of memory, or infinity where the system does not tell."""
+    if not hasattr(os, "sysconf"):
+        return math.inf
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 def explain(

@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from algorithms.options import Bytes, Real, Seconds, Threads, Whole, checked
+from algorithms.options import Bytes, Real, Seconds, Threads, Whole, checked, installed_memory
 from algorithms.search.budget import Budget
 from algorithms.solvers import table_file
 from algorithms.solvers.provers import BestFirst, DepthFirst, Prover
@@ -110,10 +110,8 @@ def _share_memory(engine: str, total: int | None, table: int | None) -> tuple[in
     elif total is not None and table + is_shared * _LEAST_TREE_MEM > total:
         room = " with room for a tree" if is_shared else ""
         raise InputError(f"table_mem ({table:,} bytes) must fit in max_mem ({total:,}){room}")
-    if hasattr(os, "sysconf"):
-        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if (wanted := total or table) > installed:
-            raise InputError(f"{wanted:,} bytes is more than this machine's memory ({installed:,})")
+    if (wanted := total or table) > (installed := installed_memory()):
+        raise InputError(f"{wanted:,} bytes is more than this machine's memory ({installed:,})")
     return table, _TREE_MEM if total is None else total - table
 
 

@@ -1,14 +1,12 @@
 """The settings of `uttt train-az`. `configs/az.yaml` explains each one."""
 
-import math
-import os
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from algorithms.networks.checkpoint import Architecture
 from algorithms.networks.modules import find_device
-from algorithms.options import Device, Fraction, Real, Threads, Whole
+from algorithms.options import Device, Fraction, Real, Threads, Whole, installed_memory
 from algorithms.search.tree import NODE_BYTES, capacity_for
 from trainers.runs.config import Count, CountOrZero, Section, TrainingConfig, one_of
 from uttt_env.errors import InputError
@@ -76,13 +74,6 @@ def _names(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-def _memory() -> float:
-    """This machine's bytes of memory, where the system tells."""
-    if not hasattr(os, "sysconf"):
-        return math.inf
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-
-
 class AZConfig(TrainingConfig, frozen=True):
     fixed: ClassVar[tuple[str, ...]] = ("game", "network")
     has_module: ClassVar[bool] = False
@@ -122,7 +113,7 @@ class AZConfig(TrainingConfig, frozen=True):
         if self.network.kind == "custom" and not self.has_module:
             raise InputError("a custom network is trained from Python, with train_az(module=...)")
         find_device(self.device)
-        play, available = self.selfplay, _memory()
+        play, available = self.selfplay, installed_memory()
         simulations = max(play.simulations, self.arena.simulations, self.eval.simulations)
         games = max(play.games, self.arena.games, self.eval.games)
         nodes = min(games, play.parallel_games) * capacity_for(simulations)
