@@ -6,7 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
+from algorithms.networks.features import LIST_SIZE, count_features, list_inputs
 from uttt_env import State
+from uttt_env.kernels.compiler import kernel
+from uttt_env.kernels.intrinsics import scratch
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -61,3 +66,18 @@ def small_network(kind="compact", seed=0, **shape):
         if tensor.is_floating_point():
             tensor += torch.rand_like(tensor) * 0.1 - 0.05
     return Network("uttt", architecture, weights_of(module))
+
+
+def compact_inputs(game, positions):
+    """The compact network's inputs, as rows of 0 and 1."""
+    inputs = np.zeros((len(positions), count_features(game)), np.int8)
+    _write_inputs(positions, inputs)
+    return inputs
+
+
+@kernel
+def _write_inputs(positions, inputs):
+    numbers = scratch(LIST_SIZE, np.uint16)
+    for row, position in enumerate(positions):
+        for number in numbers[: list_inputs(position, numbers)]:
+            inputs[row, number] = 1

@@ -9,16 +9,17 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from algorithms.networks.features import count_features
+from algorithms.networks.features import count_features, with_tactical_inputs
 from algorithms.options import Whole, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
-FORMAT = TensorFormat("uttt-network", version=1)
+FORMAT = TensorFormat("uttt-network", version=2)
 PACKAGED = Path(__file__).with_name("pretrained.safetensors")
 
+MAX_HIDDEN = 8192
 VALUE_UNITS = 32
 CEILING = 4.0  # the first layer's ReLU is clipped here, which bounds the quantised sums
 
@@ -27,7 +28,7 @@ lower_case: Callable[[object], object] = lambda name: str(name).strip().lower() 
 
 class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
     kind: Annotated[Literal["compact", "resnet", "custom"], BeforeValidator(lower_case)] = "compact"
-    hidden: Annotated[Whole, Field(ge=1, le=8192)] = 256  # compact: units in the first layer
+    hidden: Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)] = 256  # compact: units in the first layer
     blocks: Annotated[Whole, Field(ge=1, le=80)] = 6  # resnet
     channels: Annotated[Whole, Field(ge=1, le=1024)] = 64  # resnet
 
@@ -51,6 +52,8 @@ class Network:
             architecture = Architecture.model_validate(header.get("architecture"))
             network = cls(state_class(header.get("game", "")).game, architecture, tensors)
             if architecture.kind == "compact":
+                if "first.weight" in tensors:
+                    tensors["first.weight"] = with_tactical_inputs(tensors["first.weight"])
                 network.check_shapes(compact_shapes(network.game, architecture.hidden))
             if not network.is_finite():
                 raise InputError("some weights are not finite")

@@ -3,8 +3,9 @@
     features ─ first ─ clipped ReLU ─┬─ policy (legal moves only)
                                      └─ second ─ ReLU ─ value ─ tanh
 
-The first layer's sums are kept from one leaf to the next, and only the features that changed are
-added or taken away. They are integers, so the answer never depends on what was evaluated before.
+The first layer's sums are kept for recent leaves. A new leaf starts from the most similar one, and
+only the features that differ are added or taken away. They are integers, so the answer never
+depends on what was evaluated before.
 """
 
 import functools
@@ -13,21 +14,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.networks.checkpoint import CEILING, VALUE_UNITS, Network, compact_shapes
-from algorithms.networks.features import MAX_WORDS, WORD_BITS, write_features
+from algorithms.networks.checkpoint import CEILING, MAX_HIDDEN, VALUE_UNITS, Network, compact_shapes
+from algorithms.networks.features import (
+    LIST_SIZE,
+    MAX_WORDS,
+    WORD_BITS,
+    append_bits,
+    write_features,
+)
 from algorithms.search import puct
 from algorithms.search.budget import check_cancelled
 from algorithms.search.tree import PATH, Forest, back_up
 from uttt_env.games.operations import MAX_ACTIONS, legal_moves
 from uttt_env.kernels import simd
-from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import lowest_bit, scratch, view_as
 
 BLOCK = 128  # hidden units handled at once; a layer is padded to a multiple of it
 _HALF_BLOCK = BLOCK // 2
 _VALUE_PAIRS = 2 * VALUE_UNITS
-_MAX_FEATURES = MAX_WORDS * WORD_BITS
-_MAX_HIDDEN = 8192
+_SLOTS = 16  # with one, as many inputs change as are set; with 16, about half as many
 _SLICE = 20_000  # leaves between looks at Ctrl-C
 _INT16, _INT32 = 2**15 - 1, 2**31 - 1
 
@@ -49,10 +55,11 @@ class Layers(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """The last position evaluated for each mover."""
+    """The positions that were evaluated last, for each mover."""
 
-    words: Array  # int64 [mover, word]: its features
-    sums: Array  # int16 [mover, hidden]: its first layer
+    words: Array  # int64 [mover, word, slot]: their features
+    sums: Array  # int16 [mover, slot, hidden]: their first layer
+    oldest: Array  # uint8 [mover]: the slot to use next
 
 
 @functools.lru_cache(maxsize=2)  # every worker asks for the same network
@@ -103,27 +110,35 @@ def _aligned(values: Array) -> Array:
 
 
 @inline
-def _update_first_layer(layers: Layers, memory: Memory, position: Record, active: Array) -> None:
-    words, known = scratch(MAX_WORDS, np.int64), memory.words[position.to_move]
-    rows, signs = scratch(_MAX_FEATURES, np.uint16), scratch(_MAX_FEATURES, np.int16)
-    count = 0
-    for index in range(write_features(position, words)):
-        changed = words[index] ^ known[index]
-        known[index] = words[index]
-        while changed:
-            bit = lowest_bit(changed)
-            changed &= changed - 1
-            rows[count] = index * WORD_BITS + bit
-            signs[count] = 2 * (words[index] >> bit & 1) - 1
-            count += 1
+def _nearest_slot(known: Array, words: Array) -> Int:
+    """The remembered position whose inputs differ least from `words`."""
+    changes = simd.load(known[0], 0, _SLOTS) * 0
+    for index, word in enumerate(words):
+        changes += simd.count_bits(simd.load(known[index], 0, _SLOTS) ^ word)
+    return simd.tag_of(simd.largest(simd.tagged(simd.to_float(changes + 1) * -1, 0)))
 
-    sums = memory.sums[position.to_move]
-    for at in range(0, len(sums), BLOCK):
-        block = simd.load(sums, at, BLOCK)
+
+@inline
+def _update_first_layer(layers: Layers, memory: Memory, position: Record, active: Array) -> None:
+    words, mover = scratch(MAX_WORDS, np.int64), position.to_move
+    words, known = words[: write_features(position, words)], memory.words[mover]
+    nearest, oldest = _nearest_slot(known, words), memory.oldest[mover]
+    memory.oldest[mover] = (oldest + 1) % _SLOTS
+
+    rows, signs, count = scratch(LIST_SIZE, np.uint16), scratch(LIST_SIZE, np.int16), 0
+    for index, word in enumerate(words):
+        count = append_bits(rows, count, word ^ known[index, nearest], index * WORD_BITS)
+        known[index, oldest] = word
+    for change in range(count):
+        at, bit = divmod(np.uint32(rows[change]), np.uint32(WORD_BITS))
+        signs[change] = 2 * (words[at] >> bit & 1) - 1
+
+    for start in range(0, len(layers.first_bias), BLOCK):
+        block = simd.load(memory.sums[mover, nearest], start, BLOCK)
         for change in range(count):
-            block += simd.load(layers.first[rows[change]], at, BLOCK) * signs[change]
-        simd.store(sums, at, block)
-        simd.store(active, at, simd.minimum(simd.maximum(block, 0), layers.ceiling))
+            block += simd.load(layers.first[rows[change]], start, BLOCK) * signs[change]
+        simd.store(memory.sums[mover, oldest], start, block)
+        simd.store(active, start, simd.minimum(simd.maximum(block, 0), layers.ceiling))
 
 
 @inline
@@ -155,7 +170,7 @@ def _value(layers: Layers, active: Array) -> float:
 @inline
 def evaluate(layers: Layers, memory: Memory, position: Record, logits: Array) -> float:
     """Write the logits of the legal moves, and return the value for the mover."""
-    active, actions = scratch(_MAX_HIDDEN, np.int16), scratch(MAX_ACTIONS, np.uint8)
+    active, actions = scratch(MAX_HIDDEN, np.int16), scratch(MAX_ACTIONS, np.uint8)
     _update_first_layer(layers, memory, position, active)
     for index in range(legal_moves(position, actions)):
         logits[actions[index]] = _policy_logit(layers, active, actions[index])
@@ -214,5 +229,5 @@ class CompactEvaluator:
         return logits, values
 
     def _new_memory(self) -> Memory:
-        bias = self._layers.first_bias
-        return Memory(np.zeros((2, MAX_WORDS), np.int64), np.array((bias, bias)))
+        sums = _aligned(np.tile(self._layers.first_bias, (2, _SLOTS, 1)))
+        return Memory(np.zeros((2, MAX_WORDS, _SLOTS), np.int64), sums, np.zeros(2, np.uint8))

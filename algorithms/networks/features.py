@@ -1,13 +1,12 @@
 """The compact network's inputs: a few dozen set bits, always as the mover sees the position."""
 
-from typing import Any
-
 import numpy as np
 
 from algorithms.games import plug_in
+from algorithms.networks.tactics import TACTICAL_WORDS, pack, prospects, write_tactics
 from uttt_env.errors import InputError
-from uttt_env.games.grid import COMPLETING_CELLS, FULL, has_room_for_line
-from uttt_env.kernels.compiler import Array, Record, kernel, operation
+from uttt_env.games.grid import COMPLETING_CELLS, FULL
+from uttt_env.kernels.compiler import Array, Record, inline, operation
 from uttt_env.kernels.intrinsics import count_bits, lowest_bit, scratch
 from uttt_env.ultimate.rules import (
     FREE,
@@ -18,7 +17,10 @@ from uttt_env.ultimate.rules import (
 )
 
 WORD_BITS = 36
-MAX_WORDS = 12
+_PLAIN_WORDS = 12
+MAX_WORDS = _PLAIN_WORDS + TACTICAL_WORDS
+_STRIDE = 4  # inputs that `append_bits` lists at once
+LIST_SIZE = MAX_WORDS * WORD_BITS + _STRIDE
 
 
 def count_features(game: str) -> int:
@@ -38,45 +40,57 @@ def write_features(position: Record, words: Array) -> int:
 @write_features.implement(POSITION)
 def _write_features(position: Record, words: Array) -> int:
     mover = position.to_move
-    own_dead = other_dead = 0  # open boards that a player can no longer win
     for board in range(9):
-        own, other = position.marks[mover, board], position.marks[mover ^ 1, board]
+        marks, blocks = position.marks[mover, board], position.marks[mover ^ 1, board]
         empty = position.playable[board]
-        own_wins, other_wins = COMPLETING_CELLS[own] & empty, COMPLETING_CELLS[other] & empty
-        word = own | other << 9 | own_wins << 18 | other_wins << 27
+        word = pack(
+            marks, blocks, COMPLETING_CELLS[marks] & empty, COMPLETING_CELLS[blocks] & empty
+        )
         words[board] = word if empty else 0
-        own_dead |= (not has_room_for_line(other)) << board
-        other_dead |= (not has_room_for_line(own)) << board
 
+    own, other = prospects(position, mover), prospects(position, mover ^ 1)
     won, lost = position.won[mover], position.won[mover ^ 1]
-    open_boards = FULL & ~position.closed
-    forced = 1 << position.forced & FULL
-    words[9] = won | lost << 9 | drawn_boards(position) << 18 | forced << 27
+    words[9] = pack(won, lost, drawn_boards(position), 1 << position.forced & FULL)
+    words[10] = pack(own.keys, other.keys, own.dead, other.dead)
 
-    own_wins = COMPLETING_CELLS[won] & open_boards & ~own_dead
-    other_wins = COMPLETING_CELLS[lost] & open_boards & ~other_dead
-    dead = (own_dead & open_boards) | (other_dead & open_boards) << 9
-    words[10] = own_wins | other_wins << 9 | dead << 18
-
-    own_hope = has_room_for_line(own_dead & open_boards | position.closed & ~won)
-    other_hope = has_room_for_line(other_dead & open_boards | position.closed & ~lost)
-    word = (position.forced == FREE) | (not own_hope) << 1 | (not other_hope) << 2
-    word |= 1 << 3 + count_bits(open_boards)  # bits 3 to 12
+    word = (position.forced == FREE) | (own.lines == 0) << 1 | (other.lines == 0) << 2
+    word |= 1 << 12 - count_bits(position.closed)  # bits 3 to 12
     if position.rules != STANDARD:
         word |= 1 << 12 + position.rules  # 13 and 14
     if position.rules == MOST_BOARDS:
         word |= 1 << 24 + count_bits(won) - count_bits(lost)  # 15 to 33
     words[11] = word
-    return 12
+    write_tactics(position, own, other, words[_PLAIN_WORDS:])
+    return MAX_WORDS
 
 
-@kernel
-def write_inputs(positions: Array, inputs: Array) -> None:
-    """The features as rows of 0 and 1, for torch. `inputs` must start as zeros."""
-    words: Any = scratch(MAX_WORDS, np.int64)
-    for row, position in enumerate(positions):
-        for index in range(write_features(position, words)):
-            bits = words[index]
-            while bits:
-                inputs[row, index * WORD_BITS + lowest_bit(bits)] = 1
-                bits &= bits - 1
+@inline
+def append_bits(numbers: Array, count: int, bits: int, first: int) -> int:
+    """List the set bits, numbered from `first`, after `count` others. Return the new count.
+
+    It writes several at a time, even past the last, since a branch on each would be mispredicted.
+    """
+    end = count + count_bits(bits)
+    while True:
+        for _ in range(_STRIDE):
+            numbers[np.uint32(count)] = first + lowest_bit(bits)
+            bits &= bits - 1
+            count += 1
+        if not bits:
+            return end
+
+
+@inline
+def list_inputs(position: Record, inputs: Array) -> int:
+    """Write the numbers of the inputs that are set, and count them."""
+    words, count = scratch(MAX_WORDS, np.int64), 0
+    for index in range(write_features(position, words)):
+        count = append_bits(inputs, count, words[index], index * WORD_BITS)
+    return count
+
+
+def with_tactical_inputs(weights: Array) -> Array:
+    """A first layer from format version 1, which had no tactics, gives them weights of zero."""
+    if weights.shape[1:] != (_PLAIN_WORDS * WORD_BITS,):
+        return weights
+    return np.pad(weights, ((0, 0), (0, TACTICAL_WORDS * WORD_BITS)))

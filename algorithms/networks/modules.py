@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from algorithms.networks.checkpoint import CEILING, Architecture, Network, compact_shapes
 from algorithms.networks.evaluator import ModuleFactory
-from algorithms.networks.features import write_inputs
 from algorithms.options import Device
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
@@ -20,7 +19,7 @@ _VALUE_UNITS = 128
 
 
 class CompactModule(nn.Module):
-    """What `compact.py` runs in the kernel, in a form that can learn."""
+    """The compact network's weights, and the plain definition of what kernels do with them."""
 
     def __init__(self, game: str, hidden: int) -> None:
         super().__init__()
@@ -30,13 +29,8 @@ class CompactModule(nn.Module):
             for name in ("first", "policy", "second", "value")
         )
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.heads(self.hidden(features))
-
-    def hidden(self, features: Tensor) -> Tensor:
-        return self.first(features).clamp(0, CEILING)
-
-    def heads(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.first(inputs).clamp(0, CEILING)
         return self.policy(hidden), self.value(self.second(hidden).relu()).tanh().squeeze(1)
 
 
@@ -128,15 +122,10 @@ def weights_of(module: nn.Module) -> dict[str, Array]:
     return {name: got.cpu().numpy().copy() for name, got in module.state_dict().items()}
 
 
-def inputs_for(module: nn.Module, game: str, positions: Array) -> Array:
-    """What `module` reads, as int8: the compact network's features, or else observations."""
-    if isinstance(module, CompactModule):
-        inputs = np.zeros((len(positions), module.first.in_features), np.int8)
-        write_inputs(positions, inputs)
-    else:
-        inputs = np.empty((len(positions), *board_class(game).observation_shape), np.int8)
-        _write_observations(positions, inputs)
-    return inputs
+def observations_of(game: str, positions: Array) -> Array:
+    observations = np.empty((len(positions), *board_class(game).observation_shape), np.int8)
+    _write_observations(positions, observations)
+    return observations
 
 
 @kernel

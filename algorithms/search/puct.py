@@ -23,7 +23,7 @@ from algorithms.search.tree import (
     extend,
     has_room,
 )
-from uttt_env.games.operations import ONGOING, outcome, play
+from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 
@@ -64,8 +64,10 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
         extend(path, node)
     tree.simulations += path.length > 1
 
-    if position.result != ONGOING and nodes.status[node] == OPEN:
-        _prove(nodes, path, outcome(position, 1 - position.to_move))
+    if node != tree.root and nodes.status[node] == OPEN:
+        position.result = evident_result(position)
+        if position.result != ONGOING:
+            _prove(nodes, path, outcome(position, 1 - position.to_move))
     if nodes.status[node] == PROVEN:
         back_up(nodes, path, nodes.value[node])
     return nodes.status[node] == OPEN
@@ -124,7 +126,7 @@ def _scores(nodes: Nodes, node: Int, offset: int, weight: Any, untried_value: An
 
 @inline
 def _prove(nodes: Nodes, path: Record, result: int) -> None:
-    """Fix the value of a finished game, and of each ancestor that this settles."""
+    """Fix the value of a decided game, and of each ancestor that this settles."""
     value = np.float32(result)
     for depth in range(path.length - 1, -1, -1):
         node = path.nodes[depth]

@@ -11,8 +11,11 @@ from algorithms.networks.compact import CompactEvaluator
 from algorithms.search import gumbel
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
-from tests.helpers import EXAMPLE, play_game, random_game, reference
+from tests.helpers import EXAMPLE, RULE_SETS, play_game, random_game, reference
+from tests.naive import has_line
 from uttt_env import State
+from uttt_env.games.operations import DRAW, ONGOING, evident_result
+from uttt_env.kernels.compiler import kernel
 
 
 @functools.cache
@@ -207,3 +210,30 @@ def test_no_simulations_gives_the_networks_own_policy():
         found.probabilities[state.legal_actions()], weights / weights.sum(), atol=1e-3
     )
     assert (found.nodes, found.value) == (0, pytest.approx(value))
+
+
+@kernel
+def evident(record):
+    return evident_result(record[0])
+
+
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_an_evident_result_is_a_win_in_one_or_a_game_that_nobody_can_win(rules):
+    found = set()
+    for seed in range(150):
+        *states, end = random_game(seed, rules)[0]
+        for state in states[-15:]:
+            result = evident(state.record())
+            wins = any(
+                (after := state.play(action)).winner == state.to_move
+                and any(has_line(large(after), side) for side in (0, 1))
+                for action in state.legal_actions()
+            )
+            assert (result == state.to_move) == wins
+            assert result in (state.to_move, ONGOING) or (result, end.winner) == (DRAW, None)
+            found.add(result)
+    assert found == {0, 1, ONGOING} | (set() if rules == "most_boards" else {DRAW})
+
+
+def large(state):
+    return [{"X": 0, "O": 1}.get(symbol) for symbol in state.notation().split(";")[1]]

@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 
 from algorithms import MCTSPolicy, MinimaxPolicy, make_policy
-from algorithms.networks.checkpoint import compact_shapes
-from algorithms.networks.features import write_inputs
 from tests.companions import isolation_moves, random_states, territory_lead
-from tests.helpers import DATA
+from tests.helpers import DATA, compact_inputs
 from trainers.matches.play import Entrant, play_match
 from trainers.workers import Workers
 from uttt_env import InputError
@@ -107,8 +105,7 @@ def test_a_pairing_that_makes_no_sense_is_refused(spec, game, cause):
 
 def test_the_compact_network_sees_isolations_queens_blocks_and_moves():
     states = list(random_states(Isolation(), 1))
-    inputs = np.zeros((len(states), compact_shapes("isolation", 1)["first.weight"][1]), np.int8)
-    write_inputs(Isolation.records(states), inputs)
+    inputs = compact_inputs("isolation", Isolation.records(states))
     for state, layers in zip(states, inputs.reshape(-1, 5, 9, 8)[..., :7, :7], strict=True):
         own, other, cells = "XO"[state.to_move], "OX"[state.to_move], state.cells()
         held = [[at for at in range(49) if cells[at] == symbol] for symbol in (own, other, "#")]

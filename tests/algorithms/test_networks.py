@@ -10,11 +10,9 @@ import torch
 from algorithms import AZPolicy, RandomPolicy
 from algorithms.networks.checkpoint import FORMAT, PACKAGED, Architecture, Network
 from algorithms.networks.compact import CompactEvaluator
-from algorithms.networks.features import write_inputs
 from algorithms.networks.inference import make_model
-from algorithms.networks.modules import find_device, inputs_for, load_module
-from tests.helpers import RULE_SETS, play_game, random_game, small_network
-from tests.naive import LINES, NaiveGame, has_line
+from algorithms.networks.modules import find_device, load_module, observations_of
+from tests.helpers import DATA, RULE_SETS, compact_inputs, play_game, random_game, small_network
 from uttt_env import InputError, State
 from uttt_env.errors import Failure
 
@@ -26,11 +24,10 @@ DEVICES = [
 
 
 def torch_answers(network):
-    module = load_module(network).eval()
+    encode = compact_inputs if network.architecture.kind == "compact" else observations_of
     with torch.no_grad():
-        logits, values = module(
-            torch.tensor(inputs_for(module, "uttt", State.records(STATES))).float()
-        )
+        inputs = torch.tensor(encode("uttt", State.records(STATES))).float()
+        logits, values = load_module(network).eval()(inputs)
     return logits.numpy(), values.numpy()
 
 
@@ -55,6 +52,16 @@ def test_the_incremental_layer_does_not_depend_on_what_came_before():
     assert together.tolist() == [evaluator.evaluate(state.record())[1][0] for state in STATES]
 
 
+def test_a_version_1_network_answers_as_it_did_without_the_tactical_inputs():
+    path = DATA / "az-run-v1" / "best.safetensors"
+    stored, loaded = safetensors.numpy.load_file(path), Network.load(path).tensors
+    inputs = compact_inputs("uttt", State.records(STATES))
+    assert loaded.keys() == stored.keys()
+    np.testing.assert_allclose(
+        inputs @ loaded["first.weight"].T, inputs[:, :432] @ stored["first.weight"].T, atol=1e-5
+    )
+
+
 def test_large_weights_of_one_sign_do_not_overflow():
     network = small_network(hidden=300)
     network.tensors.update({name: abs(tensor) * 30 for name, tensor in network.tensors.items()})
@@ -62,50 +69,6 @@ def test_large_weights_of_one_sign_do_not_overflow():
     np.testing.assert_allclose(
         logits[logits != 0], torch_answers(network)[0][logits != 0], rtol=0.05
     )
-
-
-def naive_inputs(game):
-    sides, large = (game.to_move, 1 - game.to_move), game.large()
-
-    def completes(squares, side):
-        return [
-            squares[n] is None and has_line([*squares[:n], side, *squares[n + 1 :]], side)
-            for n in range(9)
-        ]
-
-    def has_room(squares, side):
-        return any(all(squares[n] in (None, side) for n in line) for line in LINES)
-
-    inputs = []
-    for board, result in zip(game.boards, large, strict=True):
-        marks = [owner == side for side in sides for owner in board]
-        wins = [bit for side in sides for bit in completes(board, side)]
-        inputs += marks + wins if result is None else [0] * 36
-    inputs += [result == kind for kind in (*sides, "drawn") for result in large]
-    inputs += [game.forced == board for board in range(9)]
-    dead = {
-        s: [large[n] is None and not has_room(game.boards[n], s) for n in range(9)] for s in sides
-    }
-    inputs += [wins and not dead[s][n] for s in sides for n, wins in enumerate(completes(large, s))]
-    inputs += dead[sides[0]] + dead[sides[1]]
-    inputs += [game.forced is None]
-    inputs += [
-        not has_room(["dead" if dead[s][n] else large[n] for n in range(9)], s) for s in sides
-    ]
-    inputs += [large.count(None) == count for count in range(10)]
-    inputs += [game.rules == "backend", game.rules == "most_boards"]
-    lead = large.count(sides[0]) - large.count(sides[1])
-    return inputs + [game.rules == "most_boards" and lead == n for n in range(-9, 12)]
-
-
-@pytest.mark.parametrize("rules", RULE_SETS)
-def test_features_equal_their_naive_definition(rules):
-    for seed in range(3):
-        (states, actions), game = random_game(seed, rules), NaiveGame(rules)
-        write_inputs(State.records(states[:-1]), inputs := np.zeros((len(actions), 432), np.int8))
-        for row, action in zip(inputs, actions, strict=True):
-            assert row.tolist() == naive_inputs(game)
-            game.play(action)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -172,7 +135,7 @@ def enormous(path):
         (lambda path: path.write_bytes(pickle.dumps({"weights": [1]})), "not a safetensors"),
         (enormous, "truncated"),
         (lambda path: safetensors.numpy.save_file({"w": np.ones(2)}, path), "not a file that uttt"),
-        (with_header(version=2), "upgrade"),
+        (with_header(version=3), "upgrade"),
         (with_header(format="uttt-samples"), "'uttt-network' is needed"),
         (with_header(game=["go"]), "unknown game"),
         (with_header(architecture={"hidden": 10**12}), "hidden"),

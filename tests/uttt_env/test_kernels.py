@@ -23,6 +23,17 @@ def use_integers(left, right, out):
     simd.store(out, 0, simd.dot_pairs(simd.load(left, 0, 64), simd.load(right, 0, 64)))
 
 
+@kernel
+def use_bits(words, out):
+    simd.add_to(out, 0, simd.count_bits((simd.load(words, 0, 16) ^ 0x5A5A5A5A5) & -8))
+
+
+def test_bit_operations_equal_numpy():
+    words, out = np.random.default_rng(0).integers(2**36, size=16), np.arange(16)
+    use_bits(words, out)
+    assert out.tolist() == (np.arange(16) + np.bitwise_count((words ^ 0x5A5A5A5A5) & -8)).tolist()
+
+
 def test_vector_operations_equal_numpy():
     rng = np.random.default_rng(0)
     left, b = rng.normal(size=17).astype("f"), rng.uniform(0.1, 3, 16).astype("f")

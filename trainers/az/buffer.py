@@ -51,6 +51,10 @@ class Batch(NamedTuple):
     values: Array
     masks: Array  # int8 [sample, action]: the legal moves
 
+    def split(self, parts: int) -> list["Batch"]:
+        arrays = (np.array_split(array, parts) for array in self)
+        return [Batch(*part) for part in zip(*arrays, strict=True)]
+
 
 class ReplayBuffer:
     def __init__(self, kind: type[BoardState]) -> None:

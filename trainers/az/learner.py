@@ -1,7 +1,8 @@
 """Gradient descent on the replay buffer."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import torch
@@ -12,16 +13,17 @@ from algorithms.networks.evaluator import ModuleFactory
 from algorithms.networks.modules import (
     CompactModule,
     find_device,
-    inputs_for,
     new_module,
+    observations_of,
     weights_of,
 )
-from trainers.az.buffer import ReplayBuffer
+from trainers.az.backprop import CompactBackward
+from trainers.az.buffer import Batch, ReplayBuffer
 from trainers.az.config import AZConfig
 from uttt_env.errors import Failure
 from uttt_env.kernels.compiler import Array
 
-_SAMPLES_AT_ONCE = 2**15  # drawn, encoded and sent to the device together
+_SAMPLES_AT_ONCE = 2**15  # drawn together
 _ILLEGAL_LOGIT = -1e4
 _LOSSES = ("train/policy_loss", "train/value_loss", "train/entropy")
 
@@ -29,7 +31,7 @@ _LOSSES = ("train/policy_loss", "train/value_loss", "train/entropy")
 class Learner:
     def __init__(self, config: AZConfig, custom: ModuleFactory | None, seed: int) -> None:
         self._game, self._architecture, self._config = config.game, config.network, config.learner
-        self._device = find_device(config.device)
+        self._device = find_device("cpu" if config.network.kind == "compact" else config.device)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self._module = new_module(config.game, config.network, custom).to(self._device)
@@ -51,12 +53,12 @@ class Learner:
         new_positions = len(buffer.by_iteration[iteration].values)
         steps = max(1, round(config.samples_per_position * new_positions / config.batch_size))
         self._optimiser.param_groups[0]["lr"] = self.learning_rate(iteration)
-        torch.set_num_threads(config.threads)
         totals = torch.zeros(len(_LOSSES), device=self._device)
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), self._backward() as backward:
             torch.manual_seed(seed)  # for a custom module with dropout
-            for batch in self._batches(buffer, steps, np.random.default_rng(seed)):
-                totals += self._step(*batch)
+            for batch in self._batches(buffer, steps, seed):
+                totals += backward(batch)
+                self._optimiser.step()
         if not totals.isfinite().all() or not self.snapshot().is_finite():
             raise Failure(
                 f"the loss stopped being finite in iteration {iteration}. The run is kept as it "
@@ -68,41 +70,37 @@ class Learner:
             "train/samples_per_second": steps * config.batch_size / (time.perf_counter() - started),
         }
 
-    def _batches(
-        self, buffer: ReplayBuffer, steps: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Tensor, ...]]:
-        size = self._config.batch_size
+    def _batches(self, buffer: ReplayBuffer, steps: int, seed: int) -> Iterator[Batch]:
+        size, rng = self._config.batch_size, np.random.default_rng(seed)
         at_once = max(1, _SAMPLES_AT_ONCE // size)
         for done in range(0, steps, at_once):
-            drawn = buffer.draw(min(at_once, steps - done) * size, rng)
-            inputs = inputs_for(self._module, self._game, drawn.positions)
-            arrays = (inputs, drawn.masks, drawn.policies, drawn.values)
-            tensors = (torch.from_numpy(array).to(self._device).split(size) for array in arrays)
-            yield from zip(*tensors, strict=True)
+            parts = min(at_once, steps - done)
+            yield from buffer.draw(parts * size, rng).split(parts)
 
-    def _step(self, inputs: Tensor, masks: Tensor, policies: Tensor, targets: Tensor) -> Tensor:
-        logits, values, penalty = self._forward(inputs.float())
-        log_policy = (logits.float() + (1 - masks.float()) * _ILLEGAL_LOGIT).log_softmax(dim=1)
-        shares = policies.float()
+    def _backward(self) -> AbstractContextManager[Callable[[Batch], Tensor]]:
+        """What sets the module's gradients for a batch, and returns its `_LOSSES`."""
+        if isinstance(self._module, CompactModule):
+            torch.set_num_threads(1)  # torch's idle threads would spin beside the kernel's
+            return CompactBackward(self._module, self._config)
+        torch.set_num_threads(self._config.threads)
+        return nullcontext(self._torch_backward)
+
+    def _torch_backward(self, batch: Batch) -> Tensor:
+        arrays = (observations_of(self._game, batch.positions), *batch[1:])
+        planes, shares, targets, masks = (
+            torch.from_numpy(array).to(self._device, non_blocking=True).float() for array in arrays
+        )
+        with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
+            logits, values = self._module(planes)
+        log_policy = (logits.float() + (1 - masks) * _ILLEGAL_LOGIT).log_softmax(dim=1)
         policy_loss = -((shares * log_policy).sum(dim=1) / shares.sum(dim=1)).mean()
         value_loss = (values.float().flatten() - targets).square().mean()
 
         self._optimiser.zero_grad()
-        (policy_loss + self._config.value_weight * value_loss + penalty).backward()
-        self._optimiser.step()
+        (policy_loss + self._config.value_weight * value_loss).backward()
         with torch.no_grad():
-            some = log_policy[:64]  # enough for a curve
-            entropy = -(some.exp() * some).sum(dim=1).mean()
+            entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
             return torch.stack((policy_loss, value_loss, entropy))
-
-    def _forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor | float]:
-        """The compact network also pays for its active units, since the kernel skips the rest."""
-        if isinstance(self._module, CompactModule):
-            hidden = self._module.hidden(inputs)
-            return *self._module.heads(hidden), self._config.sparsity * hidden.mean()
-        with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
-            logits, values = self._module(inputs)
-        return logits, values, 0.0
 
     def optimiser_state(self) -> dict[str, Array]:
         state = self._optimiser.state_dict()["state"]

@@ -6,6 +6,7 @@ import numpy as np
 
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import ModuleFactory
+from algorithms.networks.features import with_tactical_inputs
 from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
 from trainers.az.learner import Learner
@@ -13,6 +14,13 @@ from trainers.runs.run import Run
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
+
+_FIRST_LAYER = (
+    "learner/first.weight",
+    "best/first.weight",
+    "optimiser/0.exp_avg",
+    "optimiser/0.exp_avg_sq",
+)
 
 
 class Trainee:
@@ -24,13 +32,17 @@ class Trainee:
         self.learner = Learner(config, module, derive_seed(config.seed, 0))
         self.buffer = ReplayBuffer(kind)
         self.best = self.learner.snapshot()
-        if run.saved_tensors:
+        if saved := run.saved_tensors:
+            if config.network.kind == "compact":
+                saved = saved | {
+                    n: with_tactical_inputs(saved[n]) for n in _FIRST_LAYER if n in saved
+                }
             latest, self.best = (
-                Network(config.game, config.network, _under(name, run.saved_tensors))
+                Network(config.game, config.network, _under(name, saved))
                 for name in ("learner", "best")
             )
-            self.learner.restore(latest, _under("optimiser", run.saved_tensors))
-            for iteration in run.saved_tensors["replay"].tolist():
+            self.learner.restore(latest, _under("optimiser", saved))
+            for iteration in saved["replay"].tolist():
                 path = run.numbered_path("replay", iteration)
                 self.buffer.by_iteration[iteration] = Samples.load(path, kind)
 

@@ -49,7 +49,13 @@ def transform(position: Record, symmetry: int) -> None:
     raise NotImplementedError
 
 
-# The next three have default bodies. A game needs its own only for speed.
+# The next four have default bodies. A game needs its own only for speed.
+
+
+@operation
+def evident_result(position: Record) -> Int:
+    """The `result` of best play, where that takes no search to see, and otherwise ONGOING."""
+    raise NotImplementedError
 
 
 @operation
@@ -68,6 +74,11 @@ def play_random(position: Record, rng: Array) -> None:
 def random_result(position: Record, rng: Array) -> Int:
     """The `result` of random play to the end, which may leave anything in `position`."""
     raise NotImplementedError
+
+
+@evident_result.implement(None)
+def _evident_result(position: Record) -> Int:
+    return position.result
 
 
 @inline

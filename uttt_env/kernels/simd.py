@@ -1,6 +1,6 @@
 """Short vectors for kernels, which LLVM maps to the host's instructions (AVX-512, AVX2, NEON).
 
-`load` makes a vector, `store` writes one, and `+ - * /` work lane by lane. Wherever the second of
+`load` makes a vector, `store` writes one, and `+ - * / & ^` work lane by lane. Where the second of
 two operands is a number, it stands for every lane. Numba's own vectoriser gives up on loops as
 short as a node's children, and cannot keep a running sum in registers across rows.
 """
@@ -80,6 +80,14 @@ def _multiply(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
     return (builder.fmul if vector.is_float else builder.mul)(left, right)
 
 
+def _and(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+    return builder.and_(left, right)
+
+
+def _xor(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+    return builder.xor(left, right)
+
+
 def _divide(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
     return builder.fdiv(left, right)
 
@@ -137,6 +145,8 @@ _define((operator.add, operator.iadd), _add)
 _define((operator.sub, operator.isub), _subtract)
 _define((operator.mul, operator.imul), _multiply)
 _define((operator.truediv,), _divide)
+_define((operator.and_,), _and)
+_define((operator.xor,), _xor)
 maximum, minimum = _lanewise(_maximum), _lanewise(_minimum)
 total, largest = _reduction(_add), _reduction(_maximum)
 
@@ -163,6 +173,18 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def add_to(typing: Any, array: Any, start: Any, vector: Any) -> Any:
+    """Like `store`, but adding to what is there."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args, vector)
+        total = _add(builder, vector, builder.load(address, align=1), args[2])
+        builder.store(total, address, align=1)
+
+    return types.none(array, types.int64, vector), build
+
+
+@intrinsic
 def to_float(typing: Any, vector: Any) -> Any:
     floats = Vector(types.float32, vector.lanes)
 
@@ -172,14 +194,20 @@ def to_float(typing: Any, vector: Any) -> Any:
     return floats(vector), build
 
 
-@intrinsic
-def sqrt(typing: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(args[0].type, [args[0].type])
-        name = f"llvm.sqrt.v{vector.lanes}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+def _llvm_function(name: str) -> Any:
+    @intrinsic
+    def apply(typing: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = ir.FunctionType(args[0].type, [args[0].type])
+            full = f"llvm.{name}.v{vector.lanes}{args[0].type.element.intrinsic_name}"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, full), args)
 
-    return vector(vector), build
+        return vector(vector), build
+
+    return apply
+
+
+sqrt, count_bits = _llvm_function("sqrt"), _llvm_function("ctpop")
 
 
 @intrinsic

@@ -5,9 +5,11 @@ import numpy as np
 from uttt_env.games import operations
 from uttt_env.games.grid import (
     CELL_SYMMETRIES,
+    COMPLETING_CELLS,
     FULL,
     HAS_LINE,
     MARK_SYMMETRIES,
+    has_room_for_line,
 )
 from uttt_env.games.operations import DRAW, ONGOING
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
@@ -124,6 +126,32 @@ def _is_legal(position: Record, action: int) -> bool:
 @operations.play.implement(POSITION)
 def _play(position: Record, action: int) -> None:
     place(position, BOARD_OF[action], CELL_OF[action])
+
+
+@operations.evident_result.implement(POSITION)
+def _evident_result(position: Record) -> Int:
+    """A win in one move, or a draw once neither player has room for a line."""
+    mover = position.to_move
+    if position.result != ONGOING:
+        return position.result
+    keys = COMPLETING_CELLS[position.won[mover]] & allowed_boards(position)
+    while keys:
+        board = lowest_bit(keys)
+        keys &= keys - 1
+        if COMPLETING_CELLS[position.marks[mover, board]] & position.playable[board]:
+            return mover
+    is_drawn = position.rules != MOST_BOARDS and not (
+        _has_hope(position, 0) or _has_hope(position, 1)
+    )
+    return DRAW if is_drawn else ONGOING
+
+
+@inline
+def _has_hope(position: Record, player: int) -> bool:
+    blocked: Int = np.int64(position.closed & ~position.won[player])
+    for board in range(9):
+        blocked |= (not has_room_for_line(position.marks[player ^ 1, board])) << board
+    return has_room_for_line(blocked)
 
 
 @operations.transform.implement(POSITION)

@@ -1,0 +1,35 @@
+# The recipe of the packaged network: under two hours on two cores, and 1.5 GB of memory.
+# Keys that are left out keep the values in az.yaml, which explains them all.
+version: 1
+rules: [standard, standard, standard, backend, most_boards]
+iterations: 280
+checkpoint_every: 20
+
+network:
+  hidden: 512
+
+selfplay:
+  games: 3200
+  parallel_games: 25
+  simulations: 192
+  gumbel_moves: 12
+  random_plies: 12
+
+learner:
+  window: 40
+  samples_per_position: 6
+  batch_size: 4096
+  learning_rate: 2e-3
+  final_learning_rate: 2e-5
+  decay_from: 80
+  decay_until: 280
+  weight_decay: 0.04
+  value_weight: 3
+  sparsity: 0.1
+
+arena:
+  gating: false
+  every: 20
+
+eval:
+  every: 20

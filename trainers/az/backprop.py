@@ -1,0 +1,267 @@
+"""The compact network's gradients, from a kernel.
+
+Under a tenth of the inputs are set, a ninth of the moves are legal, and most hidden units are zero.
+torch multiplies by all those zeros. This skips them, and a test holds it to torch's result.
+"""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from algorithms.networks.checkpoint import CEILING, MAX_HIDDEN, VALUE_UNITS
+from algorithms.networks.compact import BLOCK
+from algorithms.networks.features import LIST_SIZE, list_inputs
+from algorithms.networks.modules import CompactModule
+from trainers.az.buffer import Batch
+from trainers.az.config import LearnerConfig
+from uttt_env.games.operations import MAX_ACTIONS, legal_moves
+from uttt_env.kernels import simd
+from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.intrinsics import lowest_bit, scratch
+
+_CHUNK = 512  # samples at a time: one block of their hidden units stays in the cache
+_FLAG_LANES = 64
+
+
+class _Weights(NamedTuple):
+    """The module's parameters or their gradients, in its order, with hidden units padded."""
+
+    first: Any  # [block, input, unit]
+    first_bias: Any  # [hidden]
+    policy: Any  # [action, hidden]
+    policy_bias: Any
+    second: Any  # [hidden, unit]
+    second_bias: Any
+    value: Any
+    value_bias: Any
+
+    @classmethod
+    def zeros(cls, inputs: int, hidden: int, actions: int) -> "_Weights":
+        blocks, units = math.ceil(hidden / BLOCK), VALUE_UNITS
+        shapes = [(blocks, inputs, BLOCK), (blocks * BLOCK,), (actions, blocks * BLOCK), (actions,)]
+        shapes += [(blocks * BLOCK, units), (units,), (units,), (1,)]
+        return cls(*(torch.zeros(shape).numpy() for shape in shapes))  # torch aligns its memory
+
+    def paired_with(self, tensors: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
+        """Views of these arrays, each beside the part of the module's `tensors` that it holds."""
+        ours, hidden = _Weights(*map(torch.from_numpy, self)), len(tensors[0])
+        blocks = zip(ours.first, tensors[0].split(BLOCK), strict=True)
+        rest = ours._replace(
+            first_bias=ours.first_bias[:hidden],
+            policy=ours.policy[:, :hidden],
+            second=ours.second[:hidden].T,
+            value=ours.value[None],
+        )
+        first = [(block[:, : len(theirs)].T, theirs) for block, theirs in blocks]
+        return first + list(zip(rest[1:], tensors[1:], strict=True))
+
+
+class _Workspace(NamedTuple):
+    """One thread's memory."""
+
+    gradients: _Weights
+    losses: Array  # float64: the policy's, the value's, and the policy's entropy
+    hidden: Array  # float32 [block, sample, unit]: the activations, and then their gradients
+    inputs: Array  # uint16 [sample, ...]: the inputs that are set
+    input_counts: Array
+    samples: Array  # uint16 [input, ...]: the samples that set it
+    sample_counts: Array
+
+
+class _Prices(NamedTuple):
+    """What each term adds to the batch's loss."""
+
+    policy: np.float32
+    value: np.float32
+    activity: np.float32
+
+
+class CompactBackward:
+    """Called with a batch, it sets the module's gradients and returns the mean losses."""
+
+    def __init__(self, module: CompactModule, config: LearnerConfig) -> None:
+        hidden, inputs = module.first.weight.shape
+        shape = inputs, hidden, module.policy.out_features
+        self._weights = _Weights.zeros(*shape)
+        self._terms = np.array([1, config.value_weight, config.sparsity / hidden], np.float32)
+        self._pool = ThreadPoolExecutor(config.threads)
+        self._spaces = [
+            _Workspace(
+                _Weights.zeros(*shape),
+                np.zeros(3),
+                torch.zeros(len(self._weights.first), _CHUNK, BLOCK).numpy(),
+                *_lists(_CHUNK, LIST_SIZE),
+                *_lists(inputs, _CHUNK),
+            )
+            for _ in range(config.threads)
+        ]
+        for parameter in module.parameters():
+            parameter.grad = torch.zeros_like(parameter)
+        parameters: list[Any] = list(module.parameters())
+        self._weight_pairs = self._weights.paired_with([each.data for each in parameters])
+        self._gradient_pairs = self._spaces[0].gradients.paired_with([p.grad for p in parameters])
+
+    def __call__(self, batch: Batch) -> Tensor:
+        for ours, theirs in self._weight_pairs:
+            ours.copy_(theirs)
+        prices = _Prices(*self._terms / np.float32(len(batch.values)))
+
+        def work(space: _Workspace, share: Batch) -> None:
+            for array in (*space.gradients, space.losses):
+                array.fill(0)
+            _add_gradients(self._weights, space, share, prices)
+
+        list(self._pool.map(work, self._spaces, batch.split(len(self._spaces))))
+        for space in self._spaces[1:]:
+            for total, part in zip(self._spaces[0].gradients, space.gradients, strict=True):
+                total += part
+        for ours, theirs in self._gradient_pairs:
+            theirs.copy_(ours)
+        return torch.tensor(sum(space.losses for space in self._spaces) / len(batch.values))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.shutdown()
+
+
+def _lists(count: int, longest: int) -> tuple[Array, Array]:
+    return np.zeros((count, longest), np.uint16), np.zeros(count, np.int64)
+
+
+@kernel
+def _add_gradients(weights: _Weights, space: _Workspace, batch: Batch, prices: _Prices) -> None:
+    for start in range(0, len(batch.values), _CHUNK):
+        positions = batch.positions[start : start + _CHUNK]
+        _run_first_layer(weights, space, positions)
+        for sample in range(len(positions)):
+            _run_heads(weights, space, sample, batch, start + sample, prices)
+        _add_first_gradients(space, len(positions))
+
+
+@inline
+def _add_rows(total: Any, table: Array, rows: Array) -> Any:
+    for row in rows:
+        total += simd.load(table[row], 0, BLOCK)
+    return total
+
+
+@inline
+def _run_first_layer(weights: _Weights, space: _Workspace, positions: Array) -> None:
+    for index in range(len(space.sample_counts)):
+        space.sample_counts[index] = 0
+    for sample, position in enumerate(positions):
+        space.input_counts[sample] = count = list_inputs(position, space.inputs[sample])
+        for index in space.inputs[sample][:count]:
+            space.samples[index, space.sample_counts[index]] = sample
+            space.sample_counts[index] += 1
+
+    for block in range(len(weights.first)):
+        bias = simd.load(weights.first_bias, block * BLOCK, BLOCK)
+        for sample in range(len(positions)):
+            inputs = space.inputs[sample][: space.input_counts[sample]]
+            sums = _add_rows(bias, weights.first[block], inputs)
+            simd.store(space.hidden[block, sample], 0, simd.minimum(simd.maximum(sums, 0), CEILING))
+
+
+@inline
+def _add_first_gradients(space: _Workspace, count: int) -> None:
+    for block in range(len(space.hidden)):
+        slopes, rows = space.hidden[block], space.gradients.first[block]
+        for index in range(len(rows)):
+            samples = space.samples[index][: space.sample_counts[index]]
+            simd.store(rows[index], 0, _add_rows(simd.load(rows[index], 0, BLOCK), slopes, samples))
+        for sample in range(count):
+            simd.add_to(
+                space.gradients.first_bias, block * BLOCK, simd.load(slopes[sample], 0, BLOCK)
+            )
+
+
+@inline
+def _run_heads(
+    weights: _Weights, space: _Workspace, sample: int, batch: Batch, row: int, prices: _Prices
+) -> None:
+    """Replace one sample's activations with the slope of the loss at each unit's sum."""
+    width = len(weights.first_bias)
+    hidden, slopes = scratch(MAX_HIDDEN, np.float32)[:width], scratch(MAX_HIDDEN, np.float32)
+    for at in range(0, width, BLOCK):
+        active = simd.load(space.hidden[at // BLOCK, sample], 0, BLOCK)
+        simd.store(hidden, at, active)
+        simd.store(slopes, at, active * 0 + prices.activity)
+    position, shares = batch.positions[row], batch.policies[row]
+    _run_policy_head(weights, space, hidden, slopes, position, shares, prices.policy)
+    _run_value_head(weights, space, hidden, slopes, batch.values[row], prices.value)
+    for at in range(0, width, BLOCK):
+        active = simd.load(hidden, at, BLOCK)
+        unclipped = active * (active * -1 + CEILING)
+        passed = simd.where_positive(unclipped, simd.load(slopes, at, BLOCK), 0)
+        simd.store(space.hidden[at // BLOCK, sample], 0, passed)
+
+
+@inline
+def _run_policy_head(
+    weights: _Weights,
+    space: _Workspace,
+    hidden: Array,
+    slopes: Array,
+    position: Record,
+    shares: Array,
+    price: Any,
+) -> None:
+    actions, logits = scratch(MAX_ACTIONS, np.uint8), scratch(MAX_ACTIONS, np.float32)
+    actions = actions[: legal_moves(position, actions)]
+    top, all_shares, total = np.float32(-np.inf), 0, np.float32(0)
+    for action in actions:
+        row = weights.policy[action]
+        sums = simd.load(row, 0, BLOCK) * simd.load(hidden, 0, BLOCK)
+        for at in range(BLOCK, len(hidden), BLOCK):
+            sums += simd.load(row, at, BLOCK) * simd.load(hidden, at, BLOCK)
+        logits[action] = simd.total(sums) + weights.policy_bias[action]
+        top = max(top, logits[action])
+        all_shares += shares[action]
+    for action in actions:
+        total += math.exp(logits[action] - top)
+
+    for action in actions:
+        log_chance = logits[action] - top - math.log(total)
+        chance, target = math.exp(log_chance), np.float32(shares[action] / all_shares)
+        space.losses[0] -= target * log_chance
+        space.losses[2] -= chance * log_chance
+        slope = (chance - target) * price
+        space.gradients.policy_bias[action] += slope
+        for at in range(0, len(hidden), BLOCK):
+            simd.add_to(space.gradients.policy[action], at, simd.load(hidden, at, BLOCK) * slope)
+            simd.add_to(slopes, at, simd.load(weights.policy[action], at, BLOCK) * slope)
+
+
+@inline
+def _run_value_head(
+    weights: _Weights, space: _Workspace, hidden: Array, slopes: Array, target: float, price: Any
+) -> None:
+    live, count = scratch(MAX_HIDDEN, np.uint16), 0
+    for at in range(0, len(hidden), _FLAG_LANES):
+        flags = simd.at_least(simd.load(hidden, at, _FLAG_LANES), 1e-30)
+        while flags:
+            live[count] = at + lowest_bit(flags)
+            flags &= flags - 1
+            count += 1
+    units = simd.load(weights.second_bias, 0, VALUE_UNITS)
+    for unit in live[:count]:
+        units += simd.load(weights.second[unit], 0, VALUE_UNITS) * hidden[unit]
+    units, last = simd.maximum(units, 0), simd.load(weights.value, 0, VALUE_UNITS)
+    value = math.tanh(simd.total(units * last) + weights.value_bias[0])
+    space.losses[1] += (value - target) ** 2
+
+    gradients, slope = space.gradients, 2 * (value - target) * (1 - value * value) * price
+    gradients.value_bias[0] += slope
+    simd.add_to(gradients.value, 0, units * slope)
+    unit_slopes = simd.where_positive(units, last * slope, 0)
+    simd.add_to(gradients.second_bias, 0, unit_slopes)
+    for unit in live[:count]:
+        slopes[unit] += simd.total(simd.load(weights.second[unit], 0, VALUE_UNITS) * unit_slopes)
+        simd.add_to(gradients.second[unit], 0, unit_slopes * hidden[unit])
