@@ -26,6 +26,7 @@ from algorithms.search.tree import (
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.intrinsics import prefetch
 
 
 class Settings(NamedTuple):
@@ -107,12 +108,17 @@ def expand(
 @inline
 def _select(nodes: Nodes, node: Int, settings: Settings) -> Int:
     """The child with the highest value + exploration * prior * √(all visits) / (1 + visits)."""
+    first = nodes.first_child[node]
+    prefetch(nodes.first_child[first:])  # the winner's links arrive while the scores are worked out
+    prefetch(nodes.child_count[first:])
+    prefetch(nodes.status[first:])
+    prefetch(nodes.action[first:])
     weight = np.float32(settings.exploration) * math.sqrt(np.float32(nodes.visits[node]))
     untried_value = -nodes.value[node] - np.float32(settings.first_play_reduction)
     best = _scores(nodes, node, 0, weight, untried_value)
     for offset in range(LANES, nodes.child_count[node], LANES):
         best = simd.maximum(best, _scores(nodes, node, offset, weight, untried_value))
-    return np.uint32(nodes.first_child[node] + simd.tag_of(simd.largest(best)))
+    return np.uint32(first + simd.tag_of(simd.largest(best)))
 
 
 @inline

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -44,17 +42,3 @@ def swap_if(typing: Any, cell: Any, expected: Any, value: Any) -> Any:
         return builder.extract_value(outcome, 1)
 
     return types.boolean(cell, types.uint32, types.uint32), build
-
-
-@intrinsic
-def prefetch(typing: Any, cell: Any) -> Any:
-    """Start loading the item into the cache."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, flag = cgutils.voidptr_t, cgutils.int32_t
-        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        item = builder.bitcast(_first_item(context, builder, signature, args), pointer)
-        builder.call(function, [item, flag(0), flag(3), flag(1)])  # to read, to keep, as data
-
-    return types.void(cell), build

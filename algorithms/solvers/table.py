@@ -9,8 +9,9 @@ import numpy as np
 
 from algorithms.alphabeta.scorers import mix
 from algorithms.alphabeta.small_boards import exact_key
-from algorithms.solvers.atomics import prefetch, read_in_order, swap_if, write_last
+from algorithms.solvers.atomics import read_in_order, swap_if, write_last
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
+from uttt_env.kernels.intrinsics import prefetch
 
 _FIELDS = [("low", "<u8"), ("high", "<u8"), ("phi", "<u4"), ("delta", "<u4"), ("work", "<u4")]
 STORED = np.dtype(_FIELDS)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -26,6 +27,20 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
 
     return types.int64(types.int64), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any) -> Any:
+    """Start loading an array's first item into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, flag = cgutils.voidptr_t, cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        item = builder.bitcast(context.make_array(array)(context, builder, args[0]).data, pointer)
+        builder.call(function, [item, flag(0), flag(3), flag(1)])  # to read, to keep, as data
+
+    return types.void(array), build
 
 
 @intrinsic
