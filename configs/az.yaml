@@ -7,11 +7,11 @@ seed: 0
 iterations: 200 # raise it to go on with a finished run
 time_limit: null # stop after this much training, as in 30m
 checkpoint_every: 10 # iterations between the copies in checkpoints/; 0 for none
-device: auto # cpu, cuda or cuda:N; the compact network only learns there
+device: auto # cpu, cuda or cuda:N; the compact network always uses the CPU
 
 network:
   kind: compact # or resnet
-  hidden: 256 # compact: units in the first layer
+  hidden: 512 # compact: units in the first layer
   blocks: 6 # resnet: residual blocks
   channels: 64 # resnet: their width
 
@@ -31,8 +31,8 @@ selfplay:
 
 learner:
   window: 20 # iterations of games in the replay buffer, once it has grown
-  samples_per_position: 4 # how often each position is learned from, on average
-  batch_size: 1024
+  samples_per_position: 6 # how often each position is learned from, on average
+  batch_size: 2048
   learning_rate: 2e-3 # of AdamW
   final_learning_rate: 1e-4
   decay_from: 100 # the rate falls linearly from this iteration
@@ -40,7 +40,7 @@ learner:
   weight_decay: 0.1
   value_weight: 2 # of the value loss, beside the policy loss
   sparsity: 0.15 # compact: the price of active hidden units; fewer make the search faster
-  threads: 2 # torch's; the same seed gives the same run only with the same number
+  threads: 2 # the same seed gives the same run only with the same number
 
 arena:
   gating: true # if false, every new network takes over self-play; tictactoe defaults to false

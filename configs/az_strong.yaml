@@ -2,7 +2,7 @@
 # Keys that are left out keep the values in az.yaml, which explains them all.
 version: 1
 rules: [standard, standard, standard, backend, most_boards]
-iterations: 280
+iterations: 240
 checkpoint_every: 20
 
 network:
@@ -21,8 +21,8 @@ learner:
   batch_size: 4096
   learning_rate: 2e-3
   final_learning_rate: 2e-5
-  decay_from: 80
-  decay_until: 280
+  decay_from: 70
+  decay_until: 240
   weight_decay: 0.04
   value_weight: 3
   sparsity: 0.1

@@ -4,7 +4,12 @@ version: 1
 game: tictactoe
 iterations: 100
 
+network:
+  hidden: 256
+
 learner:
+  samples_per_position: 4
+  batch_size: 1024
   decay_from: 50
   decay_until: 100
   threads: 1

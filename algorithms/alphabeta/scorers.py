@@ -5,7 +5,6 @@ lists its scorers in `algorithms/games/<game>.py`, as `SCORERS = {"name": Scorer
 default first.
 """
 
-import importlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from algorithms.games import plug_in
 from uttt_env.errors import choose
 from uttt_env.kernels.compiler import Int, Record, inline, operation
 
@@ -43,14 +43,7 @@ class NoScore(NamedTuple):
 
 def find_scorer(game: str, name: str | None) -> Any:
     """The game's scorer of that name, or its default one."""
-    module = "algorithms.alphabeta.ultimate" if game == "uttt" else f"algorithms.games.{game}"
-    try:
-        scorers = getattr(importlib.import_module(module), "SCORERS", {})
-    except ModuleNotFoundError as error:
-        if not module.startswith(str(error.name)):
-            raise
-        scorers = {}
-    scorers = scorers | {"none": NoScore()}
+    scorers = (plug_in(game, "SCORERS") or {}) | {"none": NoScore()}
     return scorers[next(iter(scorers)) if name is None else choose("score", name, scorers)]
 
 

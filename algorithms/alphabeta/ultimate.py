@@ -20,9 +20,6 @@ class Chances(NamedTuple):
     free_move: float = 150.0
 
 
-SCORERS = {"chances": Chances()}
-
-
 @inline
 def expected_wins(position: Record, player: int) -> tuple[float, float]:
     """How many lines of boards, and how many boards, a player would win on average."""

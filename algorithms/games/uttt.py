@@ -1,5 +1,6 @@
-"""The linear policy's features for Ultimate Tic-Tac-Toe."""
+"""Ultimate Tic-Tac-Toe's scorer for minimax, and its features for the linear policy."""
 
+from algorithms.alphabeta.ultimate import Chances
 from algorithms.linear.features import BoardFeatures, fields, move_features, state_features
 from uttt_env.games.grid import CENTRE, COMPLETING_CELLS, CORNERS, FULL, LINES_TOUCHED
 from uttt_env.games.operations import ONGOING
@@ -7,6 +8,7 @@ from uttt_env.kernels.compiler import Array, Record, inline
 from uttt_env.kernels.intrinsics import copy_of, count_bits, view_as
 from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, POSITION, allowed_boards, place
 
+SCORERS = {"chances": Chances()}
 FEATURES = BoardFeatures(
     "uttt",
     moves={

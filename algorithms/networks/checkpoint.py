@@ -28,7 +28,7 @@ lower_case: Callable[[object], object] = lambda name: str(name).strip().lower() 
 
 class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
     kind: Annotated[Literal["compact", "resnet", "custom"], BeforeValidator(lower_case)] = "compact"
-    hidden: Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)] = 256  # compact: units in the first layer
+    hidden: Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)] = 512  # compact: units in the first layer
     blocks: Annotated[Whole, Field(ge=1, le=80)] = 6  # resnet
     channels: Annotated[Whole, Field(ge=1, le=1024)] = 64  # resnet
 

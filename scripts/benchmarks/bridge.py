@@ -14,6 +14,7 @@ from pathlib import Path
 from websockets.asyncio.client import ClientConnection, connect
 
 import uttt_env
+from scripts.benchmarks import harness
 from scripts.benchmarks.harness import ROOT, Figure
 from trainers.backend import Report, evaluate
 from uttt_env.bridge import Server
@@ -100,7 +101,7 @@ async def _watch(url: str, server: int) -> list[Figure]:
             await asyncio.sleep(0.005)
 
     def measure(report: Report) -> None:
-        memory.append(_resident_megabytes(server))
+        memory.append(harness.memory("VmRSS", server) / 1e6)
 
     stuck = await join(as_page=False, max_queue=1)
     sockets = [await join(as_page=bool(number % 2)) for number in range(VIEWERS - 1)]
@@ -131,8 +132,3 @@ async def _watch(url: str, server: int) -> list[Figure]:
             after <= 1.02 * before,
         ),
     ]
-
-
-def _resident_megabytes(process: int) -> float:
-    status = Path(f"/proc/{process}/status").read_text()
-    return int(status.partition("VmRSS:")[2].split()[0]) * 1024 / 1e6

@@ -14,6 +14,8 @@ ROOT = Path(__file__).parents[2]
 POSITIONS = ROOT / "tests" / "data" / "positions"
 SEARCH_SIZE = 50_000  # simulations in a timed search
 EQUAL_TIME = "seconds=0.01"
+# The baseline for networks: 256 units and no tactical inputs, trained for eight minutes.
+PLAIN = f"az:checkpoint='{Path(__file__).with_name('plain.safetensors')}'"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,15 @@ def rates(
 def ratio(what: str, ours: float, baseline: float, at_least: float) -> Figure:
     measured = f"{ours / baseline:.2f}× ({ours:,.0f} against {baseline:,.0f})"
     return Figure(what, measured, f"≥ {at_least:g}×", ours >= at_least * baseline)
+
+
+def memory(field: str, process: int | str = "self") -> int:
+    """Linux's count of a process's bytes: "VmRSS" for now, or "VmHWM" for the peak.
+
+    Unlike `ru_maxrss`, a child's peak does not start at its parent's.
+    """
+    status = Path(f"/proc/{process}/status").read_text()
+    return 1024 * int(status.partition(f"{field}:")[2].split()[0])
 
 
 def open_spiel_search() -> float:

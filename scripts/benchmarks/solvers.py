@@ -15,14 +15,15 @@ from scripts.benchmarks.harness import POSITIONS, ROOT, Figure, open_spiel_searc
 from uttt_env import State
 
 SECONDS, MEMORY = 1.0, 2**26
-# How far the peak memory rises over that of a tiny solve. Linux counts it in KiB.
+# How far the peak memory rises over that of a tiny solve.
 _PEAK_MEMORY = """
-import re, sys, tempfile, pathlib, algorithms, uttt_env
+import sys, tempfile, pathlib, algorithms, uttt_env
+from scripts.benchmarks.harness import memory
 def peak_after(size, seconds):
     with tempfile.TemporaryDirectory() as folder:
         dump = None if sys.argv[1] == "pn" else pathlib.Path(folder, "table")
         algorithms.solve(uttt_env.State(), sys.argv[1], seconds, 2, max_mem=size, dump_table=dump)
-    return 1024 * int(re.search(r"VmHWM:(.*)kB", open("/proc/self/status").read())[1])
+    return memory("VmHWM")
 print(-peak_after("64K", 0.01) + peak_after(sys.argv[2], 2))
 """
 

@@ -15,13 +15,13 @@ from trainers.tournament import Plan, run_tournament
 from trainers.workers import Workers
 
 SEARCHERS = ("heuristic:simulations=800", "mcts:simulations=800")
-# The command tells its own peak, since a child's `ru_maxrss` starts at its parent's.
 REPORT_PEAK = """
+from scripts.benchmarks.harness import memory
 from uttt_cli.main import main
 try:
     main()
 finally:
-    print(open("/proc/self/status").read(), flush=True)
+    print(memory("VmHWM") // 1024, flush=True)
 """
 FEW_GAMES = 1000
 
@@ -59,7 +59,7 @@ def cost(games: int) -> tuple[float, int]:
         command += ["--games", str(games), "--out", folder]
         started = time.perf_counter()
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
-        return time.perf_counter() - started, int(done.stdout.partition("VmHWM:")[2].split()[0])
+        return time.perf_counter() - started, int(done.stdout.split()[-1])
 
 
 def growth() -> Iterator[Figure]:

@@ -3,13 +3,13 @@ import pytest
 
 from algorithms.networks.checkpoint import PACKAGED, Network
 from tests.helpers import small_network
-from trainers.az.buffer import POLICY_STEPS, ReplayBuffer
+from trainers.az.buffer import POLICY_STEPS, ReplayBuffer, Samples
 from trainers.az.config import AZConfig
 from trainers.az.players import Players
 from trainers.az.selfplay import self_play
 from trainers.runs.config import read_layers
 from trainers.workers import Workers
-from uttt_env import State
+from uttt_env import InputError, State
 from uttt_env.games.operations import DRAW
 
 pytestmark = pytest.mark.bounds
@@ -109,3 +109,14 @@ def test_the_buffer_grows_to_its_window_and_no_further():
         kept.append(len(buffer.by_iteration))
     assert kept == [1, 2, 2, 3, 3, 4, 4, 4, 4, 4, 4]
     assert list(buffer.by_iteration) == [8, 9, 10, 11]
+
+
+def test_damaged_positions_never_reach_a_kernel(tmp_path):
+    samples, path = play("selfplay.games=1").samples, tmp_path / "samples.safetensors"
+    samples.save(path)
+    assert Samples.load(path, State).positions.tobytes() == samples.positions.tobytes()
+    data = bytearray(path.read_bytes())
+    data[data.index(samples.positions.tobytes()) + 2] = 200  # the forced board
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        Samples.load(path, State)

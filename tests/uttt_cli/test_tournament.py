@@ -164,7 +164,7 @@ def test_a_checkpoint_that_changed_since_is_noticed(uttt, tournament, tmp_path):
     run.mkdir()
 
     def train(weight):
-        shapes = compact_shapes("uttt", 256)
+        shapes = compact_shapes("uttt", Architecture().hidden)
         tensors = {name: np.full(shape, weight, np.float32) for name, shape in shapes.items()}
         Network("uttt", Architecture(), tensors).save(run / "best.safetensors")
 

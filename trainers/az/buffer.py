@@ -1,5 +1,6 @@
 """The replay buffer: the samples of recent iterations, drawn under random symmetries."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -28,11 +29,13 @@ class Samples(NamedTuple):
 
     def save(self, path: Path) -> None:
         positions = self.positions.view(np.uint8).reshape(len(self.values), -1)
-        FORMAT.save(path, {}, self._asdict() | {"positions": positions})
+        FORMAT.save(
+            path, {"crc32": zlib.crc32(positions.data)}, self._asdict() | {"positions": positions}
+        )
 
     @classmethod
     def load(cls, path: Path, kind: type[BoardState]) -> "Samples":
-        _, tensors = FORMAT.load(path)
+        header, tensors = FORMAT.load(path)
         count = len(tensors.get("values", ()))
         expected = {
             "positions": ((count, kind.start.itemsize), np.uint8),
@@ -41,6 +44,9 @@ class Samples(NamedTuple):
         }
         if {name: (got.shape, got.dtype) for name, got in tensors.items()} != expected:
             raise InputError(f"{path}: these are not samples of {kind.game}")
+        checksum = zlib.crc32(tensors["positions"].data)
+        if header.get("crc32", checksum) != checksum:  # kernels trust a position's bytes
+            raise InputError(f"{path}: damaged, since its positions fail their checksum")
         positions = tensors["positions"].view(kind.start.dtype).ravel()
         return cls(positions, tensors["policies"], tensors["values"])
 

@@ -37,8 +37,8 @@ class SelfPlayConfig(Section, frozen=True):
 
 class LearnerConfig(Section, frozen=True):
     window: Count = 20
-    samples_per_position: Positive = 4
-    batch_size: Annotated[Whole, Field(ge=2, le=2**17)] = 1024
+    samples_per_position: Positive = 6
+    batch_size: Annotated[Whole, Field(ge=2, le=2**17)] = 2048
     learning_rate: Positive = 2e-3
     final_learning_rate: Annotated[Real, Field(ge=0)] = 1e-4
     decay_from: CountOrZero = 100
