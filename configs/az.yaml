@@ -52,7 +52,7 @@ arena:
 eval: # the curves under eval/, for the best network
   every: 20 # iterations; 0 for never
   games: 64 # against each of mcts and heuristic
-  simulations: 32
+  simulations: 8
   opponent_simulations: 800
 
 workers:

@@ -2,7 +2,7 @@
 # Keys that are left out keep the values in az.yaml, which explains them all.
 version: 1
 rules: [standard, standard, standard, backend, most_boards]
-iterations: 240
+iterations: 230
 checkpoint_every: 20
 
 network:
@@ -22,14 +22,11 @@ learner:
   learning_rate: 2e-3
   final_learning_rate: 2e-5
   decay_from: 70
-  decay_until: 240
+  decay_until: 230
   weight_decay: 0.04
   value_weight: 3
   sparsity: 0.1
 
 arena:
   gating: false
-  every: 20
-
-eval:
   every: 20

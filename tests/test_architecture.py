@@ -57,6 +57,7 @@ def test_searches_stay_within_their_arrays(tmp_path):
         "tests/algorithms/test_mcts.py",
         "tests/algorithms/test_az.py",
         "tests/trainers/test_selfplay.py",
+        "tests/trainers/test_backprop.py",
     ]
     done = subprocess.run(
         [*command, *files], cwd=ROOT, env=environment, capture_output=True, text=True

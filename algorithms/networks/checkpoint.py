@@ -9,7 +9,13 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from algorithms.networks.features import count_features, with_tactical_inputs
+from algorithms.networks.features import (
+    MAX_HIDDEN,
+    PLAIN_WORDS,
+    VALUE_UNITS,
+    WORD_BITS,
+    count_features,
+)
 from algorithms.options import Whole, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
 from uttt_env.errors import InputError
@@ -18,10 +24,6 @@ from uttt_env.kernels.compiler import Array
 
 FORMAT = TensorFormat("uttt-network", version=2)
 PACKAGED = Path(__file__).with_name("pretrained.safetensors")
-
-MAX_HIDDEN = 8192
-VALUE_UNITS = 32
-CEILING = 4.0  # the first layer's ReLU is clipped here, which bounds the quantised sums
 
 lower_case: Callable[[object], object] = lambda name: str(name).strip().lower()  # noqa: E731
 
@@ -52,8 +54,7 @@ class Network:
             architecture = Architecture.model_validate(header.get("architecture"))
             network = cls(state_class(header.get("game", "")).game, architecture, tensors)
             if architecture.kind == "compact":
-                if "first.weight" in tensors:
-                    tensors["first.weight"] = with_tactical_inputs(tensors["first.weight"])
+                add_tactical_inputs(network.game, tensors, "first.weight")
                 network.check_shapes(compact_shapes(network.game, architecture.hidden))
             if not network.is_finite():
                 raise InputError("some weights are not finite")
@@ -76,6 +77,15 @@ class Network:
                     f"the weights do not fit the network: '{name[:60]}' has shape {found}, "
                     f"where {expected.get(name)} is expected"
                 )
+
+
+def add_tactical_inputs(
+    game: str, tensors: dict[str, Array], name: str, fill: Literal["constant", "mean"] = "constant"
+) -> None:
+    """Widen a first layer from format version 1, which had none. Zeros leave its play as it was."""
+    plain = PLAIN_WORDS * WORD_BITS
+    if game == "uttt" and name in tensors and tensors[name].shape[1:] == (plain,):
+        tensors[name] = np.pad(tensors[name], ((0, 0), (0, count_features(game) - plain)), fill)
 
 
 def compact_shapes(game: str, hidden: int) -> dict[str, tuple[int, ...]]:

@@ -14,10 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.networks.checkpoint import CEILING, MAX_HIDDEN, VALUE_UNITS, Network, compact_shapes
+from algorithms.networks.checkpoint import Network, compact_shapes
 from algorithms.networks.features import (
+    CEILING,
     LIST_SIZE,
+    MAX_HIDDEN,
     MAX_WORDS,
+    VALUE_UNITS,
     WORD_BITS,
     append_bits,
     write_features,

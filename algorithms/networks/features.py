@@ -1,4 +1,4 @@
-"""The compact network's inputs: a few dozen set bits, always as the mover sees the position."""
+"""The compact network's sizes and its inputs: a few dozen set bits, as the mover sees the game."""
 
 import numpy as np
 
@@ -16,9 +16,13 @@ from uttt_env.ultimate.rules import (
     drawn_boards,
 )
 
+MAX_HIDDEN = 8192
+VALUE_UNITS = 32
+CEILING = 4.0  # the first layer's ReLU is clipped here, which bounds the quantised sums
+
 WORD_BITS = 36
-_PLAIN_WORDS = 12
-MAX_WORDS = _PLAIN_WORDS + TACTICAL_WORDS
+PLAIN_WORDS = 12
+MAX_WORDS = PLAIN_WORDS + TACTICAL_WORDS
 _STRIDE = 4  # inputs that `append_bits` lists at once
 LIST_SIZE = MAX_WORDS * WORD_BITS + _STRIDE
 
@@ -60,7 +64,7 @@ def _write_features(position: Record, words: Array) -> int:
     if position.rules == MOST_BOARDS:
         word |= 1 << 24 + count_bits(won) - count_bits(lost)  # 15 to 33
     words[11] = word
-    write_tactics(position, own, other, words[_PLAIN_WORDS:])
+    write_tactics(position, own, other, words[PLAIN_WORDS:])
     return MAX_WORDS
 
 
@@ -87,10 +91,3 @@ def list_inputs(position: Record, inputs: Array) -> int:
     for index in range(write_features(position, words)):
         count = append_bits(inputs, count, words[index], index * WORD_BITS)
     return count
-
-
-def with_tactical_inputs(weights: Array) -> Array:
-    """A first layer from format version 1, which had no tactics, gives them weights of zero."""
-    if weights.shape[1:] != (_PLAIN_WORDS * WORD_BITS,):
-        return weights
-    return np.pad(weights, ((0, 0), (0, TACTICAL_WORDS * WORD_BITS)))

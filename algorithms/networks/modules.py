@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from algorithms.networks.checkpoint import CEILING, Architecture, Network, compact_shapes
+from algorithms.networks.checkpoint import Architecture, Network, compact_shapes
 from algorithms.networks.evaluator import ModuleFactory
+from algorithms.networks.features import CEILING
 from algorithms.options import Device
 from uttt_env.errors import InputError
 from uttt_env.games import board_class

@@ -18,7 +18,7 @@ from uttt_env.games.grid import (
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import count_bits, scratch
-from uttt_env.ultimate.rules import FREE
+from uttt_env.ultimate.rules import FREE, deciding_boards
 
 TACTICAL_WORDS = 11
 _LANES = 16  # a vector with a lane for each board
@@ -57,7 +57,7 @@ def prospects(position: Record, player: Int) -> Prospects:
 
     won, closed = position.won[player], position.closed
     dead &= ~closed
-    keys = COMPLETING_CELLS[won] & ~closed & ~dead
+    keys = deciding_boards(position, player) & ~dead
     lines = 255 & ~LINES_TOUCHED[dead | closed & ~won]
     fatal = keys & threats | closed if keys & threats else 0
     return Prospects(
@@ -125,11 +125,11 @@ def _write_forced_board(
     wins = COMPLETING_CELLS[marks] & empty
     threatens = CELLS_ON_LINES[LINES_TOUCHED[marks] & ~LINES_TOUCHED[blocks]] & empty & ~wins
     quiet = empty & ~other.gifts
-    corners = empty & ~closed & ~has_quiet_reply
+    cornering = empty & ~closed & ~has_quiet_reply
     words[7] = pack(empty, wins, COMPLETING_CELLS[blocks] & empty, threatens)
     words[8] = pack(quiet, empty & other.fatal, empty & closed, empty & own.threats)
     words[9] = pack(
-        wins & ~other.fatal, empty & other.keys, corners, 1 << min(count_bits(quiet), 4)
+        wins & ~other.fatal, empty & other.keys, cornering, 1 << min(count_bits(quiet), 4)
     )
 
     facts = (

@@ -26,7 +26,7 @@ from algorithms.search.tree import (
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
-from uttt_env.kernels.intrinsics import prefetch
+from uttt_env.kernels.intrinsics import copy_of, prefetch
 
 
 class Settings(NamedTuple):
@@ -57,7 +57,13 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     path.length = 0
     extend(path, node)
     while nodes.child_count[node] and nodes.status[node] == OPEN:
-        if settings.gumbel_moves and node == tree.root:
+        if (
+            node == tree.root
+            and not tree.simulations
+            and evident_result(position) == position.to_move
+        ):
+            node = _winning_child(nodes, node, position)
+        elif node == tree.root and settings.gumbel_moves:
             node = gumbel.select(nodes, tree, settings.gumbel_moves, settings.gumbel_scale)
         else:
             node = _select(nodes, node, settings)
@@ -66,7 +72,7 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     tree.simulations += path.length > 1
 
     if node != tree.root and nodes.status[node] == OPEN:
-        position.result = evident_result(position)
+        position.result = evident_result(position)  # the leaf is a copy, and ends here
         if position.result != ONGOING:
             _prove(nodes, path, outcome(position, 1 - position.to_move))
     if nodes.status[node] == PROVEN:
@@ -103,6 +109,17 @@ def expand(
         _add_noise(nodes, tree, settings.noise_fraction)
     if node == tree.root and settings.gumbel_moves:
         gumbel.add_logits(nodes, tree)
+
+
+@inline
+def _winning_child(nodes: Nodes, node: Int, position: Record) -> Int:
+    """An evident win is proven without its move, which the priors alone might never try."""
+    for child in children(nodes, node):
+        after = copy_of(position)
+        play(after, nodes.action[child])
+        if after.result == position.to_move:
+            break
+    return np.uint32(child)
 
 
 @inline

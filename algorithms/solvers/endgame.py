@@ -2,38 +2,12 @@
 
 from dataclasses import dataclass
 
-from algorithms.alphabeta.small_boards import winning_cells
-from uttt_env.games.grid import COMPLETING_CELLS, HAS_LINE, has_room_for_line
+from uttt_env.games.grid import HAS_LINE
 from uttt_env.games.operations import ONGOING, outcome
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
-from uttt_env.kernels.intrinsics import count_bits, lowest_bit
-from uttt_env.ultimate.rules import MOST_BOARDS, allowed_boards
+from uttt_env.kernels.intrinsics import count_bits
+from uttt_env.ultimate.rules import MOST_BOARDS, can_make_line_now, deciding_boards, winnable_boards
 from uttt_env.ultimate.state import State
-
-
-@inline
-def _winnable_boards(position: Record, player: int) -> int:
-    """The boards that a player has won, or has room to win."""
-    boards = 0
-    for board in range(9):
-        boards |= has_room_for_line(position.marks[player ^ 1, board]) << board
-    return boards & ~position.closed | position.won[player]
-
-
-@inline
-def _deciding_boards(position: Record, player: int) -> int:
-    """The open boards that would complete a line of the player's."""
-    return COMPLETING_CELLS[position.won[player]] & ~position.closed
-
-
-@inline
-def _can_make_line_now(position: Record) -> bool:
-    boards = _deciding_boards(position, position.to_move) & allowed_boards(position)
-    while boards:
-        if winning_cells(position, position.to_move, lowest_bit(boards)):
-            return True
-        boards &= boards - 1
-    return False
 
 
 @inline
@@ -41,9 +15,9 @@ def best_case(position: Record, player: int) -> int:
     """1, 0 or -1: a result that `player` cannot better against correct play."""
     if position.result != ONGOING:
         return outcome(position, player)
-    if player != position.to_move and _can_make_line_now(position):
+    if player != position.to_move and can_make_line_now(position):
         return -1
-    boards = _winnable_boards(position, player)
+    boards = winnable_boards(position, player)
     if HAS_LINE[boards]:
         return 1
     if position.rules != MOST_BOARDS:
@@ -87,5 +61,5 @@ def static_bounds(record: Array) -> tuple[int, int]:
 
 @kernel
 def _prospects(record: Array, player: int) -> tuple[int, bool]:
-    boards = _winnable_boards(record[0], player)
-    return _deciding_boards(record[0], player) & boards, HAS_LINE[boards] != 0
+    boards = winnable_boards(record[0], player)
+    return deciding_boards(record[0], player) & boards, HAS_LINE[boards] != 0

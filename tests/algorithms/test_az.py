@@ -8,10 +8,11 @@ from algorithms import AZPolicy, HeuristicPolicy
 from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import PACKAGED, Network
 from algorithms.networks.compact import CompactEvaluator
+from algorithms.policies.mcts import read_analysis
 from algorithms.search import gumbel
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
-from tests.helpers import EXAMPLE, RULE_SETS, play_game, random_game, reference
+from tests.helpers import EXAMPLE, RULE_SETS, play_game, random_game, reference, small_network
 from tests.naive import has_line
 from uttt_env import State
 from uttt_env.games.operations import DRAW, ONGOING, evident_result
@@ -233,6 +234,15 @@ def test_an_evident_result_is_a_win_in_one_or_a_game_that_nobody_can_win(rules):
             assert result in (state.to_move, ONGOING) or (result, end.winner) == (DRAW, None)
             found.add(result)
     assert found == {0, 1, ONGOING} | (set() if rules == "most_boards" else {DRAW})
+
+
+@pytest.mark.parametrize("settings", [Settings(), Settings(gumbel_moves=2)])
+def test_one_simulation_finds_a_win_in_one_whatever_the_priors(settings):
+    games = [random_game(seed)[0] for seed in range(30)]
+    states = [states[-2] for states in games if states[-1].winner is not None]
+    forest = searched(CompactEvaluator(small_network()), states, 1, settings)
+    for index, state in enumerate(states):
+        assert state.play(read_analysis(forest, index, 81).action).winner == state.to_move
 
 
 def large(state):

@@ -117,8 +117,9 @@ def test_time_limit_stops_a_search_in_mid_depth():
     assert time.perf_counter() - started < 5
 
 
-def test_a_game_without_scorers_is_searched_with_none():
-    assert isinstance(find_scorer("a_new_game", None), NoScore)
+def test_a_game_without_scorers_is_searched_with_none(monkeypatch):
+    monkeypatch.delattr("algorithms.games.isolation.SCORERS")
+    assert isinstance(find_scorer("isolation", None), NoScore)
 
 
 def test_the_default_key_depends_on_every_byte_of_a_position_and_no_other():

@@ -93,12 +93,9 @@ def test_a_drawn_sample_is_a_stored_one_under_some_symmetry():
         for symmetry, moved in enumerate(State.action_symmetries)
     }
     seen = set()
-    for position, policy, value, mask in zip(
-        *buffer.draw(300, np.random.default_rng(0)), strict=True
-    ):
+    for position, policy, value in zip(*buffer.draw(300, np.random.default_rng(0)), strict=True):
         state = State.from_record(position)
         seen.add(images[state, policy.tobytes(), value])
-        assert np.flatnonzero(mask).tolist() == state.legal_actions()
     assert seen == set(range(8))
 
 

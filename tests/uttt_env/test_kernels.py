@@ -1,7 +1,10 @@
 import os
+import pickle
 import shutil
 
+import numba
 import numpy as np
+import pytest
 
 from tests.helpers import ROOT, python
 from uttt_env.kernels import simd
@@ -61,3 +64,18 @@ def test_kernels_compile_once_and_again_when_a_callee_changes(tmp_path):
     rules = tmp_path / "uttt_env" / "ultimate" / "rules.py"
     rules.write_text(rules.read_text().replace("to_move = mover ^ 1", "to_move = mover + 7"))
     assert run() == ("7", True)
+
+
+@pytest.mark.parametrize("damage", [b"", b"cuttt_env\nRenamed\n.", b"cno_such_module\nName\n."])
+def test_a_cache_that_can_no_longer_be_read_is_made_again(tmp_path, monkeypatch, damage):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert kernel(double)(2) == 4
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(pickle.dumps(numba.__version__) + damage)
+    assert kernel(double)(2) == 4
+    cached = kernel(double)
+    assert (cached(2), len(cached.stats.cache_hits)) == (4, 1)
+
+
+def double(number):
+    return 2 * number

@@ -5,19 +5,19 @@ torch multiplies by all those zeros. This skips them, and a test holds it to tor
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from algorithms.networks.checkpoint import CEILING, MAX_HIDDEN, VALUE_UNITS
 from algorithms.networks.compact import BLOCK
-from algorithms.networks.features import LIST_SIZE, list_inputs
+from algorithms.networks.features import CEILING, LIST_SIZE, MAX_HIDDEN, VALUE_UNITS, list_inputs
 from algorithms.networks.modules import CompactModule
-from trainers.az.buffer import Batch
+from algorithms.search.budget import check_cancelled
+from trainers.az.buffer import Samples
 from trainers.az.config import LearnerConfig
+from trainers.workers import Workers
 from uttt_env.games.operations import MAX_ACTIONS, legal_moves
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
@@ -25,6 +25,7 @@ from uttt_env.kernels.intrinsics import lowest_bit, scratch
 
 _CHUNK = 512  # samples at a time: one block of their hidden units stays in the cache
 _FLAG_LANES = 64
+_POLICY_LOSS, _VALUE_LOSS, _ENTROPY = range(3)
 
 
 class _Weights(NamedTuple):
@@ -64,7 +65,7 @@ class _Workspace(NamedTuple):
     """One thread's memory."""
 
     gradients: _Weights
-    losses: Array  # float64: the policy's, the value's, and the policy's entropy
+    losses: Array  # float64: sums, by _POLICY_LOSS, _VALUE_LOSS and _ENTROPY
     hidden: Array  # float32 [block, sample, unit]: the activations, and then their gradients
     inputs: Array  # uint16 [sample, ...]: the inputs that are set
     input_counts: Array
@@ -88,7 +89,8 @@ class CompactBackward:
         shape = inputs, hidden, module.policy.out_features
         self._weights = _Weights.zeros(*shape)
         self._terms = np.array([1, config.value_weight, config.sparsity / hidden], np.float32)
-        self._pool = ThreadPoolExecutor(config.threads)
+        self._workers = Workers(config.threads)
+        torch.set_num_threads(1)  # or torch's idle threads would spin beside ours
         self._spaces = [
             _Workspace(
                 _Weights.zeros(*shape),
@@ -105,17 +107,12 @@ class CompactBackward:
         self._weight_pairs = self._weights.paired_with([each.data for each in parameters])
         self._gradient_pairs = self._spaces[0].gradients.paired_with([p.grad for p in parameters])
 
-    def __call__(self, batch: Batch) -> Tensor:
+    def __call__(self, batch: Samples) -> Tensor:
         for ours, theirs in self._weight_pairs:
             ours.copy_(theirs)
         prices = _Prices(*self._terms / np.float32(len(batch.values)))
-
-        def work(space: _Workspace, share: Batch) -> None:
-            for array in (*space.gradients, space.losses):
-                array.fill(0)
-            _add_gradients(self._weights, space, share, prices)
-
-        list(self._pool.map(work, self._spaces, batch.split(len(self._spaces))))
+        shares = zip(self._spaces, batch.split(len(self._spaces)), strict=True)
+        list(self._workers.map(lambda: _Adder(self._weights, prices), shares))
         for space in self._spaces[1:]:
             for total, part in zip(self._spaces[0].gradients, space.gradients, strict=True):
                 total += part
@@ -123,11 +120,27 @@ class CompactBackward:
             theirs.copy_(ours)
         return torch.tensor(sum(space.losses for space in self._spaces) / len(batch.values))
 
-    def __enter__(self) -> Self:
-        return self
+    def close(self) -> None:
+        self._workers.close()
 
-    def __exit__(self, *error: object) -> None:
-        self._pool.shutdown()
+
+class _Adder(NamedTuple):
+    """A job for the workers: the gradients of one share of a batch, in that share's workspace."""
+
+    weights: _Weights
+    prices: _Prices
+
+    def run(self, task: tuple[_Workspace, Samples]) -> None:
+        space, share = task
+        for array in (*space.gradients, space.losses):
+            array.fill(0)
+        for start in range(0, len(share.values), _CHUNK):
+            check_cancelled()
+            chunk = Samples(*(array[start : start + _CHUNK] for array in share))
+            _add_gradients(self.weights, space, chunk, self.prices)
+
+    def close(self) -> None:
+        """It holds nothing of its own."""
 
 
 def _lists(count: int, longest: int) -> tuple[Array, Array]:
@@ -135,13 +148,11 @@ def _lists(count: int, longest: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _add_gradients(weights: _Weights, space: _Workspace, batch: Batch, prices: _Prices) -> None:
-    for start in range(0, len(batch.values), _CHUNK):
-        positions = batch.positions[start : start + _CHUNK]
-        _run_first_layer(weights, space, positions)
-        for sample in range(len(positions)):
-            _run_heads(weights, space, sample, batch, start + sample, prices)
-        _add_first_gradients(space, len(positions))
+def _add_gradients(weights: _Weights, space: _Workspace, batch: Samples, prices: _Prices) -> None:
+    _run_first_layer(weights, space, batch.positions)
+    for sample in range(len(batch.values)):
+        _run_heads(weights, space, batch, sample, prices)
+    _add_first_gradients(space, len(batch.values))
 
 
 @inline
@@ -184,7 +195,7 @@ def _add_first_gradients(space: _Workspace, count: int) -> None:
 
 @inline
 def _run_heads(
-    weights: _Weights, space: _Workspace, sample: int, batch: Batch, row: int, prices: _Prices
+    weights: _Weights, space: _Workspace, batch: Samples, sample: int, prices: _Prices
 ) -> None:
     """Replace one sample's activations with the slope of the loss at each unit's sum."""
     width = len(weights.first_bias)
@@ -192,13 +203,13 @@ def _run_heads(
     for at in range(0, width, BLOCK):
         active = simd.load(space.hidden[at // BLOCK, sample], 0, BLOCK)
         simd.store(hidden, at, active)
-        simd.store(slopes, at, active * 0 + prices.activity)
-    position, shares = batch.positions[row], batch.policies[row]
+        simd.store(slopes, at, active * 0 + prices.activity)  # the same in every lane
+    position, shares = batch.positions[sample], batch.policies[sample]
     _run_policy_head(weights, space, hidden, slopes, position, shares, prices.policy)
-    _run_value_head(weights, space, hidden, slopes, batch.values[row], prices.value)
+    _run_value_head(weights, space, hidden, slopes, batch.values[sample], prices.value)
     for at in range(0, width, BLOCK):
         active = simd.load(hidden, at, BLOCK)
-        unclipped = active * (active * -1 + CEILING)
+        unclipped = active * (active * -1 + CEILING)  # zero at either end of the range
         passed = simd.where_positive(unclipped, simd.load(slopes, at, BLOCK), 0)
         simd.store(space.hidden[at // BLOCK, sample], 0, passed)
 
@@ -230,8 +241,8 @@ def _run_policy_head(
     for action in actions:
         log_chance = logits[action] - top - math.log(total)
         chance, target = math.exp(log_chance), np.float32(shares[action] / all_shares)
-        space.losses[0] -= target * log_chance
-        space.losses[2] -= chance * log_chance
+        space.losses[_POLICY_LOSS] -= target * log_chance
+        space.losses[_ENTROPY] -= chance * log_chance
         slope = (chance - target) * price
         space.gradients.policy_bias[action] += slope
         for at in range(0, len(hidden), BLOCK):
@@ -255,7 +266,7 @@ def _run_value_head(
         units += simd.load(weights.second[unit], 0, VALUE_UNITS) * hidden[unit]
     units, last = simd.maximum(units, 0), simd.load(weights.value, 0, VALUE_UNITS)
     value = math.tanh(simd.total(units * last) + weights.value_bias[0])
-    space.losses[1] += (value - target) ** 2
+    space.losses[_VALUE_LOSS] += (value - target) ** 2
 
     gradients, slope = space.gradients, 2 * (value - target) * (1 - value * value) * price
     gradients.value_bias[0] += slope

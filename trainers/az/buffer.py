@@ -9,7 +9,7 @@ import numpy as np
 
 from algorithms.tensor_files import TensorFormat
 from uttt_env.errors import InputError
-from uttt_env.games.operations import transform, write_mask
+from uttt_env.games.operations import transform
 from uttt_env.games.state import BoardState
 from uttt_env.kernels.compiler import Array, kernel
 
@@ -27,11 +27,14 @@ class Samples(NamedTuple):
     def joined(cls, parts: Sequence["Samples"]) -> "Samples":
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
+    def split(self, parts: int) -> list["Samples"]:
+        arrays = (np.array_split(array, parts) for array in self)
+        return [Samples(*part) for part in zip(*arrays, strict=True)]
+
     def save(self, path: Path) -> None:
         positions = self.positions.view(np.uint8).reshape(len(self.values), -1)
-        FORMAT.save(
-            path, {"crc32": zlib.crc32(positions.data)}, self._asdict() | {"positions": positions}
-        )
+        tensors = self._asdict() | {"positions": positions}
+        FORMAT.save(path, {"checksums": _checksums(tensors)}, tensors)
 
     @classmethod
     def load(cls, path: Path, kind: type[BoardState]) -> "Samples":
@@ -44,22 +47,14 @@ class Samples(NamedTuple):
         }
         if {name: (got.shape, got.dtype) for name, got in tensors.items()} != expected:
             raise InputError(f"{path}: these are not samples of {kind.game}")
-        checksum = zlib.crc32(tensors["positions"].data)
-        if header.get("crc32", checksum) != checksum:  # kernels trust a position's bytes
-            raise InputError(f"{path}: damaged, since its positions fail their checksum")
+        if header.get("checksums") not in (None, _checksums(tensors)):  # kernels trust the bytes
+            raise InputError(f"{path}: damaged, since its checksums do not match")
         positions = tensors["positions"].view(kind.start.dtype).ravel()
         return cls(positions, tensors["policies"], tensors["values"])
 
 
-class Batch(NamedTuple):
-    positions: Array
-    policies: Array
-    values: Array
-    masks: Array  # int8 [sample, action]: the legal moves
-
-    def split(self, parts: int) -> list["Batch"]:
-        arrays = (np.array_split(array, parts) for array in self)
-        return [Batch(*part) for part in zip(*arrays, strict=True)]
+def _checksums(tensors: dict[str, Array]) -> dict[str, int]:
+    return {name: zlib.crc32(tensor.data) for name, tensor in tensors.items()}
 
 
 class ReplayBuffer:
@@ -76,14 +71,13 @@ class ReplayBuffer:
         oldest = iteration - min(window, iteration // 2 + 1) + 1
         self.by_iteration = {n: kept for n, kept in self.by_iteration.items() if n >= oldest}
 
-    def draw(self, count: int, rng: np.random.Generator) -> Batch:
+    def draw(self, count: int, rng: np.random.Generator) -> Samples:
         """Uniformly, with replacement, and each under a symmetry of its own."""
         moves, parts = self._kind.action_symmetries, list(self.by_iteration.values())
-        batch = Batch(
+        batch = Samples(
             np.empty(count, self._kind.start.dtype),
             np.empty((count, moves.shape[1]), np.uint8),
             np.empty(count, np.float32),
-            np.empty((count, moves.shape[1]), np.int8),
         )
         sizes = np.array([len(part.values) for part in parts])
         shares = np.split(
@@ -97,14 +91,12 @@ class ReplayBuffer:
 
 @kernel
 def _fill(
-    batch: Batch, rows: Array, samples: Samples, picks: Array, symmetries: Array, moves: Array
+    batch: Samples, rows: Array, samples: Samples, picks: Array, symmetries: Array, moves: Array
 ) -> None:
     for index, row in enumerate(rows):
         pick, symmetry = picks[index], symmetries[index]
         batch.positions[row] = samples.positions[pick]
-        position = batch.positions[row]
-        transform(position, symmetry)
-        write_mask(position, position.to_move, batch.masks[row])
+        transform(batch.positions[row], symmetry)
         source, target = samples.policies[pick], batch.policies[row]
         for action, moved in enumerate(moves[symmetry]):
             target[moved] = source[action]

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
+import torch
 from pydantic import BeforeValidator, Field, model_validator
 
 from algorithms.networks.checkpoint import Architecture
@@ -14,6 +15,7 @@ from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
 
 _BYTES_PER_WEIGHT = 48  # with its gradient, the optimiser's state, and copies to save and play
+_BYTES_PER_UNIT = 8000  # compact: one learner thread's gradients and activations
 
 Positive = Annotated[Real, Field(gt=0, le=10**6)]
 Simulations = Annotated[Whole, Field(ge=1, le=10**6)]
@@ -60,7 +62,7 @@ class ArenaConfig(Section, frozen=True):
 class EvalConfig(Section, frozen=True):
     every: CountOrZero = 20
     games: Count = 64
-    simulations: Simulations = 32
+    simulations: Simulations = 8
     opponent_simulations: Simulations = 800
 
 
@@ -109,6 +111,10 @@ class AZConfig(TrainingConfig, frozen=True):
             raise InputError("workers.address goes only with workers.backend: ray")
         return self
 
+    def torch_device(self) -> torch.device:
+        """Where the network learns and searches. The compact one lives in the CPU's kernels."""
+        return find_device("cpu" if self.network.kind == "compact" else self.device)
+
     def check_machine(self) -> None:
         if self.network.kind == "custom" and not self.has_module:
             raise InputError("a custom network is trained from Python, with train_az(module=...)")
@@ -122,6 +128,9 @@ class AZConfig(TrainingConfig, frozen=True):
         weights = 2 * self.network.blocks * 9 * self.network.channels**2
         if self.network.kind == "resnet" and weights * _BYTES_PER_WEIGHT > available:
             raise InputError("network.blocks times network.channels squared is too much for memory")
+        per_thread = self.network.hidden * _BYTES_PER_UNIT
+        if self.network.kind == "compact" and self.learner.threads * per_thread > available:
+            raise InputError("network.hidden times learner.threads is too much for memory")
         kind = board_class(self.game)
         game_bytes = kind.num_actions / 2 * (kind.start.itemsize + kind.num_actions)
         if play.games * min(self.learner.window, self.iterations) * game_bytes > available:

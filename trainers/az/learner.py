@@ -1,8 +1,8 @@
 """Gradient descent on the replay buffer."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 
 import numpy as np
 import torch
@@ -12,26 +12,24 @@ from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import ModuleFactory
 from algorithms.networks.modules import (
     CompactModule,
-    find_device,
     new_module,
-    observations_of,
     weights_of,
 )
+from trainers.az.autograd import TorchBackward
 from trainers.az.backprop import CompactBackward
-from trainers.az.buffer import Batch, ReplayBuffer
+from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
 from uttt_env.errors import Failure
 from uttt_env.kernels.compiler import Array
 
-_SAMPLES_AT_ONCE = 2**15  # drawn together
-_ILLEGAL_LOGIT = -1e4
+_SAMPLES_AT_ONCE = 2**15  # drawn together, since a draw visits every iteration's arrays
 _LOSSES = ("train/policy_loss", "train/value_loss", "train/entropy")
 
 
 class Learner:
     def __init__(self, config: AZConfig, custom: ModuleFactory | None, seed: int) -> None:
         self._game, self._architecture, self._config = config.game, config.network, config.learner
-        self._device = find_device("cpu" if config.network.kind == "compact" else config.device)
+        self._device = config.torch_device()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self._module = new_module(config.game, config.network, custom).to(self._device)
@@ -54,7 +52,7 @@ class Learner:
         steps = max(1, round(config.samples_per_position * new_positions / config.batch_size))
         self._optimiser.param_groups[0]["lr"] = self.learning_rate(iteration)
         totals = torch.zeros(len(_LOSSES), device=self._device)
-        with torch.random.fork_rng(devices=[]), self._backward() as backward:
+        with torch.random.fork_rng(devices=[]), closing(self._backward()) as backward:
             torch.manual_seed(seed)  # for a custom module with dropout
             for batch in self._batches(buffer, steps, seed):
                 totals += backward(batch)
@@ -70,37 +68,17 @@ class Learner:
             "train/samples_per_second": steps * config.batch_size / (time.perf_counter() - started),
         }
 
-    def _batches(self, buffer: ReplayBuffer, steps: int, seed: int) -> Iterator[Batch]:
+    def _batches(self, buffer: ReplayBuffer, steps: int, seed: int) -> Iterator[Samples]:
         size, rng = self._config.batch_size, np.random.default_rng(seed)
         at_once = max(1, _SAMPLES_AT_ONCE // size)
         for done in range(0, steps, at_once):
             parts = min(at_once, steps - done)
             yield from buffer.draw(parts * size, rng).split(parts)
 
-    def _backward(self) -> AbstractContextManager[Callable[[Batch], Tensor]]:
-        """What sets the module's gradients for a batch, and returns its `_LOSSES`."""
+    def _backward(self) -> CompactBackward | TorchBackward:
         if isinstance(self._module, CompactModule):
-            torch.set_num_threads(1)  # torch's idle threads would spin beside the kernel's
             return CompactBackward(self._module, self._config)
-        torch.set_num_threads(self._config.threads)
-        return nullcontext(self._torch_backward)
-
-    def _torch_backward(self, batch: Batch) -> Tensor:
-        arrays = (observations_of(self._game, batch.positions), *batch[1:])
-        planes, shares, targets, masks = (
-            torch.from_numpy(array).to(self._device, non_blocking=True).float() for array in arrays
-        )
-        with torch.autocast("cuda", torch.bfloat16, enabled=self._device.type == "cuda"):
-            logits, values = self._module(planes)
-        log_policy = (logits.float() + (1 - masks) * _ILLEGAL_LOGIT).log_softmax(dim=1)
-        policy_loss = -((shares * log_policy).sum(dim=1) / shares.sum(dim=1)).mean()
-        value_loss = (values.float().flatten() - targets).square().mean()
-
-        self._optimiser.zero_grad()
-        (policy_loss + self._config.value_weight * value_loss).backward()
-        with torch.no_grad():
-            entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
-            return torch.stack((policy_loss, value_loss, entropy))
+        return TorchBackward(self._module, self._game, self._config, self._device)
 
     def optimiser_state(self) -> dict[str, Array]:
         state = self._optimiser.state_dict()["state"]

@@ -7,7 +7,6 @@ import torch
 
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import Evaluator, ModuleFactory, make_evaluator
-from algorithms.networks.modules import find_device
 from algorithms.policies.az import AZSquad
 from trainers.az.config import AZConfig
 from trainers.matches.play import Entrant
@@ -22,10 +21,8 @@ class Players:
 
     @property
     def gpus(self) -> float:
-        """What a Ray worker reserves. The compact network always searches on the CPU."""
-        if self.config.network.kind == "compact" or find_device(self.config.device).type == "cpu":
-            return 0
-        return 1 / _WORKERS_PER_GPU
+        """What a Ray worker reserves."""
+        return 0 if self.config.torch_device().type == "cpu" else 1 / _WORKERS_PER_GPU
 
     def evaluator(self, network: Network) -> Evaluator:
         torch.set_num_threads(1)  # a core for each worker, and the same sums however many there are

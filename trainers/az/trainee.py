@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from algorithms.networks.checkpoint import Network
+from algorithms.networks.checkpoint import Network, add_tactical_inputs
 from algorithms.networks.evaluator import ModuleFactory
-from algorithms.networks.features import with_tactical_inputs
 from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
 from trainers.az.learner import Learner
@@ -14,13 +13,6 @@ from trainers.runs.run import Run
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
-
-_FIRST_LAYER = (
-    "learner/first.weight",
-    "best/first.weight",
-    "optimiser/0.exp_avg",
-    "optimiser/0.exp_avg_sq",
-)
 
 
 class Trainee:
@@ -32,11 +24,7 @@ class Trainee:
         self.learner = Learner(config, module, derive_seed(config.seed, 0))
         self.buffer = ReplayBuffer(kind)
         self.best = self.learner.snapshot()
-        if saved := run.saved_tensors:
-            if config.network.kind == "compact":
-                saved = saved | {
-                    n: with_tactical_inputs(saved[n]) for n in _FIRST_LAYER if n in saved
-                }
+        if saved := _up_to_date(config, run.saved_tensors):
             latest, self.best = (
                 Network(config.game, config.network, _under(name, saved))
                 for name in ("learner", "best")
@@ -68,6 +56,15 @@ class Trainee:
         for path in oldest.parent.glob("[0-9]*.safetensors"):
             if path.stem.isdecimal() and int(path.stem) < int(oldest.stem):
                 path.unlink()
+
+
+def _up_to_date(config: AZConfig, saved: Mapping[str, Array]) -> dict[str, Array]:
+    tensors = dict(saved)
+    if config.network.kind == "compact":
+        for name in ("learner/first.weight", "best/first.weight", "optimiser/0.exp_avg"):
+            add_tactical_inputs(config.game, tensors, name)
+        add_tactical_inputs(config.game, tensors, "optimiser/0.exp_avg_sq", "mean")  # or steps leap
+    return tensors
 
 
 def _under(group: str, tensors: Mapping[str, Array]) -> dict[str, Array]:

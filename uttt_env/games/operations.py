@@ -49,12 +49,15 @@ def transform(position: Record, symmetry: int) -> None:
     raise NotImplementedError
 
 
-# The next four have default bodies. A game needs its own only for speed.
+# The next four have default bodies. A game needs its own only to be searched faster.
 
 
 @operation
 def evident_result(position: Record) -> Int:
-    """The `result` of best play, where that takes no search to see, and otherwise ONGOING."""
+    """The `result` of best play, where that takes no search to see, and otherwise ONGOING.
+
+    A win for the mover counts only if some move ends the game with it.
+    """
     raise NotImplementedError
 
 

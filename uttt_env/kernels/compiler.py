@@ -7,6 +7,7 @@ so Numba counts no references, which would cost more than a move does.
 import contextlib
 import functools
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +32,8 @@ _INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
 _LAYERS = ("uttt_env", "algorithms", "trainers")
 # A table or constant that kernels read must live in a file with one of these marks.
 _KERNEL_MARKS = (b"@kernel", b"@inline", b"@intrinsic", b"@operation", b".implement(")
+# Numba unpickles its index before it checks the stamp, and an older one may name a class now gone.
+_UNREADABLE = (AttributeError, ImportError, EOFError, pickle.UnpicklingError)
 
 
 def kernel(function: F) -> F:
@@ -91,13 +94,18 @@ class _KernelCache(FunctionCache):
         self._cache_file._source_stamp = stamp if package in _LAYERS else (stamp, own_stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        try:
+            compiled = super().load_overload(signature, context)
+        except _UNREADABLE:
+            compiled = None
+            with contextlib.suppress(OSError):
+                self.flush()
         if compiled is None:
             _announce_compiling()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs the next process a compile
+        with contextlib.suppress(OSError, *_UNREADABLE):  # costs the next process a compile
             super().save_overload(signature, compiled)
 
 

@@ -102,6 +102,33 @@ def allowed_boards(position: Record) -> int:
     return FULL & ~position.closed if position.forced == FREE else 1 << position.forced
 
 
+@inline
+def winnable_boards(position: Record, player: int) -> int:
+    """The boards that a player has won, or has room to win."""
+    boards = 0
+    for board in range(9):
+        boards |= has_room_for_line(position.marks[player ^ 1, board]) << board
+    return boards & ~position.closed | position.won[player]
+
+
+@inline
+def deciding_boards(position: Record, player: int) -> int:
+    """The open boards that would complete a line of the player's."""
+    return COMPLETING_CELLS[position.won[player]] & ~position.closed
+
+
+@inline
+def can_make_line_now(position: Record) -> bool:
+    mover = position.to_move
+    boards = deciding_boards(position, mover) & allowed_boards(position)
+    while boards:
+        board = lowest_bit(boards)
+        boards &= boards - 1
+        if COMPLETING_CELLS[position.marks[mover, board]] & position.playable[board]:
+            return True
+    return False
+
+
 @operations.legal_moves.implement(POSITION)
 def _legal_moves(position: Record, actions: Array) -> int:
     count = 0
@@ -130,28 +157,13 @@ def _play(position: Record, action: int) -> None:
 
 @operations.evident_result.implement(POSITION)
 def _evident_result(position: Record) -> Int:
-    """A win in one move, or a draw once neither player has room for a line."""
-    mover = position.to_move
+    """A line of boards in one move, or a draw once neither player has room for one."""
     if position.result != ONGOING:
         return position.result
-    keys = COMPLETING_CELLS[position.won[mover]] & allowed_boards(position)
-    while keys:
-        board = lowest_bit(keys)
-        keys &= keys - 1
-        if COMPLETING_CELLS[position.marks[mover, board]] & position.playable[board]:
-            return mover
-    is_drawn = position.rules != MOST_BOARDS and not (
-        _has_hope(position, 0) or _has_hope(position, 1)
-    )
-    return DRAW if is_drawn else ONGOING
-
-
-@inline
-def _has_hope(position: Record, player: int) -> bool:
-    blocked: Int = np.int64(position.closed & ~position.won[player])
-    for board in range(9):
-        blocked |= (not has_room_for_line(position.marks[player ^ 1, board])) << board
-    return has_room_for_line(blocked)
+    if can_make_line_now(position):
+        return position.to_move
+    has_hope = HAS_LINE[winnable_boards(position, 0)] or HAS_LINE[winnable_boards(position, 1)]
+    return ONGOING if has_hope or position.rules == MOST_BOARDS else DRAW
 
 
 @operations.transform.implement(POSITION)
