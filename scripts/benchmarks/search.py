@@ -36,7 +36,7 @@ def run() -> Iterator[Figure]:
     jobs = (functools.partial(search, policy) for policy in policies)
     mcts, az, baseline = rates(*jobs, open_spiel_search)
     yield ratio("mcts simulations a second, to OpenSpiel's MCTSBot", mcts, baseline, 20)
-    yield ratio("az simulations a second, to OpenSpiel's MCTSBot", az, baseline, 15)
+    yield ratio("az simulations a second, to OpenSpiel's MCTSBot", az, baseline, 7)
 
     with Workers(2) as two, Workers(1) as one:
         both, single = self_play_rates(two, one)

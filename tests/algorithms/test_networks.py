@@ -12,7 +12,15 @@ from algorithms.networks.checkpoint import FORMAT, PACKAGED, Architecture, Netwo
 from algorithms.networks.compact import CompactEvaluator
 from algorithms.networks.inference import make_model
 from algorithms.networks.modules import find_device, load_module, observations_of
-from tests.helpers import DATA, RULE_SETS, compact_inputs, play_game, random_game, small_network
+from tests.helpers import (
+    DATA,
+    EXAMPLE,
+    RULE_SETS,
+    compact_inputs,
+    play_game,
+    random_game,
+    small_network,
+)
 from uttt_env import InputError, State
 from uttt_env.errors import Failure
 
@@ -59,6 +67,14 @@ def test_a_version_1_network_answers_as_it_did_without_the_tactical_inputs():
     assert loaded.keys() == stored.keys()
     np.testing.assert_allclose(
         inputs @ loaded["first.weight"].T, inputs[:, :432] @ stored["first.weight"].T, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(("sample", "value"), [("az-run-v1", 0.051129), ("az-run-v2", -0.044224)])
+def test_a_stored_network_gives_the_value_that_it_gave_when_saved(sample, value):
+    evaluator = CompactEvaluator(Network.load(DATA / sample))
+    assert evaluator.evaluate(State.from_notation(EXAMPLE).record())[1] == pytest.approx(
+        value, abs=1e-4
     )
 
 

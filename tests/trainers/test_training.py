@@ -242,8 +242,9 @@ def test_the_learning_rate_has_its_own_schedule():
     assert [learner.learning_rate(n) for n in range(1, 6)] == pytest.approx([1, 1, 0.6, 0.2, 0.2])
 
 
-def test_a_run_saved_in_version_1_goes_on(tmp_path):
-    shutil.copytree(DATA / "az-run-v1", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("sample", ["az-run-v1", "az-run-v2"])
+def test_a_stored_run_goes_on(tmp_path, sample):
+    shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)
     assert AZPolicy(8, checkpoint=tmp_path / "checkpoints" / "000001.safetensors").game == "uttt"
     status = train_az(run_dir=tmp_path, overrides=["iterations=2"])
     assert (status.iteration, status.games) == (2, 4)

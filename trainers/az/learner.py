@@ -10,11 +10,7 @@ from torch import Tensor
 
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import ModuleFactory
-from algorithms.networks.modules import (
-    CompactModule,
-    new_module,
-    weights_of,
-)
+from algorithms.networks.modules import CompactModule, new_module, weights_of
 from trainers.az.autograd import TorchBackward
 from trainers.az.backprop import CompactBackward
 from trainers.az.buffer import ReplayBuffer, Samples
