@@ -67,10 +67,13 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
     for row in range(rows):
         path, answer = batch.paths[row], batch.answers[row]
         puct.expand(forest, batch.trees[row], settings, path, batch.leaves[row], answer)
+        tree = forest.trees[batch.trees[row]]
+        value = puct.with_contempt(tree, settings, path, -answer[-1], puct.UNKNOWN_DRAW)
         if width > 1:
-            _correct_loss(forest.nodes, path, -answer[-1])
+            _correct_loss(forest.nodes, path, value)
         else:
-            back_up(forest.nodes, path, -answer[-1])
+            back_up(forest.nodes, path, value)
+        puct.choose_ahead(forest.nodes, settings, path)
 
     row = 0
     for index, tree in enumerate(forest.trees):
@@ -84,6 +87,7 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
                 break
             if width > 1:
                 _pretend_loss(forest.nodes, path)
+                puct.choose_ahead(forest.nodes, settings, path)
             observe(leaf[0], leaf[0].to_move, batch.observations[row])
             batch.trees[row] = index
             row += 1

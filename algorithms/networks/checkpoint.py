@@ -52,9 +52,10 @@ class Network:
         header, tensors = FORMAT.load(path)
         try:
             architecture = Architecture.model_validate(header.get("architecture"))
-            network = cls(state_class(header.get("game", "")).game, architecture, tensors)
+            network = cls.from_stored(
+                state_class(header.get("game", "")).game, architecture, tensors
+            )
             if architecture.kind == "compact":
-                add_tactical_inputs(network.game, tensors, "first.weight")
                 network.check_shapes(compact_shapes(network.game, architecture.hidden))
             if not network.is_finite():
                 raise InputError("some weights are not finite")
@@ -65,6 +66,17 @@ class Network:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         return network
+
+    @classmethod
+    def from_stored(cls, game: str, architecture: Architecture, tensors: dict[str, Array]) -> Self:
+        """Version 1 had no tactical inputs and no draw head. Zeros change none of its answers."""
+        if architecture.kind == "compact" and "draw.weight" not in tensors:
+            tensors = tensors | {
+                "draw.weight": np.zeros((1, VALUE_UNITS), np.float32),
+                "draw.bias": np.zeros(1, np.float32),
+            }
+            add_tactical_inputs(game, tensors, "first.weight")
+        return cls(game, architecture, tensors)
 
     def is_finite(self) -> bool:
         return all(np.isfinite(tensor).all() for tensor in self.tensors.values())
@@ -82,7 +94,7 @@ class Network:
 def add_tactical_inputs(
     game: str, tensors: dict[str, Array], name: str, fill: Literal["constant", "mean"] = "constant"
 ) -> None:
-    """Widen a first layer from format version 1, which had none. Zeros leave its play as it was."""
+    """Widen a tensor that has the shape of a first layer of format version 1."""
     plain = PLAIN_WORDS * WORD_BITS
     if game == "uttt" and name in tensors and tensors[name].shape[1:] == (plain,):
         tensors[name] = np.pad(tensors[name], ((0, 0), (0, count_features(game) - plain)), fill)
@@ -95,6 +107,7 @@ def compact_shapes(game: str, hidden: int) -> dict[str, tuple[int, ...]]:
         "policy": (state_class(game).num_actions, hidden),
         "second": (VALUE_UNITS, hidden),
         "value": (1, VALUE_UNITS),
+        "draw": (1, VALUE_UNITS),
     }
     weights = {f"{name}.weight": shape for name, shape in layers.items()}
     return weights | {f"{name}.bias": shape[:1] for name, shape in layers.items()}

@@ -1,7 +1,8 @@
 """The compact network inside the search kernel: quantised, incremental, and with no torch.
 
     features ─ first ─ clipped ReLU ─┬─ policy (legal moves only)
-                                     └─ second ─ ReLU ─ value ─ tanh
+                                     └─ second ─ ReLU ─┬─ value ─ tanh
+                                                       └─ draw ─ sigmoid
 
 The first layer's sums are kept for recent leaves. A new leaf starts from the most similar one, and
 only the features that differ are added or taken away. They are integers, so the answer never
@@ -55,6 +56,8 @@ class Layers(NamedTuple):
     second_bias: Array
     value: Array  # float32 [unit]
     value_bias: float
+    draw: Array  # float32 [unit]
+    draw_bias: float
 
 
 class Memory(NamedTuple):
@@ -89,25 +92,31 @@ def quantise(network: Network) -> Layers:
     second, *second_rest = next_layer("second")
     second = second.reshape(VALUE_UNITS, -1, 2).swapaxes(0, 1).reshape(-1, _VALUE_PAIRS)
     return Layers(
-        _aligned(first * scale),
-        _aligned(bias * scale),
+        _rounded(first * scale),
+        _rounded(bias * scale),
         ceiling,
-        _aligned(policy),
+        _rounded(policy),
         policy_rest[0],
         policy_rest[1],
-        _aligned(second),
+        _rounded(second),
         second_rest[0],
         second_rest[1],
         tensors["value.weight"][0].astype(np.float32),
         float(tensors["value.bias"][0]),
+        tensors["draw.weight"][0].astype(np.float32),
+        float(tensors["draw.bias"][0]),
     )
 
 
-def _aligned(values: Array) -> Array:
-    """Rounded to int16, and starting on a cache line so that no vector straddles two."""
-    buffer = np.empty(values.size + 32, np.int16)
+def _aligned_empty(shape: tuple[int, ...]) -> Array:
+    """Room for int16 that starts on a cache line, so that no vector straddles two."""
+    buffer = np.empty(math.prod(shape) + 32, np.int16)
     start = -buffer.ctypes.data % 64 // 2
-    result = buffer[start : start + values.size].reshape(values.shape)
+    return buffer[start : start + math.prod(shape)].reshape(shape)
+
+
+def _rounded(values: Array) -> Array:
+    result = _aligned_empty(values.shape)
     result[...] = values.round()
     return result
 
@@ -154,7 +163,7 @@ def _policy_logit(layers: Layers, active: Array, action: int) -> Any:
 
 
 @inline
-def _value(layers: Layers, active: Array) -> float:
+def _value_and_draw(layers: Layers, active: Array) -> tuple[Any, Any]:
     """Most hidden units are zero, so only the pairs that are not are multiplied."""
     pairs = view_as(active, np.int32)
     sums = simd.dot_pairs(simd.load(layers.second[0], 0, _VALUE_PAIRS), 0)
@@ -166,26 +175,32 @@ def _value(layers: Layers, active: Array) -> float:
             sums += simd.dot_pairs(simd.load(layers.second[pair], 0, _VALUE_PAIRS), pairs[pair])
     units = simd.to_float(sums) * simd.load(layers.second_scale, 0, VALUE_UNITS)
     units = simd.maximum(units + simd.load(layers.second_bias, 0, VALUE_UNITS), 0)
-    total = simd.total(units * simd.load(layers.value, 0, VALUE_UNITS)) + layers.value_bias
-    return 1 - 2 / (1 + math.exp(np.float32(2 * total)))  # tanh, at a third of the cost
+    value = simd.total(units * simd.load(layers.value, 0, VALUE_UNITS)) + layers.value_bias
+    draw = simd.total(units * simd.load(layers.draw, 0, VALUE_UNITS)) + layers.draw_bias
+    return np.float32(2 * sigmoid(2 * value) - 1), sigmoid(draw)  # tanh, at a third of the cost
 
 
 @inline
-def evaluate(layers: Layers, memory: Memory, position: Record, logits: Array) -> float:
-    """Write the logits of the legal moves, and return the value for the mover."""
+def sigmoid(logit: float) -> float:
+    return 1 / (1 + math.exp(np.float32(-logit)))
+
+
+@inline
+def evaluate(layers: Layers, memory: Memory, position: Record, logits: Array) -> tuple[Any, Any]:
+    """Write the legal moves' logits. Return the value for the mover, and the chance of a draw."""
     active, actions = scratch(MAX_HIDDEN, np.int16), scratch(MAX_ACTIONS, np.uint8)
     _update_first_layer(layers, memory, position, active)
     for index in range(legal_moves(position, actions)):
         logits[actions[index]] = _policy_logit(layers, active, actions[index])
-    return np.float32(_value(layers, active))  # type: ignore[return-value]
+    return _value_and_draw(layers, active)
 
 
 @kernel
 def _evaluate_all(
-    layers: Layers, memory: Memory, positions: Array, logits: Array, values: Array
+    layers: Layers, memory: Memory, positions: Array, logits: Array, values: Array, draws: Array
 ) -> None:
     for row, position in enumerate(positions):
-        values[row] = evaluate(layers, memory, position, logits[row])
+        values[row], draws[row] = evaluate(layers, memory, position, logits[row])
 
 
 @kernel
@@ -203,9 +218,10 @@ def _search(
     for index, tree in enumerate(forest.trees):
         while puct.is_searching(forest.nodes, tree):
             if puct.descend(forest, index, settings, path, leaf):
-                value = evaluate(layers, memory, leaf[0], logits)
+                value, draw = evaluate(layers, memory, leaf[0], logits)
                 puct.expand(forest, index, settings, path, leaf[0], logits)
-                back_up(forest.nodes, path, -value)
+                back_up(forest.nodes, path, puct.with_contempt(tree, settings, path, -value, draw))
+                puct.choose_ahead(forest.nodes, settings, path)
             allowance -= 1
             if not allowance:
                 return False
@@ -224,13 +240,14 @@ class CompactEvaluator:
         while not _search(forest, settings, self._layers, memory, paths, leaf):
             check_cancelled()
 
-    def evaluate(self, positions: Array) -> tuple[Array, Array]:
-        """Logits [position, action], which are 0 for illegal moves, and values [position]."""
+    def evaluate(self, positions: Array) -> tuple[Array, Array, Array]:
+        """Each position's logits, which are 0 for illegal moves, its value, and its draw chance."""
         logits = np.zeros((len(positions), len(self._layers.policy)), np.float32)
-        values = np.empty(len(positions), np.float32)
-        _evaluate_all(self._layers, self._new_memory(), positions, logits, values)
-        return logits, values
+        values, draws = np.empty((2, len(positions)), np.float32)
+        _evaluate_all(self._layers, self._new_memory(), positions, logits, values, draws)
+        return logits, values, draws
 
     def _new_memory(self) -> Memory:
-        sums = _aligned(np.tile(self._layers.first_bias, (2, _SLOTS, 1)))
+        sums = _aligned_empty((2, _SLOTS, len(self._layers.first_bias)))
+        sums[...] = self._layers.first_bias
         return Memory(np.zeros((2, MAX_WORDS, _SLOTS), np.int64), sums, np.zeros(2, np.uint8))

@@ -25,14 +25,18 @@ class CompactModule(nn.Module):
     def __init__(self, game: str, hidden: int) -> None:
         super().__init__()
         shapes = compact_shapes(game, hidden)
-        self.first, self.policy, self.second, self.value = (
+        self.first, self.policy, self.second, self.value, self.draw = (
             nn.Linear(*reversed(shapes[f"{name}.weight"]))  # type: ignore[arg-type]
-            for name in ("first", "policy", "second", "value")
+            for name in ("first", "policy", "second", "value", "draw")
         )
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.first(inputs).clamp(0, CEILING)
         return self.policy(hidden), self.value(self.second(hidden).relu()).tanh().squeeze(1)
+
+    def draw_chances(self, inputs: Tensor) -> Tensor:
+        units = self.second(self.first(inputs).clamp(0, CEILING)).relu()
+        return self.draw(units).sigmoid().squeeze(1)
 
 
 class ConvUnit(nn.Module):

@@ -18,7 +18,7 @@ from uttt_env.games.grid import (
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import count_bits, scratch
-from uttt_env.ultimate.rules import FREE, deciding_boards
+from uttt_env.ultimate.rules import FREE, deciding_boards, winnable_boards
 
 TACTICAL_WORDS = 11
 _LANES = 16  # a vector with a lane for each board
@@ -46,19 +46,19 @@ def pack(first: Int, second: Int, third: Int, fourth: Int) -> int:
 @inline
 def prospects(position: Record, player: Int) -> Prospects:
     cells = scratch(_LANES, np.int16)
-    unstarted = dead = 0
+    unstarted = 0
     for board in range(9):
         own, other = position.marks[player, board], position.marks[player ^ 1, board]
         cells[board] = COMPLETING_CELLS[own] & position.playable[board]
         unstarted |= (LINES_TOUCHED[own] & ~LINES_TOUCHED[other] == 0) << board
-        dead |= (LINES_TOUCHED[other] == 255) << board
     winning_cells = _as_vector(cells)
     threats = _boards_with(winning_cells)
 
-    won, closed = position.won[player], position.closed
-    dead &= ~closed
+    closed = position.closed
+    out_of_reach = FULL & ~winnable_boards(position, player)
+    dead = out_of_reach & ~closed
     keys = deciding_boards(position, player) & ~dead
-    lines = 255 & ~LINES_TOUCHED[dead | closed & ~won]
+    lines = 255 & ~LINES_TOUCHED[out_of_reach]
     fatal = keys & threats | closed if keys & threats else 0
     return Prospects(
         winning_cells, threats, unstarted & ~closed, dead, keys, lines, threats | closed, fatal

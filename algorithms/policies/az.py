@@ -26,6 +26,7 @@ from uttt_env.kernels.rng import new_rng
 from uttt_env.policy import Analysis, Policy, Situation, playable_state
 
 _DEFAULTS = Settings()
+_CONTEMPT = 0.3
 _KEPT_SEARCHES = 4  # room for what earlier moves left in the tree, in searches
 
 
@@ -35,6 +36,9 @@ class AZPolicy(Policy):
     It stops after `simulations` or `seconds`, whichever comes first; with neither, after 800
     simulations. `simulations=0` plays the network's own favourite. The part of the tree that the
     game follows is kept for the next move, and a tree that fills `memory` sheds its rarest lines.
+
+    It plays to win: in its search a draw is worth `-contempt`, and the values it reports count a
+    draw as 0 again. Set `contempt=0` against a stronger player, or to study a position.
 
     The seed picks the symmetry under which the network sees the board. Each of `threads` searches
     its own tree under another symmetry, with the full budget, and the best line found is played.
@@ -52,6 +56,7 @@ class AZPolicy(Policy):
         checkpoint: Path = PACKAGED,
         exploration: Annotated[Exploration, Field(gt=0)] = _DEFAULTS.exploration,
         first_play_reduction: Annotated[Real, Field(ge=-2, le=2)] = _DEFAULTS.first_play_reduction,
+        contempt: Annotated[Real, Field(ge=-0.9, le=0.9)] = _CONTEMPT,
         threads: Annotated[Whole, Field(ge=1, le=8)] = 1,
         reuse: bool = True,
         memory: Bytes = DEFAULT_MEMORY,
@@ -75,7 +80,7 @@ class AZPolicy(Policy):
         capacity = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
         self._new_thinker = functools.partial(
             _Thinker,
-            Settings(exploration, first_play_reduction),
+            Settings(exploration, first_play_reduction, contempt=contempt),
             max(capacity, capacity_for(32)),
         )
         self._pool: ThreadPoolExecutor | None = None
@@ -196,7 +201,8 @@ class _Thinker:
     def _move_root_to(self, state: BoardState) -> None:
         node = reuse.find_descendant(self._forest, state.records([state, state]))
         plant(self._spare, state.record(), 0)
-        if node != reuse.NOT_FOUND:
+        is_same_side = self._forest.positions["to_move"][0] == state.to_move
+        if node != reuse.NOT_FOUND and (is_same_side or not self._settings.contempt):
             reuse.copy_subtree(self._forest.nodes, node, self._spare, 0)
         self._forest, self._spare = self._spare, self._forest
 

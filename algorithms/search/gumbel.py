@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from algorithms.search.tree import PROVEN, Nodes, children
+from algorithms.search.tree import Nodes, children, verdict
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 
 _VISIT_OFFSET = 50  # c_visit
@@ -22,11 +22,11 @@ def add_logits(nodes: Nodes, tree: Record) -> None:
 
 
 @inline
-def select(nodes: Nodes, tree: Record, moves: int, scale: float) -> Int:
+def select(nodes: Nodes, tree: Record, moves: int, scale: float) -> int:
     """The best of the root's children whose turn it is to be visited."""
     considered = min(moves, nodes.child_count[tree.root])
     due = _visits_due(considered, tree.budget, tree.simulations)
-    return np.uint32(_best(nodes, tree, scale, due))
+    return _best(nodes, tree, scale, due)
 
 
 @inline
@@ -76,7 +76,7 @@ def _best(nodes: Nodes, tree: Record, scale: float, visits: int) -> int:
     weight, untried_value = _value_weight(nodes, tree.root, scale), -float(nodes.value[tree.root])
     best, best_rank = -1, (-np.inf, -np.inf)
     for index, child in enumerate(children(nodes, tree.root)):
-        is_lost = nodes.status[child] == PROVEN and nodes.value[child] < 0
+        is_lost = verdict(nodes, child) < 0
         distance = 1e18 if is_lost else float(abs(nodes.visits[child] - visits))
         if -distance >= best_rank[0]:
             score = tree.noise[index] + weight * _completed_value(nodes, child, untried_value)

@@ -1,7 +1,8 @@
 """AlphaZero's search, in two halves: `descend` to a leaf, and `expand` it with a network's answer.
 
 An evaluator goes between the two. Wins, draws and losses that the tree proves are backed up as
-exact values, and a search ends early once its root is proven.
+exact values, and a search ends early once its root is proven. With contempt, a draw counts a little
+against the mover at the root, who then keeps the game open where that costs little.
 """
 
 import math
@@ -22,11 +23,14 @@ from algorithms.search.tree import (
     children,
     extend,
     has_room,
+    verdict,
 )
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import copy_of, prefetch
+
+UNKNOWN_DRAW = 0.5  # the chance of a draw, for a network that does not estimate it
 
 
 class Settings(NamedTuple):
@@ -35,6 +39,7 @@ class Settings(NamedTuple):
     noise_fraction: float = 0.0  # the share of the root's prior that the tree's noise replaces
     gumbel_moves: int = 0  # above 0, the root runs sequential halving over this many moves
     gumbel_scale: float = 1.0  # c_scale
+    contempt: float = 0.0  # a draw is worth minus this to the mover at the root
 
 
 @inline
@@ -56,17 +61,14 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     position, node = leaf[0], tree.root
     path.length = 0
     extend(path, node)
+    if nodes.child_count[node]:
+        _overrule_root(nodes, tree, settings, position)
     while nodes.child_count[node] and nodes.status[node] == OPEN:
-        if (
-            node == tree.root
-            and not tree.simulations
-            and evident_result(position) == position.to_move
-        ):
-            node = _winning_child(nodes, node, position)
-        elif node == tree.root and settings.gumbel_moves:
-            node = gumbel.select(nodes, tree, settings.gumbel_moves, settings.gumbel_scale)
-        else:
-            node = _select(nodes, node, settings)
+        first = nodes.first_child[node]
+        prefetch(nodes.visits[first:])  # for the way back, while the network works
+        prefetch(nodes.value[first:])
+        prefetch(nodes.prior[first:])
+        node = np.uint32(first + nodes.choice[node])
         play(position, nodes.action[node])
         extend(path, node)
     tree.simulations += path.length > 1
@@ -74,10 +76,33 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     if node != tree.root and nodes.status[node] == OPEN:
         position.result = evident_result(position)  # the leaf is a copy, and ends here
         if position.result != ONGOING:
-            _prove(nodes, path, outcome(position, 1 - position.to_move))
-    if nodes.status[node] == PROVEN:
-        back_up(nodes, path, nodes.value[node])
-    return nodes.status[node] == OPEN
+            _prove(nodes, path, outcome(position, 1 - position.to_move), settings)
+    if nodes.status[node] == OPEN:
+        return True
+    result = verdict(nodes, node)
+    back_up(nodes, path, with_contempt(tree, settings, path, result, result == 0))
+    choose_ahead(nodes, settings, path)
+    return False
+
+
+@inline
+def with_contempt(tree: Record, settings: Settings, path: Record, value: Any, draw: Any) -> float:
+    """The `value` for whoever moved into the leaf, once its chance of a `draw` is paid for."""
+    draw = min(draw, 1 - abs(value))
+    cost = np.float32(settings.contempt * draw)
+    tree.draw_cost += (cost - tree.draw_cost) / np.float32(max(tree.simulations, 1))
+    return value + draw * _draw_value(settings, path)
+
+
+@inline
+def choose_ahead(nodes: Nodes, settings: Settings, path: Record) -> None:
+    """Choose the next child of each node on a path whose statistics have changed.
+
+    On the way down, each level would wait for the one above. Here the processor overlaps them.
+    """
+    for node in path.nodes[: path.length]:
+        if nodes.child_count[node]:
+            nodes.choice[node] = _select(nodes, node, settings)
 
 
 @inline
@@ -112,30 +137,35 @@ def expand(
 
 
 @inline
-def _winning_child(nodes: Nodes, node: Int, position: Record) -> Int:
+def _overrule_root(nodes: Nodes, tree: Record, settings: Settings, position: Record) -> None:
+    root, first = tree.root, nodes.first_child[tree.root]
+    if not tree.simulations and evident_result(position) == position.to_move:
+        nodes.choice[root] = _winning_child(nodes, root, position) - first
+    elif settings.gumbel_moves:
+        child = gumbel.select(nodes, tree, settings.gumbel_moves, settings.gumbel_scale)
+        nodes.choice[root] = child - first
+
+
+@inline
+def _winning_child(nodes: Nodes, node: Int, position: Record) -> int:
     """An evident win is proven without its move, which the priors alone might never try."""
     for child in children(nodes, node):
         after = copy_of(position)
         play(after, nodes.action[child])
         if after.result == position.to_move:
             break
-    return np.uint32(child)
+    return child
 
 
 @inline
 def _select(nodes: Nodes, node: Int, settings: Settings) -> Int:
     """The child with the highest value + exploration * prior * √(all visits) / (1 + visits)."""
-    first = nodes.first_child[node]
-    prefetch(nodes.first_child[first:])  # the winner's links arrive while the scores are worked out
-    prefetch(nodes.child_count[first:])
-    prefetch(nodes.status[first:])
-    prefetch(nodes.action[first:])
     weight = np.float32(settings.exploration) * math.sqrt(np.float32(nodes.visits[node]))
     untried_value = -nodes.value[node] - np.float32(settings.first_play_reduction)
     best = _scores(nodes, node, 0, weight, untried_value)
     for offset in range(LANES, nodes.child_count[node], LANES):
         best = simd.maximum(best, _scores(nodes, node, offset, weight, untried_value))
-    return np.uint32(first + simd.tag_of(simd.largest(best)))
+    return simd.tag_of(simd.largest(best))
 
 
 @inline
@@ -148,16 +178,22 @@ def _scores(nodes: Nodes, node: Int, offset: int, weight: Any, untried_value: An
 
 
 @inline
-def _prove(nodes: Nodes, path: Record, result: int) -> None:
+def _draw_value(settings: Settings, path: Record) -> float:
+    """For whoever moved into the leaf."""
+    return settings.contempt if path.length & 1 else -settings.contempt
+
+
+@inline
+def _prove(nodes: Nodes, path: Record, result: int, settings: Settings) -> None:
     """Fix the value of a decided game, and of each ancestor that this settles."""
-    value = np.float32(result)
+    value = np.float32(result if result else _draw_value(settings, path))
     for depth in range(path.length - 1, -1, -1):
         node = path.nodes[depth]
         nodes.status[node] = PROVEN
         nodes.value[node] = value
         if depth == 0:
             return
-        if value < 0:
+        if value == -1:
             nodes.prior[node] = -1e12  # never again chosen while there is another move
         if value < 1:
             for sibling in children(nodes, path.nodes[depth - 1]):

@@ -75,6 +75,7 @@ def _copy_node(source: Nodes, node: int, target: Nodes, to: int) -> None:
     target.value[to] = source.value[node]
     target.prior[to] = source.prior[node]
     target.status[to] = source.status[node]
+    target.choice[to] = source.choice[node]
 
 
 def visits_to_halve(forest: Forest) -> int:

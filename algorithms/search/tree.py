@@ -10,7 +10,7 @@ from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 LANES = 16  # children scored by one vector instruction
 OPEN, PROVEN = 0, 1  # values of `Nodes.status`
 WORST = -1e30  # a score that is never chosen over a real one
-NODE_BYTES = 19
+NODE_BYTES = 20
 _NODES_PER_SIMULATION = 24  # about 9 on average, but 70 after a free move
 
 
@@ -24,6 +24,7 @@ class Nodes(NamedTuple):
     value: Array  # float32: mean result, -1..1, for the player who moved here
     prior: Array  # float32: the network's probability of the move; in UCT, 1 / √visits
     status: Array  # uint8: PROVEN once `value` is exact
+    choice: Array  # uint8: in PUCT, which of its children the next simulation takes
 
 
 TREE = np.dtype(
@@ -33,6 +34,7 @@ TREE = np.dtype(
         ("limit", np.uint32),
         ("simulations", np.int32),  # started so far
         ("budget", np.int32),  # stop when `simulations` gets here
+        ("draw_cost", np.float32),  # what contempt took from the root's value, on average
         ("noise", np.float32, (MAX_ACTIONS,)),  # [child of the root]: for exploring in self-play
     ]
 )
@@ -56,7 +58,7 @@ def capacity_for(simulations: int, memory: int = 2**32) -> int:
 def new_forest(like: Array, count: int, capacity: int) -> Forest:
     """Room for `count` trees of the game that `like` is a record of. Unused pages cost nothing."""
     stride = capacity + LANES  # a vector may reach past the last child
-    dtypes = (np.uint8, np.uint8, np.uint32, np.int32, np.float32, np.float32, np.uint8)
+    dtypes = (np.uint8, np.uint8, np.uint32, np.int32, np.float32, np.float32, np.uint8, np.uint8)
     trees = np.zeros(count, TREE)
     trees["root"] = np.arange(count) * stride
     trees["limit"] = trees["root"] + capacity
@@ -69,7 +71,7 @@ def plant(forest: Forest, positions: Array, budget: int) -> None:
     """Clear a tree for each of `positions`, and leave any other trees idle."""
     for index, tree in enumerate(forest.trees):
         tree.free = tree.root + 1
-        tree.simulations = 0
+        tree.simulations = tree.draw_cost = 0
         tree.budget = budget if index < len(positions) else -1
         _clear(forest.nodes, tree.root)
         if index < len(positions):
@@ -128,23 +130,31 @@ def back_up(nodes: Nodes, path: Record, value: float) -> None:
 
 
 @inline
+def verdict(nodes: Nodes, node: Int) -> int:
+    """1 for a proven win, -1 for a proven loss, and otherwise 0."""
+    return int(nodes.value[node]) if nodes.status[node] == PROVEN else 0
+
+
+@inline
 def best_child(nodes: Nodes, node: Int) -> Int:
     """The most visited child, unless proofs know better. Ties go by value, then by prior."""
     best, best_rank = -1, (-2, 0, np.float32(0), np.float32(0))
     for child in children(nodes, node):
-        is_proven = nodes.status[child] == PROVEN
-        verdict = int(nodes.value[child]) if is_proven else 0
-        rank: Any = (verdict, np.int64(nodes.visits[child]), nodes.value[child], nodes.prior[child])
+        visits = np.int64(nodes.visits[child])
+        rank: Any = (verdict(nodes, child), visits, nodes.value[child], nodes.prior[child])
         if rank > best_rank:
             best, best_rank = child, rank
     return best
 
 
 @inline
-def root_value(nodes: Nodes, root: Int) -> float:
-    """For the mover: the value of the move that it would play."""
-    child = best_child(nodes, root)
-    return float(nodes.value[child] if nodes.visits[child] else -nodes.value[root])
+def root_value(nodes: Nodes, tree: Record) -> float:
+    """For the mover: the value of the move that it would play, with a draw counting 0."""
+    child = best_child(nodes, tree.root)
+    if nodes.status[child] == PROVEN:
+        return float(verdict(nodes, child))
+    value = nodes.value[child] if nodes.visits[child] else -nodes.value[tree.root]
+    return min(max(float(value + tree.draw_cost), -1.0), 1.0)
 
 
 @inline
@@ -153,11 +163,9 @@ def write_visit_shares(nodes: Nodes, root: Int, shares: Array) -> None:
     for action in range(len(shares)):
         shares[action] = 0
     best = best_child(nodes, root)
-    is_won = nodes.status[best] == PROVEN and nodes.value[best] > 0
     total = 0.0
     for child in children(nodes, root):
-        is_lost = nodes.status[child] == PROVEN and nodes.value[child] < 0
-        if (is_won or is_lost) and nodes.value[child] < nodes.value[best]:
+        if verdict(nodes, child) < verdict(nodes, best):
             continue
         share = nodes.visits[child] if nodes.visits[best] else nodes.prior[child]
         shares[nodes.action[child]] = share
@@ -176,4 +184,4 @@ def summarise(forest: Forest, index: int, shares: Array, line: Array) -> tuple[f
         node = best_child(nodes, node)
         line[length] = nodes.action[node]
         length += 1
-    return root_value(nodes, root), length
+    return root_value(nodes, forest.trees[index]), length

@@ -15,7 +15,7 @@ POSITIONS = ROOT / "tests" / "data" / "positions"
 SEARCH_SIZE = 50_000  # simulations in a timed search
 EQUAL_TIME = "seconds=0.01"
 # The baseline for networks: 256 units and no tactical inputs, trained for eight minutes.
-PLAIN = f"az:checkpoint='{Path(__file__).with_name('plain.safetensors')}'"
+PLAIN = f"az:checkpoint='{Path(__file__).with_name('plain.safetensors')}',contempt=0"
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class CompactAsModel:
 
     def evaluate(self, rows):
         states = [State.from_observation(planes) for planes in self.observations[:rows]]
-        logits, values = compact().evaluate(State.records(states))
+        logits, values, _ = compact().evaluate(State.records(states))
         logits[[state.observe()["action_mask"] == 0 for state in states]] = self.illegal_logit
         self.answers[:rows] = np.column_stack([logits, values])
         self.batches.append(rows)
@@ -69,8 +69,9 @@ def root_children(forest, field):
 
 
 class NaiveNode:
-    def __init__(self, state, prior=1.0):
+    def __init__(self, state, contempt, prior=1.0):
         self.state, self.prior, self.visits, self.mean, self.children = state, prior, 0, 0.0, {}
+        self.contempt = contempt  # the mover's
 
     def score(self, child):
         mean = child.mean if child.visits else -self.mean - 0.2
@@ -80,20 +81,24 @@ class NaiveNode:
         if self.children:
             value = -max(self.children.values(), key=self.score).simulate()
         else:
-            (logits,), (value,) = compact().evaluate(self.state.record())
-            legal, value = self.state.legal_actions(), -value
+            (logits,), (value,), (draw,) = compact().evaluate(self.state.record())
+            legal = self.state.legal_actions()
+            value = -(value - self.contempt * min(draw, 1 - abs(value)))
             priors = np.exp(logits[legal]) / np.exp(logits[legal]).sum()
             self.children = {
-                a: NaiveNode(self.state.play(a), p) for a, p in zip(legal, priors, strict=True)
+                a: NaiveNode(self.state.play(a), -self.contempt, p)
+                for a, p in zip(legal, priors, strict=True)
             }
         self.visits += 1
         self.mean += (value - self.mean) / self.visits
         return value
 
 
-def test_the_kernel_builds_the_tree_of_a_naive_puct():
+@pytest.mark.parametrize("contempt", [0.0, 0.4])
+def test_the_kernel_builds_the_tree_of_a_naive_puct(contempt):
     for state in random_game(0)[0][:15:3]:
-        root, forest = NaiveNode(state), searched(compact(), [state], 200, Settings(1.4, 0.2))
+        root = NaiveNode(state, contempt)
+        forest = searched(compact(), [state], 200, Settings(1.4, 0.2, contempt=contempt))
         for _ in range(201):
             root.simulate()
         expected = [root.children[action].visits for action in root_children(forest, "action")]
@@ -137,17 +142,48 @@ def test_huge_logits_on_illegal_moves_leave_the_priors_alone():
     assert root_children(wild, "prior").sum() == pytest.approx(1)
 
 
-def test_every_proof_equals_the_solved_value():
+@pytest.mark.parametrize("contempt", [0.0, 0.5, -0.5])
+def test_every_proof_equals_the_solved_value(contempt):
     rows = reference("endgames")
-    forest = searched(compact(), [State.from_notation(row["position"]) for row in rows], 2000)
-    proven = [
-        (row, root)
-        for row, root in zip(rows, forest.trees["root"], strict=True)
-        if forest.nodes.status[root] == PROVEN
-    ]
+    states = [State.from_notation(row["position"]) for row in rows]
+    forest = searched(compact(), states, 2000, Settings(contempt=contempt))
+    proven = np.flatnonzero(forest.nodes.status[forest.trees["root"]] == PROVEN)
     assert len(proven) > 100
-    for row, root in proven:
-        assert -forest.nodes.value[root] == int(row["value"])
+    for index in proven:
+        value, found = int(rows[index]["value"]), read_analysis(forest, index, 81)
+        assert -forest.nodes.value[forest.trees["root"][index]] == (value or -contempt)
+        assert found.value == value
+        assert State.move_name(found.action) in rows[index]["best_moves"].split()
+
+
+def test_contempt_makes_draws_rarer():
+    def draws(contempt):
+        players = [AZPolicy(100, contempt=contempt, seed=side) for side in (0, 1)]
+        ends = []
+        for seed in range(60):
+            state = random_game(seed)[0][4]
+            while not state.is_over:
+                state = state.play(players[state.to_move](state))
+            ends.append(state.winner)
+        return ends.count(None)
+
+    assert draws(0.6) < draws(-0.6)
+
+
+def test_reported_values_count_a_draw_as_nothing_whatever_the_contempt():
+    states = [random_game(seed)[0][20] for seed in range(30)]
+    neutral, bold = (
+        np.mean([policy.analyze(state).value for state in states])
+        for policy in (AZPolicy(300, contempt=0, seed=0), AZPolicy(300, contempt=0.4, seed=0))
+    )
+    assert bold == pytest.approx(neutral, abs=0.03)
+
+
+@pytest.mark.parametrize("contempt", [0, 0.3])
+def test_the_other_sides_tree_is_reused_only_without_contempt(contempt):
+    policy = AZPolicy(500, contempt=contempt, seed=0)
+    policy(State().play(policy(State())))
+    assert (policy._thinkers[0]._forest.nodes.visits[0] > 501) == (contempt == 0)
 
 
 @pytest.mark.bounds
@@ -200,7 +236,7 @@ def test_a_long_think_sheds_lines_to_stay_in_its_memory():
 def test_no_simulations_gives_the_networks_own_policy():
     state = State.from_notation(EXAMPLE)
     policy = AZPolicy(0, seed=0)
-    (logits,), (value,) = compact().evaluate(
+    (logits,), (value,), _ = compact().evaluate(
         state.transformed(policy._thinkers[0].symmetry).record()
     )
     found = policy.analyze(state)
@@ -210,7 +246,7 @@ def test_no_simulations_gives_the_networks_own_policy():
     np.testing.assert_allclose(
         found.probabilities[state.legal_actions()], weights / weights.sum(), atol=1e-3
     )
-    assert (found.nodes, found.value) == (0, pytest.approx(value))
+    assert (found.nodes, found.value) == (0, pytest.approx(value, abs=1e-6))
 
 
 @kernel

@@ -47,41 +47,43 @@ def policies(logits):
 @pytest.mark.parametrize("make", [lambda: Network.load(PACKAGED), small_network])
 def test_the_kernel_equals_torch_within_the_stated_tolerance(make):
     network = make()
-    logits, values = CompactEvaluator(network).evaluate(State.records(STATES))
+    logits, values, draws = CompactEvaluator(network).evaluate(State.records(STATES))
     expected_logits, expected_values = torch_answers(network)
     np.testing.assert_allclose(values, expected_values, atol=0.03)
     np.testing.assert_allclose(policies(logits), policies(expected_logits), atol=0.03)
     assert abs(values - expected_values).mean() < 0.003
+    inputs = torch.tensor(compact_inputs("uttt", State.records(STATES))).float()
+    np.testing.assert_allclose(draws, load_module(network).draw_chances(inputs).detach(), atol=0.03)
 
 
 def test_the_incremental_layer_does_not_depend_on_what_came_before():
     evaluator = CompactEvaluator(Network.load(PACKAGED))
-    _, together = evaluator.evaluate(State.records(STATES))
+    _, together, _ = evaluator.evaluate(State.records(STATES))
     assert together.tolist() == [evaluator.evaluate(state.record())[1][0] for state in STATES]
 
 
-def test_a_version_1_network_answers_as_it_did_without_the_tactical_inputs():
+def test_a_version_1_network_ignores_the_tactical_inputs():
     path = DATA / "az-run-v1" / "best.safetensors"
     stored, loaded = safetensors.numpy.load_file(path), Network.load(path).tensors
     inputs = compact_inputs("uttt", State.records(STATES))
-    assert loaded.keys() == stored.keys()
     np.testing.assert_allclose(
         inputs @ loaded["first.weight"].T, inputs[:, :432] @ stored["first.weight"].T, atol=1e-5
     )
 
 
-@pytest.mark.parametrize(("sample", "value"), [("az-run-v1", 0.051129), ("az-run-v2", -0.044224)])
-def test_a_stored_network_gives_the_value_that_it_gave_when_saved(sample, value):
+@pytest.mark.parametrize(
+    ("sample", "expected"), [("az-run-v1", (0.051129, 0.5)), ("az-run-v2", (-0.044224, 0.52634))]
+)
+def test_a_stored_network_answers_as_it_did_when_saved(sample, expected):
     evaluator = CompactEvaluator(Network.load(DATA / sample))
-    assert evaluator.evaluate(State.from_notation(EXAMPLE).record())[1] == pytest.approx(
-        value, abs=1e-4
-    )
+    _, (value,), (draw,) = evaluator.evaluate(State.from_notation(EXAMPLE).record())
+    assert (value, draw) == pytest.approx(expected, abs=1e-4)
 
 
 def test_large_weights_of_one_sign_do_not_overflow():
     network = small_network(hidden=300)
     network.tensors.update({name: abs(tensor) * 30 for name, tensor in network.tensors.items()})
-    logits, _ = CompactEvaluator(network).evaluate(State.records(STATES))
+    logits, _, _ = CompactEvaluator(network).evaluate(State.records(STATES))
     np.testing.assert_allclose(
         logits[logits != 0], torch_answers(network)[0][logits != 0], rtol=0.05
     )

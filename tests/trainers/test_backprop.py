@@ -3,12 +3,13 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import binary_cross_entropy
 
 from algorithms.networks.features import CEILING
 from algorithms.networks.modules import CompactModule
 from tests.helpers import RULE_SETS, compact_inputs, random_game
 from trainers.az.autograd import TorchBackward
-from trainers.az.backprop import CompactBackward
+from trainers.az.backprop import DRAW_WEIGHT, CompactBackward
 from trainers.az.buffer import Samples
 from trainers.az.config import LearnerConfig
 from uttt_env import State
@@ -20,10 +21,11 @@ def random_batch(size, rng):
     states = [STATES[index] for index in rng.integers(len(STATES), size=size)]
     masks = np.array([state.observe()["action_mask"] for state in states])
     shares = (rng.integers(1, 256, masks.shape) * masks).astype(np.uint8)
-    return Samples(State.records(states), shares, rng.uniform(-1, 1, size).astype("f"))
+    values, draws = rng.uniform(-1, 1, size), rng.choice([0, 0.5, 1], size)
+    return Samples(State.records(states), shares, values.astype("f"), draws.astype("f"))
 
 
-def by_autograd(module, batch, config):
+def by_autograd(module, batch, config, draw_weight=DRAW_WEIGHT):
     inputs = torch.tensor(compact_inputs("uttt", batch.positions)).float()
     logits, values = module(inputs)
     log_policy = logits.masked_fill(torch.tensor(batch.policies == 0), -1e4).log_softmax(dim=1)
@@ -32,9 +34,11 @@ def by_autograd(module, batch, config):
     value_loss = (values - torch.tensor(batch.values)).square().mean()
     activity = module.first(inputs).clamp(0, CEILING).mean()
     loss = policy_loss + config.value_weight * value_loss + config.sparsity * activity
+    draw_loss = binary_cross_entropy(module.draw_chances(inputs), torch.tensor(batch.draws))
+    loss += draw_weight * draw_loss
     entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
     gradients = torch.autograd.grad(loss, list(module.parameters()))
-    return [policy_loss.item(), value_loss.item(), entropy.item()], gradients
+    return [policy_loss.item(), value_loss.item(), entropy.item(), draw_loss.item()], gradients
 
 
 @pytest.mark.bounds
@@ -59,8 +63,8 @@ def test_torchs_gradients_for_any_module_follow_the_same_loss():
     module, config = CompactModule("uttt", 16), LearnerConfig(sparsity=0)
     batch = random_batch(50, np.random.default_rng(0))
     inputs = torch.tensor(compact_inputs("uttt", batch.positions)).float()
-    losses, gradients = by_autograd(module, batch, config)
+    losses, gradients = by_autograd(module, batch, config, draw_weight=0)
     module.register_forward_pre_hook(lambda *_: inputs)  # in place of the observations
     backward = TorchBackward(module, "uttt", config, torch.device("cpu"))
-    assert backward(batch).tolist() == pytest.approx(losses, rel=1e-4)
-    torch.testing.assert_close([each.grad for each in module.parameters()], gradients)
+    assert backward(batch).tolist() == pytest.approx(losses[:3], rel=1e-4)
+    torch.testing.assert_close([each.grad for each in module.parameters()][:-2], gradients[:-2])

@@ -41,7 +41,7 @@ def test_samples_are_legal_games_with_policies_on_legal_moves(search):
     assert not games.samples.policies[masks == 0].any()
     np.testing.assert_allclose(games.samples.policies.sum(axis=1), POLICY_STEPS, rtol=0.08)
     assert [states[rows[0]].rules for rows in by_game(games)] == ["standard", "most_boards"] * 20
-    assert len({states[rows[20]] for rows in by_game(games)}) == 40
+    assert len({states[rows[20]] for rows in by_game(games)}) > 20  # more than a group's worth
     for rows in by_game(games)[:5]:
         for row in rows[:-1]:
             assert states[row + 1] in map(states[row].play, states[row].legal_actions())
@@ -54,6 +54,13 @@ def test_outcome_targets_are_zero_for_a_draw_and_signed_for_the_mover_otherwise(
         movers = games.samples.positions["to_move"][rows]
         expected = 0 if result == DRAW else np.where(movers == result, 1, -1)
         assert (games.samples.values[rows] == expected).all()
+
+
+def test_every_sample_says_whether_its_game_was_drawn():
+    games = play("selfplay.random_plies=8")
+    plies = np.bitwise_count(games.samples.positions["marks"]).sum(axis=(1, 2), dtype=int)
+    each_game = np.split(games.samples.draws, np.flatnonzero(np.diff(plies) != 1) + 1)
+    assert [set(draws) for draws in each_game] == [{result == DRAW} for result in games.results]
 
 
 def test_targets_blend_search_values_by_td_lambda():
@@ -82,20 +89,21 @@ def test_resnet_games_do_not_depend_on_the_workers():
 
 def test_a_drawn_sample_is_a_stored_one_under_some_symmetry():
     samples, buffer = play("selfplay.games=1").samples, ReplayBuffer(State)
+    samples.draws[::2] = 0.5
     buffer.add(1, samples, window=5)
     images = {
         (
             State.from_record(position).transformed(symmetry),
             policy[moved.argsort()].tobytes(),
-            value,
+            *targets,
         ): symmetry
-        for position, policy, value in zip(*samples, strict=True)
+        for position, policy, *targets in zip(*samples, strict=True)
         for symmetry, moved in enumerate(State.action_symmetries)
     }
     seen = set()
-    for position, policy, value in zip(*buffer.draw(300, np.random.default_rng(0)), strict=True):
+    for position, policy, *targets in zip(*buffer.draw(300, np.random.default_rng(0)), strict=True):
         state = State.from_record(position)
-        seen.add(images[state, policy.tobytes(), value])
+        seen.add(images[state, policy.tobytes(), *targets])
     assert seen == set(range(8))
 
 

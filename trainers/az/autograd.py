@@ -14,8 +14,9 @@ _ILLEGAL_LOGIT = -1e4
 
 
 class TorchBackward:
-    """Called with a batch, it sets the module's gradients and returns the policy's mean loss, the
-    value's, and the policy's entropy."""
+    """Called with a batch, it sets the module's gradients and returns the mean losses."""
+
+    curves = ("policy_loss", "value_loss", "entropy")
 
     def __init__(
         self, module: nn.Module, game: str, config: LearnerConfig, device: torch.device

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from algorithms.networks.compact import BLOCK
+from algorithms.networks.compact import BLOCK, sigmoid
 from algorithms.networks.features import CEILING, LIST_SIZE, MAX_HIDDEN, VALUE_UNITS, list_inputs
 from algorithms.networks.modules import CompactModule
 from algorithms.search.budget import check_cancelled
@@ -25,7 +25,8 @@ from uttt_env.kernels.intrinsics import lowest_bit, scratch
 
 _CHUNK = 512  # samples at a time: one block of their hidden units stays in the cache
 _FLAG_LANES = 64
-_POLICY_LOSS, _VALUE_LOSS, _ENTROPY = range(3)
+_POLICY_LOSS, _VALUE_LOSS, _ENTROPY, _DRAW_LOSS = range(4)
+DRAW_WEIGHT = 0.5  # of the draw head's cross-entropy, beside the policy loss
 
 
 class _Weights(NamedTuple):
@@ -39,12 +40,14 @@ class _Weights(NamedTuple):
     second_bias: Any
     value: Any
     value_bias: Any
+    draw: Any
+    draw_bias: Any
 
     @classmethod
     def zeros(cls, inputs: int, hidden: int, actions: int) -> "_Weights":
         blocks, units = math.ceil(hidden / BLOCK), VALUE_UNITS
         shapes = [(blocks, inputs, BLOCK), (blocks * BLOCK,), (actions, blocks * BLOCK), (actions,)]
-        shapes += [(blocks * BLOCK, units), (units,), (units,), (1,)]
+        shapes += [(blocks * BLOCK, units), (units,), (units,), (1,), (units,), (1,)]
         return cls(*(torch.zeros(shape).numpy() for shape in shapes))  # torch aligns its memory
 
     def paired_with(self, tensors: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
@@ -56,6 +59,7 @@ class _Weights(NamedTuple):
             policy=ours.policy[:, :hidden],
             second=ours.second[:hidden].T,
             value=ours.value[None],
+            draw=ours.draw[None],
         )
         first = [(block[:, : len(theirs)].T, theirs) for block, theirs in blocks]
         return first + list(zip(rest[1:], tensors[1:], strict=True))
@@ -65,7 +69,7 @@ class _Workspace(NamedTuple):
     """One thread's memory."""
 
     gradients: _Weights
-    losses: Array  # float64: sums, by _POLICY_LOSS, _VALUE_LOSS and _ENTROPY
+    losses: Array  # float64: sums, in the order of `CompactBackward.curves`
     hidden: Array  # float32 [block, sample, unit]: the activations, and then their gradients
     inputs: Array  # uint16 [sample, ...]: the inputs that are set
     input_counts: Array
@@ -78,23 +82,26 @@ class _Prices(NamedTuple):
 
     policy: np.float32
     value: np.float32
+    draw: np.float32
     activity: np.float32
 
 
 class CompactBackward:
     """Called with a batch, it sets the module's gradients and returns the mean losses."""
 
+    curves = ("policy_loss", "value_loss", "entropy", "draw_loss")
+
     def __init__(self, module: CompactModule, config: LearnerConfig) -> None:
         hidden, inputs = module.first.weight.shape
         shape = inputs, hidden, module.policy.out_features
         self._weights = _Weights.zeros(*shape)
-        self._terms = np.array([1, config.value_weight, config.sparsity / hidden], np.float32)
+        self._terms = np.array([1, config.value_weight, DRAW_WEIGHT, config.sparsity / hidden], "f")
         self._workers = Workers(config.threads)
         torch.set_num_threads(1)  # or torch's idle threads would spin beside ours
         self._spaces = [
             _Workspace(
                 _Weights.zeros(*shape),
-                np.zeros(3),
+                np.zeros(len(self.curves)),
                 torch.zeros(len(self._weights.first), _CHUNK, BLOCK).numpy(),
                 *_lists(_CHUNK, LIST_SIZE),
                 *_lists(inputs, _CHUNK),
@@ -206,7 +213,9 @@ def _run_heads(
         simd.store(slopes, at, active * 0 + prices.activity)  # the same in every lane
     position, shares = batch.positions[sample], batch.policies[sample]
     _run_policy_head(weights, space, hidden, slopes, position, shares, prices.policy)
-    _run_value_head(weights, space, hidden, slopes, batch.values[sample], prices.value)
+    _run_value_heads(
+        weights, space, hidden, slopes, batch.values[sample], batch.draws[sample], prices
+    )
     for at in range(0, width, BLOCK):
         active = simd.load(hidden, at, BLOCK)
         unclipped = active * (active * -1 + CEILING)  # zero at either end of the range
@@ -251,8 +260,14 @@ def _run_policy_head(
 
 
 @inline
-def _run_value_head(
-    weights: _Weights, space: _Workspace, hidden: Array, slopes: Array, target: float, price: Any
+def _run_value_heads(
+    weights: _Weights,
+    space: _Workspace,
+    hidden: Array,
+    slopes: Array,
+    target: float,
+    drawn: float,
+    prices: _Prices,
 ) -> None:
     live, count = scratch(MAX_HIDDEN, np.uint16), 0
     for at in range(0, len(hidden), _FLAG_LANES):
@@ -264,14 +279,24 @@ def _run_value_head(
     units = simd.load(weights.second_bias, 0, VALUE_UNITS)
     for unit in live[:count]:
         units += simd.load(weights.second[unit], 0, VALUE_UNITS) * hidden[unit]
-    units, last = simd.maximum(units, 0), simd.load(weights.value, 0, VALUE_UNITS)
-    value = math.tanh(simd.total(units * last) + weights.value_bias[0])
+    units = simd.maximum(units, 0)
+    to_value = simd.load(weights.value, 0, VALUE_UNITS)
+    to_draw = simd.load(weights.draw, 0, VALUE_UNITS)
+    value = math.tanh(simd.total(units * to_value) + weights.value_bias[0])
+    draw = sigmoid(simd.total(units * to_draw) + weights.draw_bias[0])
     space.losses[_VALUE_LOSS] += (value - target) ** 2
+    space.losses[_DRAW_LOSS] -= drawn * math.log(draw + 1e-30) + (1 - drawn) * math.log(
+        1 - draw + 1e-30
+    )
 
-    gradients, slope = space.gradients, 2 * (value - target) * (1 - value * value) * price
-    gradients.value_bias[0] += slope
-    simd.add_to(gradients.value, 0, units * slope)
-    unit_slopes = simd.where_positive(units, last * slope, 0)
+    gradients = space.gradients
+    value_slope = 2 * (value - target) * (1 - value * value) * prices.value
+    draw_slope = (draw - drawn) * prices.draw
+    gradients.value_bias[0] += value_slope
+    gradients.draw_bias[0] += draw_slope
+    simd.add_to(gradients.value, 0, units * value_slope)
+    simd.add_to(gradients.draw, 0, units * draw_slope)
+    unit_slopes = simd.where_positive(units, to_value * value_slope + to_draw * draw_slope, 0)
     simd.add_to(gradients.second_bias, 0, unit_slopes)
     for unit in live[:count]:
         slopes[unit] += simd.total(simd.load(weights.second[unit], 0, VALUE_UNITS) * unit_slopes)

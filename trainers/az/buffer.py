@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from algorithms.search.puct import UNKNOWN_DRAW
 from algorithms.tensor_files import TensorFormat
 from uttt_env.errors import InputError
 from uttt_env.games.operations import transform
@@ -15,13 +16,14 @@ from uttt_env.kernels.compiler import Array, kernel
 
 POLICY_STEPS = 255  # a probability is kept in one byte
 # Positions are stored as the bytes of the game's record, so a new layout needs a new version.
-FORMAT = TensorFormat("uttt-samples", version=1, size_limit=2**40)
+FORMAT = TensorFormat("uttt-samples", version=2, size_limit=2**40)
 
 
 class Samples(NamedTuple):
     positions: Array  # the game's records [sample]
     policies: Array  # uint8 [sample, action]
     values: Array  # float32 [sample]: for the mover
+    draws: Array  # float32 [sample]: 1 if the game was drawn, and otherwise 0
 
     @classmethod
     def joined(cls, parts: Sequence["Samples"]) -> "Samples":
@@ -39,18 +41,20 @@ class Samples(NamedTuple):
     @classmethod
     def load(cls, path: Path, kind: type[BoardState]) -> "Samples":
         header, tensors = FORMAT.load(path)
-        count = len(tensors.get("values", ()))
+        if header.get("checksums") not in (None, _checksums(tensors)):  # kernels trust the bytes
+            raise InputError(f"{path}: damaged, since its checksums do not match")
+        count = np.size(tensors.get("values", ()))
+        tensors.setdefault("draws", np.full(count, UNKNOWN_DRAW, np.float32))  # version 1 had none
         expected = {
             "positions": ((count, kind.start.itemsize), np.uint8),
             "policies": ((count, kind.num_actions), np.uint8),
             "values": ((count,), np.float32),
+            "draws": ((count,), np.float32),
         }
         if {name: (got.shape, got.dtype) for name, got in tensors.items()} != expected:
             raise InputError(f"{path}: these are not samples of {kind.game}")
-        if header.get("checksums") not in (None, _checksums(tensors)):  # kernels trust the bytes
-            raise InputError(f"{path}: damaged, since its checksums do not match")
         positions = tensors["positions"].view(kind.start.dtype).ravel()
-        return cls(positions, tensors["policies"], tensors["values"])
+        return cls(positions, tensors["policies"], tensors["values"], tensors["draws"])
 
 
 def _checksums(tensors: dict[str, Array]) -> dict[str, int]:
@@ -78,6 +82,7 @@ class ReplayBuffer:
             np.empty(count, self._kind.start.dtype),
             np.empty((count, moves.shape[1]), np.uint8),
             np.empty(count, np.float32),
+            np.empty(count, np.float32),
         )
         sizes = np.array([len(part.values) for part in parts])
         shares = np.split(
@@ -100,4 +105,4 @@ def _fill(
         source, target = samples.policies[pick], batch.policies[row]
         for action, moved in enumerate(moves[symmetry]):
             target[moved] = source[action]
-        batch.values[row] = samples.values[pick]
+        batch.values[row], batch.draws[row] = samples.values[pick], samples.draws[pick]

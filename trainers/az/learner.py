@@ -19,7 +19,6 @@ from uttt_env.errors import Failure
 from uttt_env.kernels.compiler import Array
 
 _SAMPLES_AT_ONCE = 2**15  # drawn together, since a draw visits every iteration's arrays
-_LOSSES = ("train/policy_loss", "train/value_loss", "train/entropy")
 
 
 class Learner:
@@ -47,9 +46,9 @@ class Learner:
         new_positions = len(buffer.by_iteration[iteration].values)
         steps = max(1, round(config.samples_per_position * new_positions / config.batch_size))
         self._optimiser.param_groups[0]["lr"] = self.learning_rate(iteration)
-        totals = torch.zeros(len(_LOSSES), device=self._device)
         with torch.random.fork_rng(devices=[]), closing(self._backward()) as backward:
             torch.manual_seed(seed)  # for a custom module with dropout
+            totals = torch.zeros(len(backward.curves), device=self._device)
             for batch in self._batches(buffer, steps, seed):
                 totals += backward(batch)
                 self._optimiser.step()
@@ -58,7 +57,8 @@ class Learner:
                 f"the loss stopped being finite in iteration {iteration}. The run is kept as it "
                 "was before; resume it with a lower learner.learning_rate"
             )
-        return dict(zip(_LOSSES, (totals / steps).tolist(), strict=True)) | {
+        losses = zip(backward.curves, (totals / steps).tolist(), strict=True)
+        return {f"train/{name}": mean for name, mean in losses} | {
             "train/learning_rate": self.learning_rate(iteration),
             "train/buffer_positions": len(buffer),
             "train/samples_per_second": steps * config.batch_size / (time.perf_counter() - started),

@@ -26,7 +26,15 @@ from trainers.az.buffer import POLICY_STEPS, Samples
 from trainers.az.players import Players
 from trainers.workers import Workers
 from uttt_env.games import board_class
-from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES, ONGOING, outcome, play, play_random
+from uttt_env.games.operations import (
+    DRAW,
+    MAX_ACTIONS,
+    MAX_PLIES,
+    ONGOING,
+    outcome,
+    play,
+    play_random,
+)
 from uttt_env.kernels.compiler import Array, inline, kernel
 from uttt_env.kernels.intrinsics import copy_of, scratch
 from uttt_env.kernels.rng import derive_seed, new_rng, random_below, random_fraction
@@ -103,7 +111,8 @@ class SelfPlayer:
         _blend_values(group, opening_plies, config.td_lambda)
         ply = np.arange(MAX_PLIES)
         kept = (ply >= opening_plies[:, None]) & (ply < group.plies[:, None])
-        samples = Samples(group.positions[kept], group.policies[kept], group.values[kept])
+        draws = np.repeat(group.now["result"] == DRAW, kept.sum(axis=1)).astype(np.float32)
+        samples = Samples(group.positions[kept], group.policies[kept], group.values[kept], draws)
         return Games(samples, group.now["result"].copy(), group.plies, simulations)
 
     def close(self) -> None:
@@ -157,7 +166,7 @@ def _move(
                 action = _sample(policy, rng)
 
         group.positions[game, ply] = group.now[game]
-        group.values[game, ply] = root_value(nodes, tree.root)
+        group.values[game, ply] = root_value(nodes, tree)
         for other, share in enumerate(policy):
             group.policies[game, ply, other] = round(share * POLICY_STEPS)
         play(group.now[game], action)

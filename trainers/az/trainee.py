@@ -24,12 +24,12 @@ class Trainee:
         self.learner = Learner(config, module, derive_seed(config.seed, 0))
         self.buffer = ReplayBuffer(kind)
         self.best = self.learner.snapshot()
-        if saved := _up_to_date(config, run.saved_tensors):
+        if saved := run.saved_tensors:
             latest, self.best = (
-                Network(config.game, config.network, _under(name, saved))
+                Network.from_stored(config.game, config.network, _under(name, saved))
                 for name in ("learner", "best")
             )
-            self.learner.restore(latest, _under("optimiser", saved))
+            self.learner.restore(latest, _optimiser_state(config, saved))
             for iteration in saved["replay"].tolist():
                 path = run.numbered_path("replay", iteration)
                 self.buffer.by_iteration[iteration] = Samples.load(path, kind)
@@ -58,12 +58,11 @@ class Trainee:
                 path.unlink()
 
 
-def _up_to_date(config: AZConfig, saved: Mapping[str, Array]) -> dict[str, Array]:
-    tensors = dict(saved)
+def _optimiser_state(config: AZConfig, saved: Mapping[str, Array]) -> dict[str, Array]:
+    tensors = _under("optimiser", saved)
     if config.network.kind == "compact":
-        for name in ("learner/first.weight", "best/first.weight", "optimiser/0.exp_avg"):
-            add_tactical_inputs(config.game, tensors, name)
-        add_tactical_inputs(config.game, tensors, "optimiser/0.exp_avg_sq", "mean")  # or steps leap
+        add_tactical_inputs(config.game, tensors, "0.exp_avg")
+        add_tactical_inputs(config.game, tensors, "0.exp_avg_sq", "mean")  # or steps leap
     return tensors
 
 

@@ -27,12 +27,12 @@ COMPLETING_CELLS = np.bitwise_or.reduce((_IN_LINE == 2) * (LINES & ~_MARKS[:, No
 COMPLETING_CELLS = COMPLETING_CELLS.astype(np.uint16)  # cells that would finish a line
 LINES_WITH_TWO = np.packbits(_IN_LINE == 2, axis=1).ravel()  # one bit a line
 LINES_TOUCHED = np.packbits(_IN_LINE > 0, axis=1).ravel()
-_HAS_LINE_BIT = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)  # [lines, line]
-CELLS_ON_LINES = np.bitwise_or.reduce(
-    _HAS_LINE_BIT * np.array(LINES, np.uint16), axis=1
-)  # by bits of lines
 NTH_CELL = np.zeros((512, 16), np.uint8)  # [marks, n]; padded, to index by a shift
 NTH_CELL[:, :9] = np.argsort(-_BITS, axis=1, kind="stable")
+
+# Indexed by eight bits of lines.
+_LINE_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)  # [lines, line]
+CELLS_ON_LINES = np.bitwise_or.reduce(_LINE_BITS * np.array(LINES, np.uint16), axis=1)
 
 CELL_SYMMETRIES = grid_symmetries(3)
 MARK_SYMMETRIES = ((1 << CELL_SYMMETRIES.astype(int)) @ _BITS.T).astype(np.uint16, order="C")
