@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.search import puct
 from algorithms.search.budget import check_cancelled
-from algorithms.search.tree import OPEN, PATH, Forest, Nodes, back_up
+from algorithms.search.tree import OPEN, PATH, Forest, Nodes
 from uttt_env.errors import Failure
 from uttt_env.games import board_class
 from uttt_env.games.operations import observe
@@ -67,13 +67,14 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
     for row in range(rows):
         path, answer = batch.paths[row], batch.answers[row]
         puct.expand(forest, batch.trees[row], settings, path, batch.leaves[row], answer)
-        tree = forest.trees[batch.trees[row]]
-        value = puct.with_contempt(tree, settings, path, -answer[-1], puct.UNKNOWN_DRAW)
+        tree, value, draw = forest.trees[batch.trees[row]], -answer[-1], puct.UNKNOWN_DRAW
         if width > 1:
-            _correct_loss(forest.nodes, path, value)
+            _correct_loss(
+                forest.nodes, path, puct.charge_for_draw(tree, settings, path, value, draw)
+            )
+            puct.choose_ahead(forest.nodes, settings, path)
         else:
-            back_up(forest.nodes, path, value)
-        puct.choose_ahead(forest.nodes, settings, path)
+            puct.ascend(forest.nodes, tree, settings, path, value, draw)
 
     row = 0
     for index, tree in enumerate(forest.trees):

@@ -22,7 +22,7 @@ from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
-FORMAT = TensorFormat("uttt-network", version=2)
+FORMAT = TensorFormat("uttt-network", version=3)
 PACKAGED = Path(__file__).with_name("pretrained.safetensors")
 
 lower_case: Callable[[object], object] = lambda name: str(name).strip().lower()  # noqa: E731
@@ -69,7 +69,7 @@ class Network:
 
     @classmethod
     def from_stored(cls, game: str, architecture: Architecture, tensors: dict[str, Array]) -> Self:
-        """Version 1 had no tactical inputs and no draw head. Zeros change none of its answers."""
+        """Version 2 had no draw head, and version 1 no tactical inputs either: zeros fill in."""
         if architecture.kind == "compact" and "draw.weight" not in tensors:
             tensors = tensors | {
                 "draw.weight": np.zeros((1, VALUE_UNITS), np.float32),

@@ -28,7 +28,7 @@ from algorithms.networks.features import (
 )
 from algorithms.search import puct
 from algorithms.search.budget import check_cancelled
-from algorithms.search.tree import PATH, Forest, back_up
+from algorithms.search.tree import PATH, Forest
 from uttt_env.games.operations import MAX_ACTIONS, legal_moves
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
@@ -220,8 +220,7 @@ def _search(
             if puct.descend(forest, index, settings, path, leaf):
                 value, draw = evaluate(layers, memory, leaf[0], logits)
                 puct.expand(forest, index, settings, path, leaf[0], logits)
-                back_up(forest.nodes, path, puct.with_contempt(tree, settings, path, -value, draw))
-                puct.choose_ahead(forest.nodes, settings, path)
+                puct.ascend(forest.nodes, tree, settings, path, -value, draw)
             allowance -= 1
             if not allowance:
                 return False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -17,7 +17,7 @@ from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Explor
 from algorithms.search import reuse
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
-from algorithms.search.tree import PROVEN, Nodes, capacity_for, new_forest, plant
+from algorithms.search.tree import PROVEN, Nodes, best_value, capacity_for, new_forest, plant
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS
@@ -132,6 +132,7 @@ class AZPolicy(Policy):
         """Load every kernel before any clock runs."""
         thinker, start = self._fresh_thinkers()[0], self._kind()
         thinker.think(start.play(thinker.think(start, Budget(1)).action), Budget(1))
+        thinker.outlook()
 
     def _think(self, thinkers: list["_Thinker"], situation: Situation) -> Analysis:
         state = playable_state(situation, self.game)
@@ -150,8 +151,8 @@ class AZPolicy(Policy):
             wait(others)
             thinkers[:] = self._fresh_thinkers()
             raise
-        proven = [found for found, by in zip(analyses, thinkers, strict=True) if by.has_proof]
-        best = max(proven or analyses, key=lambda found: cast(float, found.value))
+        outlooks = [thinker.outlook() for thinker in thinkers]
+        best = analyses[outlooks.index(max(outlooks))]
         return replace(best, nodes=sum(found.nodes for found in analyses))
 
 
@@ -184,6 +185,10 @@ class _Thinker:
     @property
     def has_proof(self) -> bool:
         return bool(self._forest.nodes.status[0] == PROVEN)
+
+    def outlook(self) -> tuple[bool, float]:
+        """What trees are ranked by: a proof, and then the best move's value with contempt."""
+        return self.has_proof, best_value(self._forest.nodes, 0)
 
     def think(self, state: BoardState, budget: Budget) -> Analysis:
         self._move_root_to(state.transformed(self.symmetry))

@@ -1,6 +1,6 @@
-"""AlphaZero's search, in two halves: `descend` to a leaf, and `expand` it with a network's answer.
+"""AlphaZero's search: `descend` to a leaf, `expand` it with a network's answer, and `ascend`.
 
-An evaluator goes between the two. Wins, draws and losses that the tree proves are backed up as
+An evaluator goes after the first step. Wins, draws and losses that the tree proves are backed up as
 exact values, and a search ends early once its root is proven. With contempt, a draw counts a little
 against the mover at the root, who then keeps the game open where that costs little.
 """
@@ -39,7 +39,7 @@ class Settings(NamedTuple):
     noise_fraction: float = 0.0  # the share of the root's prior that the tree's noise replaces
     gumbel_moves: int = 0  # above 0, the root runs sequential halving over this many moves
     gumbel_scale: float = 1.0  # c_scale
-    contempt: float = 0.0  # a draw is worth minus this to the mover at the root
+    contempt: float = 0.0  # what a draw costs the mover at the root: less than a loss, which is 1
 
 
 @inline
@@ -80,23 +80,30 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     if nodes.status[node] == OPEN:
         return True
     result = verdict(nodes, node)
-    back_up(nodes, path, with_contempt(tree, settings, path, result, result == 0))
-    choose_ahead(nodes, settings, path)
+    ascend(nodes, tree, settings, path, result, 1 - abs(result))
     return False
 
 
 @inline
-def with_contempt(tree: Record, settings: Settings, path: Record, value: Any, draw: Any) -> float:
-    """The `value` for whoever moved into the leaf, once its chance of a `draw` is paid for."""
+def ascend(
+    nodes: Nodes, tree: Record, settings: Settings, path: Record, value: Any, draw: Any
+) -> None:
+    """End a simulation with the `value` for whoever moved into the leaf, and a `draw`'s chance."""
+    back_up(nodes, path, charge_for_draw(tree, settings, path, value, draw))
+    choose_ahead(nodes, settings, path)
+
+
+@inline
+def charge_for_draw(tree: Record, settings: Settings, path: Record, value: Any, draw: Any) -> float:
+    """Return the `value` with contempt, and note the cost under the path's first move."""
     draw = min(draw, 1 - abs(value))
-    cost = np.float32(settings.contempt * draw)
-    tree.draw_cost += (cost - tree.draw_cost) / np.float32(max(tree.simulations, 1))
+    tree.draw_costs[path.nodes[min(1, path.length - 1)] - tree.root] += settings.contempt * draw
     return value + draw * _draw_value(settings, path)
 
 
 @inline
 def choose_ahead(nodes: Nodes, settings: Settings, path: Record) -> None:
-    """Choose the next child of each node on a path whose statistics have changed.
+    """Choose the next child of each node on a path. It must follow any change to their statistics.
 
     On the way down, each level would wait for the one above. Here the processor overlaps them.
     """
@@ -179,7 +186,7 @@ def _scores(nodes: Nodes, node: Int, offset: int, weight: Any, untried_value: An
 
 @inline
 def _draw_value(settings: Settings, path: Record) -> float:
-    """For whoever moved into the leaf."""
+    """For whoever moved into the leaf: on a path of even length, the mover at the root."""
     return settings.contempt if path.length & 1 else -settings.contempt
 
 

@@ -34,7 +34,7 @@ TREE = np.dtype(
         ("limit", np.uint32),
         ("simulations", np.int32),  # started so far
         ("budget", np.int32),  # stop when `simulations` gets here
-        ("draw_cost", np.float32),  # what contempt took from the root's value, on average
+        ("draw_costs", np.float32, (1 + MAX_ACTIONS,)),  # [root, then child]: all contempt took
         ("noise", np.float32, (MAX_ACTIONS,)),  # [child of the root]: for exploring in self-play
     ]
 )
@@ -71,7 +71,9 @@ def plant(forest: Forest, positions: Array, budget: int) -> None:
     """Clear a tree for each of `positions`, and leave any other trees idle."""
     for index, tree in enumerate(forest.trees):
         tree.free = tree.root + 1
-        tree.simulations = tree.draw_cost = 0
+        tree.simulations = 0
+        for move in range(len(tree.draw_costs)):
+            tree.draw_costs[move] = 0
         tree.budget = budget if index < len(positions) else -1
         _clear(forest.nodes, tree.root)
         if index < len(positions):
@@ -147,14 +149,22 @@ def best_child(nodes: Nodes, node: Int) -> Int:
     return best
 
 
+@kernel
+def best_value(nodes: Nodes, root: Int) -> float:
+    """For the mover: the value of the move that it would play, as the search counts it."""
+    child = best_child(nodes, root)
+    return float(nodes.value[child] if nodes.visits[child] else -nodes.value[root])
+
+
 @inline
 def root_value(nodes: Nodes, tree: Record) -> float:
-    """For the mover: the value of the move that it would play, with a draw counting 0."""
+    """`best_value` with a draw counting 0, if all the tree's simulations came after `plant`."""
     child = best_child(nodes, tree.root)
     if nodes.status[child] == PROVEN:
         return float(verdict(nodes, child))
-    value = nodes.value[child] if nodes.visits[child] else -nodes.value[tree.root]
-    return min(max(float(value + tree.draw_cost), -1.0), 1.0)
+    visits = nodes.visits[child]
+    cost = tree.draw_costs[child - tree.root] / visits if visits else tree.draw_costs[0]
+    return min(max(best_value(nodes, tree.root) + cost, -1.0), 1.0)
 
 
 @inline

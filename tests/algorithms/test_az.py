@@ -72,6 +72,7 @@ class NaiveNode:
     def __init__(self, state, contempt, prior=1.0):
         self.state, self.prior, self.visits, self.mean, self.children = state, prior, 0, 0.0, {}
         self.contempt = contempt  # the mover's
+        self.neutral_total = 0.0
 
     def score(self, child):
         mean = child.mean if child.visits else -self.mean - 0.2
@@ -79,11 +80,11 @@ class NaiveNode:
 
     def simulate(self):
         if self.children:
-            value = -max(self.children.values(), key=self.score).simulate()
+            value, neutral = -max(self.children.values(), key=self.score).simulate()
         else:
             (logits,), (value,), (draw,) = compact().evaluate(self.state.record())
             legal = self.state.legal_actions()
-            value = -(value - self.contempt * min(draw, 1 - abs(value)))
+            value, neutral = -(value - self.contempt * min(draw, 1 - abs(value))), -value
             priors = np.exp(logits[legal]) / np.exp(logits[legal]).sum()
             self.children = {
                 a: NaiveNode(self.state.play(a), -self.contempt, p)
@@ -91,7 +92,8 @@ class NaiveNode:
             }
         self.visits += 1
         self.mean += (value - self.mean) / self.visits
-        return value
+        self.neutral_total += neutral
+        return np.array([value, neutral])
 
 
 @pytest.mark.parametrize("contempt", [0.0, 0.4])
@@ -104,6 +106,9 @@ def test_the_kernel_builds_the_tree_of_a_naive_puct(contempt):
         expected = [root.children[action].visits for action in root_children(forest, "action")]
         assert abs(root_children(forest, "visits") - expected).sum() <= 4  # rounding may tip a tie
         assert forest.nodes.value[0] == pytest.approx(root.mean, abs=0.01)
+        found = read_analysis(forest, 0, 81)
+        best = root.children[found.action]
+        assert found.value == pytest.approx(best.neutral_total / best.visits, abs=0.01)
 
 
 @pytest.mark.bounds
@@ -170,13 +175,18 @@ def test_contempt_makes_draws_rarer():
     assert draws(0.6) < draws(-0.6)
 
 
-def test_reported_values_count_a_draw_as_nothing_whatever_the_contempt():
-    states = [random_game(seed)[0][20] for seed in range(30)]
-    neutral, bold = (
-        np.mean([policy.analyze(state).value for state in states])
-        for policy in (AZPolicy(300, contempt=0, seed=0), AZPolicy(300, contempt=0.4, seed=0))
-    )
-    assert bold == pytest.approx(neutral, abs=0.03)
+def test_of_several_trees_the_one_that_is_best_with_contempt_decides():
+    with AZPolicy(100, contempt=0.8, threads=4, seed=0) as policy:
+        for seed in range(20):
+            action = policy(random_game(seed)[0][24])
+            moves = {}
+            for thinker in policy._thinkers:
+                forest = thinker._forest
+                seen = read_analysis(forest, 0, 81).action
+                (value,) = root_children(forest, "value")[root_children(forest, "action") == seen]
+                real = State.action_symmetries[thinker.symmetry].tolist().index(seen)
+                moves.setdefault((thinker.has_proof, value), real)
+            assert action == moves[max(moves)]
 
 
 @pytest.mark.parametrize("contempt", [0, 0.3])

@@ -72,7 +72,12 @@ def test_a_version_1_network_ignores_the_tactical_inputs():
 
 
 @pytest.mark.parametrize(
-    ("sample", "expected"), [("az-run-v1", (0.051129, 0.5)), ("az-run-v2", (-0.044224, 0.52634))]
+    ("sample", "expected"),
+    [
+        ("az-run-v1", (0.051129, 0.5)),
+        ("az-run-v2", (-0.044224, 0.5)),
+        ("az-run-v3", (-0.044224, 0.52634)),
+    ],
 )
 def test_a_stored_network_answers_as_it_did_when_saved(sample, expected):
     evaluator = CompactEvaluator(Network.load(DATA / sample))
@@ -153,7 +158,7 @@ def enormous(path):
         (lambda path: path.write_bytes(pickle.dumps({"weights": [1]})), "not a safetensors"),
         (enormous, "truncated"),
         (lambda path: safetensors.numpy.save_file({"w": np.ones(2)}, path), "not a file that uttt"),
-        (with_header(version=3), "upgrade"),
+        (with_header(version=FORMAT.version + 1), "upgrade"),
         (with_header(format="uttt-samples"), "'uttt-network' is needed"),
         (with_header(game=["go"]), "unknown game"),
         (with_header(architecture={"hidden": 10**12}), "hidden"),

@@ -242,7 +242,7 @@ def test_the_learning_rate_has_its_own_schedule():
     assert [learner.learning_rate(n) for n in range(1, 6)] == pytest.approx([1, 1, 0.6, 0.2, 0.2])
 
 
-@pytest.mark.parametrize("sample", ["az-run-v1", "az-run-v2"])
+@pytest.mark.parametrize("sample", ["az-run-v1", "az-run-v2", "az-run-v3"])
 def test_a_stored_run_goes_on(tmp_path, sample):
     shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)
     assert AZPolicy(8, checkpoint=tmp_path / "checkpoints" / "000001.safetensors").game == "uttt"

@@ -25,6 +25,7 @@ from uttt_env.kernels.intrinsics import lowest_bit, scratch
 
 _CHUNK = 512  # samples at a time: one block of their hidden units stays in the cache
 _FLAG_LANES = 64
+_TINY = 1e-30
 _POLICY_LOSS, _VALUE_LOSS, _ENTROPY, _DRAW_LOSS = range(4)
 DRAW_WEIGHT = 0.5  # of the draw head's cross-entropy, beside the policy loss
 
@@ -271,7 +272,7 @@ def _run_value_heads(
 ) -> None:
     live, count = scratch(MAX_HIDDEN, np.uint16), 0
     for at in range(0, len(hidden), _FLAG_LANES):
-        flags = simd.at_least(simd.load(hidden, at, _FLAG_LANES), 1e-30)
+        flags = simd.at_least(simd.load(hidden, at, _FLAG_LANES), _TINY)
         while flags:
             live[count] = at + lowest_bit(flags)
             flags &= flags - 1
@@ -285,9 +286,8 @@ def _run_value_heads(
     value = math.tanh(simd.total(units * to_value) + weights.value_bias[0])
     draw = sigmoid(simd.total(units * to_draw) + weights.draw_bias[0])
     space.losses[_VALUE_LOSS] += (value - target) ** 2
-    space.losses[_DRAW_LOSS] -= drawn * math.log(draw + 1e-30) + (1 - drawn) * math.log(
-        1 - draw + 1e-30
-    )
+    space.losses[_DRAW_LOSS] -= drawn * math.log(draw + _TINY)
+    space.losses[_DRAW_LOSS] -= (1 - drawn) * math.log(1 - draw + _TINY)
 
     gradients = space.gradients
     value_slope = 2 * (value - target) * (1 - value * value) * prices.value

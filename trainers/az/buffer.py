@@ -23,7 +23,7 @@ class Samples(NamedTuple):
     positions: Array  # the game's records [sample]
     policies: Array  # uint8 [sample, action]
     values: Array  # float32 [sample]: for the mover
-    draws: Array  # float32 [sample]: 1 if the game was drawn, and otherwise 0
+    draws: Array  # float32 [sample]: 1 if the game was drawn, 0 if not, or UNKNOWN_DRAW
 
     @classmethod
     def joined(cls, parts: Sequence["Samples"]) -> "Samples":

@@ -62,7 +62,7 @@ class _Dispute(NamedTuple):
 
 def disagreements(study: Study) -> list[Finding]:
     game = study.start.game
-    spec = f"{'az' if game == 'uttt' else 'mcts'}:simulations={study.simulations}"
+    spec = f"{'az:contempt=0,' if game == 'uttt' else 'mcts:'}simulations={study.simulations}"
     decisions, disputes = spread(study.decisions, _POSITIONS_SEARCHED), []
     with make_policy(spec, study.seed, game) as search:
         for state, choice, chances, _ in decisions:

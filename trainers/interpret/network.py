@@ -33,7 +33,9 @@ def evolution(study: Study) -> list[Finding]:
 
 def trace(study: Study) -> list[Finding]:
     network, search = (
-        AZPolicy(simulations, checkpoint=study.best, seed=study.seed, game=study.start.game)
+        AZPolicy(
+            simulations, checkpoint=study.best, contempt=0, seed=study.seed, game=study.start.game
+        )
         for simulations in (0, study.simulations)
     )
     with network, search:
