@@ -19,7 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_SIMULATIONS = 1_000_000_000
 _SECONDS_IN = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_QUANTITY = re.compile(r"\s*([-+]?[\d._]+(?:e[-+]?\d+)?)\s*([a-z]*)\s*")
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*)\s*")
 
 
 def _number(value: Any) -> Any:
@@ -81,6 +81,16 @@ def installed_memory() -> float:
     if not hasattr(os, "sysconf"):
         return math.inf
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+def check_memory(wanted: int) -> None:
+    if wanted > (installed := installed_memory()):
+        raise InputError(f"{wanted:,} bytes is more than this machine's memory ({installed:,})")
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def explain(

@@ -1,7 +1,6 @@
 """Running the same function over many tasks, on this machine's threads."""
 
 import importlib.util
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -10,6 +9,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from numba.core.event import Listener, install_listener
 
+from algorithms.options import core_count
 from algorithms.search.budget import cancellable
 from uttt_env.errors import InputError, choose
 
@@ -30,11 +30,6 @@ class Job(Protocol[Task, Result]):
     def run(self, task: Task) -> Result: ...
 
     def close(self) -> None: ...
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers:

@@ -1,17 +1,18 @@
 """`py`: a policy from a user's own function or class."""
 
+import contextlib
 import importlib
 import inspect
 import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from algorithms.options import Seed, parse
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import Failure, InputError, shown
 from uttt_env.policy import AnyPolicy
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -51,6 +52,18 @@ def describe(error: BaseException) -> str:
     if not frames or isinstance(error, ImportError | SyntaxError):
         return text
     return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+
+
+@contextlib.contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Around calls into a policy: whatever it raises becomes one line that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except (Exception, SystemExit) as error:
+        reason = error if isinstance(error, Failure | TimeoutError) else describe(error)
+        raise Failure(f"{name}: {reason}") from None
 
 
 def _resolve(factory: str) -> Callable[..., Any]:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from algorithms.alphabeta import search
 from algorithms.alphabeta.scorers import SCORE_UNIT, find_scorer
-from algorithms.options import Bytes, Seconds, Seed, Whole, checked
+from algorithms.options import Bytes, Seconds, Seed, Whole, check_memory, checked
 from algorithms.search.budget import Budget
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES
@@ -44,6 +44,7 @@ class MinimaxPolicy(Policy):
         seed: Seed | None = None,
         game: str = "uttt",
     ) -> None:
+        check_memory(memory)
         kind = board_class(game)
         self.game = kind.game
         self._scorer = find_scorer(self.game, score)

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -12,7 +11,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from algorithms.options import Bytes, Real, Seconds, Threads, Whole, checked, installed_memory
+from algorithms.options import (
+    Bytes,
+    Real,
+    Seconds,
+    Threads,
+    Whole,
+    check_memory,
+    checked,
+    core_count,
+)
 from algorithms.search.budget import Budget
 from algorithms.solvers import table_file
 from algorithms.solvers.provers import BestFirst, DepthFirst, Prover
@@ -67,7 +75,7 @@ def solve(
     table = new_table(table_size)
     if load_table:
         table_file.load_table(load_table, table, position.rules)
-    threads = min(threads, os.cpu_count() or 1)
+    threads = min(threads, core_count())
     prover = _new_prover(engine, tree_size, split_threshold or _SPLIT_A_THREAD * threads, threads)
     nodes = _ENDGAME_NODES if engine == "endgame" and not seconds else sys.maxsize
     budget, dumped_at = Budget(nodes, seconds or math.inf), time.perf_counter()
@@ -110,8 +118,7 @@ def _share_memory(engine: str, total: int | None, table: int | None) -> tuple[in
     elif total is not None and table + is_shared * _LEAST_TREE_MEM > total:
         room = " with room for a tree" if is_shared else ""
         raise InputError(f"table_mem ({table:,} bytes) must fit in max_mem ({total:,}){room}")
-    if (wanted := total or table) > (installed := installed_memory()):
-        raise InputError(f"{wanted:,} bytes is more than this machine's memory ({installed:,})")
+    check_memory(total or table)
     return table, _TREE_MEM if total is None else total - table
 
 

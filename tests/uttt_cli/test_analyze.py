@@ -9,6 +9,7 @@ import pytest
 from algorithms import solve
 from algorithms.alphabeta import search
 from tests.helpers import DATA, ROOT, reference
+from tests.players import PLAYERS
 from uttt_env import State
 
 # O wins with hi. Its other moves let X win board h, and with it the middle column.
@@ -57,6 +58,19 @@ def test_a_plain_function_is_an_engine_too(uttt, tmp_path, monkeypatch):
     assert (found["value"], found["line"]) == (None, ["hc"])
 
 
+def test_what_a_policy_prints_stays_out_of_the_result(uttt, monkeypatch):
+    monkeypatch.chdir(PLAYERS)
+    assert analyze(uttt, "--engine", "py:factory=own_policies.without_reset")["move"]
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("raise", "KeyError"), ("quit", "SystemExit")])
+def test_a_policy_that_fails_is_named_in_one_line(uttt, monkeypatch, fault, cause):
+    monkeypatch.chdir(PLAYERS)
+    done = uttt("analyze", ENDGAME, "--engine", f"py:factory=own_policies.Faulty,fault={fault}")
+    assert (done.status, done.out, done.err.count("\n")) == (1, "", 1)
+    assert f"fault={fault}: {cause}" in done.err
+
+
 @pytest.mark.parametrize("moves", ["ee ea", "EE,ea", "1. ee ea", '["ee", "ea"]', "ee\r\nea\r\n"])
 def test_a_variation_is_played_first(uttt, moves):
     found = analyze(uttt, "--variation", moves, "--engine", "random")
@@ -89,6 +103,11 @@ def test_metrics_keep_the_form_of_the_saved_sample(uttt, tmp_path):
         (["--engine", "dfnp"], "the solvers are pn, dfpn"),
         (["--variation", "ee aa"], "move 2 'aa' is not legal"),
         (["--limit", "soon"], "--limit"),
+        (["--limit", "1.2.3s"], "should be like 0.5, 10ms"),
+        (["--engine", "dfpn:threads=2"], "dfpn takes flags"),
+        (["--engine", "az:seconds=1", "--limit", "2"], "seconds= and --limit both set"),
+        (["--engine", "minimax", "--max-mem", "8M", "--table-mem", "4M"], "both set minimax's"),
+        (["--engine", "minimax", "--max-mem", "1T"], "more than this machine's memory"),
         (["--table-mem", "12 apples"], "--table-mem"),
         (["--engine", "pn-dfpn", "--threads", "0"], "threads"),
         (["--dump-interval", "5m"], "needs --dump-table"),

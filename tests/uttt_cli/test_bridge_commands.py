@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from tests.helpers import DATA, ROOT, python
+from tests.players import PLAYERS, engine
 from tests.uttt_env.bridge.tools import (
     WAIT,
     Peer,
@@ -52,6 +53,32 @@ def test_the_script_works_alone_and_saves_its_games(tmp_path):
     result = json.loads(done.stdout)
     assert result["wins"] + result["draws"] + result["losses"] == 2
     assert len(list(read_records(tmp_path / result["games_file"]))) == 2
+
+
+def test_a_users_policy_follows_the_seed_and_prints_nothing_among_the_results(
+    uttt, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(PLAYERS)
+    for out in "ab":
+        arguments = "py:factory=own_policies.without_reset", "--games", 2, "--out", out, "--json"
+        assert json.loads(uttt("evaluate", *arguments).out)["games_file"]
+    first, second = ([game.actions for game in saved_games(tmp_path / out)] for out in "ab")
+    assert first == second
+
+
+def test_a_users_policy_that_exits_forfeits(uttt, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(PLAYERS)
+    quitter = "py:factory=own_policies.Faulty,fault=quit"
+    done = uttt("evaluate", "random", "--opponent", quitter, "--games", 2, "--out", "out")
+    assert done.status == 0
+    assert [(game.ending, game.winner) for game in saved_games(tmp_path / "out")] == [
+        ("crash", 0)
+    ] * 2
+
+
+def test_an_engine_is_refused_a_random_opening(uttt):
+    done = uttt("evaluate", engine(), "--opening", 4)
+    assert (done.status, "cannot take a random opening" in done.err) == (2, True)
 
 
 @pytest.mark.parametrize("victim", ["server", "opponent"])

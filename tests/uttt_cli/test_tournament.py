@@ -159,6 +159,14 @@ def test_a_file_of_the_users_own_is_not_overwritten(uttt, tmp_path):
     assert contents(tmp_path) == {"games.csv": b"mine"}
 
 
+def test_a_playout_policy_that_changed_since_is_noticed(uttt, tournament, tmp_path):
+    shutil.copy(DATA / "linear" / "uttt-v1.safetensors", path := tmp_path / "playout")
+    arguments = f"mcts:simulations=1,playout={path}", "random", "--out", tmp_path / "out"
+    tournament(*arguments, "--games", 2)
+    path.write_bytes(path.read_bytes()[:-4] + bytes(4))
+    assert "sha256 of" in uttt("tournament", *arguments).err
+
+
 def test_a_checkpoint_that_changed_since_is_noticed(uttt, tournament, tmp_path):
     run = tmp_path / "$run^$"  # not mathematics, on the plot
     run.mkdir()
@@ -185,6 +193,7 @@ def test_a_checkpoint_that_changed_since_is_noticed(uttt, tournament, tmp_path):
         (("random", "py:factory=nowhere.make"), "No module named 'nowhere'"),
         (("random", "random", "--move-timeout", "soon"), "--move-timeout"),
         (("random", "random", "--rules", "chess"), "unknown rules"),
+        (("random", "mcts:game=tictactoe"), "plays tictactoe, but the game here is uttt"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(uttt, tmp_path, arguments, message):

@@ -9,8 +9,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from algorithms.registry import make_policy
+from algorithms.registry import PolicySpec
 from trainers.backend.report import Report
+from trainers.matches.spawned import make_player
 from uttt_env.bridge.client.agent import Lineup, Played, play_games
 from uttt_env.bridge.client.seats import TIMEOUT, Seats
 from uttt_env.bridge.server.server import Server
@@ -56,12 +57,15 @@ def evaluate(
     if tensorboard and out is None:
         raise InputError("TensorBoard needs a folder to write to, so give `out`")
     given = [policy] if opponent is None else [policy, opponent]
-    names = [_name_of(each) for each in given]
+    specs = [PolicySpec.parse(each) for each in given if isinstance(each, str)]
+    if opening and any(spec.name == "engine" for spec in specs):
+        raise InputError("an engine plays from the first move, so it cannot take a random opening")
+    seed, names = check_seed(seed), [_name_of(each) for each in given]
     report = Report(names[0], "the other seat" if opponent is None else names[1])
 
     with contextlib.ExitStack() as stack:
-        policies = [stack.enter_context(_ready(each)) for each in given]
-        lineup = Lineup(policies, State(rules).rules, check_seed(seed), opening)
+        policies = [stack.enter_context(_ready(each, seed)) for each in given]
+        lineup = Lineup(policies, State(rules).rules, seed, opening)
         if url is None:
             server = Server(port=0, rules=rules, start_pause=0, end_pause=0, move_limit=0)
             url = stack.enter_context(server).url
@@ -93,9 +97,9 @@ def _name_of(policy: str | AnyPolicy) -> str:
 
 
 @contextlib.contextmanager
-def _ready(policy: str | AnyPolicy) -> Iterator[AnyPolicy]:
+def _ready(policy: str | AnyPolicy, seed: int) -> Iterator[AnyPolicy]:
     """The policy that a spelling names, closed afterwards. A caller's own is left open."""
-    made = make_policy(policy) if isinstance(policy, str) else policy
+    made = make_player(policy, seed, State.game) if isinstance(policy, str) else policy
     try:
         yield made
     finally:

@@ -19,10 +19,9 @@ from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import derive_seed
 from uttt_env.policy import AnyPolicy, ask, close_policies, reset_policy
-from uttt_env.records.record import Ending, GameRecord
+from uttt_env.records.record import Ending, GameRecord, forfeit_for
 
 RESET_SECONDS = 60.0  # beyond the move timeout, since a reset may have to load a model
-_MAX_NOTE = 300
 
 
 @dataclass(frozen=True)
@@ -100,8 +99,7 @@ class _Game:
 
     def forfeit(self, player: int, ending: Ending, note: str) -> None:
         if self.loser is None:
-            self.loser, self.ending = player, ending
-            self.note = "".join(c if c.isprintable() else " " for c in note[:_MAX_NOTE])
+            self.loser, self.ending, self.note = player, ending, note
 
     def attempt(
         self, player: int, call: Callable[..., Any], argument: Any, extra: float = 0
@@ -115,12 +113,8 @@ class _Game:
             return call_within(timeout, call, policy, argument)
         except CancelledError:
             raise
-        except TimeoutError as error:
-            return self.forfeit(player, "timeout", str(error))
-        except (InputError, Failure) as error:
-            return self.forfeit(player, "crash", str(error))
         except Exception as error:
-            return self.forfeit(player, "crash", f"{type(error).__name__}: {error}")
+            return self.forfeit(player, *forfeit_for(error))
 
 
 class _Table:

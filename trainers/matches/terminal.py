@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from algorithms.policies.engine import EnginePolicy
-from algorithms.policies.factory import describe
+from algorithms.policies.factory import blaming
 from algorithms.policies.human import HumanPolicy, Undo, draw
-from uttt_env.errors import Failure, InputError
+from uttt_env.errors import InputError
 from uttt_env.games.state import BoardState, GameState
 from uttt_env.policy import AnyPolicy, ask
 from uttt_env.records import GameRecord
@@ -57,7 +57,8 @@ class TerminalGame:
             can_undo = bool(self._earlier_turns()) and not has_engine  # its protocol has no undo
             action = policy.prompt(state, self._last_action, can_undo)
         else:
-            action = _choice_of(policy, state, title)
+            with blaming(title):
+                state.play(action := ask(policy, state))
         self._states.append(state.play(action))
         self._actions.append(action)
         print(f"{title} plays {state.move_name(action)}\n")
@@ -70,16 +71,3 @@ class TerminalGame:
     def _title(self, player: int) -> str:
         side = "XO"[player] if isinstance(self._states[0], BoardState) else f"Player {player}"
         return f"{side} ({self._names[player]})"
-
-
-def _choice_of(policy: AnyPolicy, state: GameState, title: str) -> int:
-    """A legal action, or an error that names the player."""
-    try:
-        action = ask(policy, state)
-        state.play(action)
-    except InputError as error:
-        raise InputError(f"{title}: {error}") from None
-    except Exception as error:
-        reason = error if isinstance(error, Failure | TimeoutError) else describe(error)
-        raise Failure(f"{title}: {reason}") from None
-    return action

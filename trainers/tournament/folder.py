@@ -134,7 +134,7 @@ def _settings(plan: Plan) -> dict[str, Any]:
         "sprt": plan.sprt and [plan.sprt.elo0, plan.sprt.elo1],
     }
     for spec in plan.specs:  # training may have replaced a checkpoint since the last time
-        if checkpoint := spec.options.get("checkpoint"):
+        for checkpoint in filter(None, map(spec.options.get, ("checkpoint", "playout"))):
             settings[f"sha256 of {checkpoint}"] = _digest(checkpoint_file(checkpoint))
     return settings
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from algorithms.policies import codingame
-from algorithms.registry import PolicySpec, make_policy
+from algorithms.registry import PolicySpec
 from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
 from trainers.matches.play import Entrant
+from trainers.matches.spawned import make_player
 from trainers.matches.sprt import Sprt
-from trainers.tournament.spawned import SpawnedPolicy
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
@@ -47,6 +47,7 @@ class Plan:
             )
         if any(spec.name == "human" for spec in self.specs):
             raise InputError("human cannot enter a tournament; use `uttt play`")
+        _ = self.start  # refuses an unknown game or rule set
 
     @functools.cached_property
     def specs(self) -> list[PolicySpec]:
@@ -78,10 +79,11 @@ class Plan:
         return list(itertools.combinations(range(len(self.policies)), 2))
 
     def entrants(self) -> list[Entrant]:
-        makers = [SpawnedPolicy if spec.name == "py" else make_policy for spec in self.specs]
         return [
-            Entrant(name, functools.partial(make, text, self.seed, self.game), self.move_timeout)
-            for name, make, text in zip(self.names, makers, self.policies, strict=True)
+            Entrant(
+                name, functools.partial(make_player, text, self.seed, self.game), self.move_timeout
+            )
+            for name, text in zip(self.names, self.policies, strict=True)
         ]
 
     def schedule(self, is_decided: Callable[[Match], bool]) -> Iterator[Pairing]:

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from algorithms import MinimaxPolicy, make_policy, solve
 from algorithms.options import Bytes, Seconds, parse
+from algorithms.policies.factory import blaming
 from algorithms.policies.human import draw
 from algorithms.registry import PolicySpec
 from algorithms.solvers.solve import ENGINES
@@ -20,7 +21,7 @@ from algorithms.solvers.value import Solution
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import console, print_json
-from uttt_env.errors import InputError, choose
+from uttt_env.errors import InputError, choose, shown
 from uttt_env.files import check_new_file, write_atomically
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState
@@ -66,7 +67,8 @@ def analyze(
         if solver := _solver_named(engine):
             _solve(state, solver, options, found)
         else:
-            _consult(state, engine, options, seed, found)
+            with contextlib.redirect_stdout(sys.stderr):  # a policy's own prints are no result
+                _consult(state, engine, options, seed, found)
     except KeyboardInterrupt:
         if found.get("result", "unknown") == "unknown":
             found["limit"] = "interrupted"
@@ -91,13 +93,22 @@ def _check_files(options: dict[str, Any], metrics: Path | None) -> None:
 
 
 def _solver_named(engine: str) -> str | None:
-    with contextlib.suppress(InputError):
-        return choose("solver", engine, ENGINES)
+    name, _, options = engine.partition(":")
     try:
-        PolicySpec.parse(engine.partition(":")[0])
+        solver = choose("solver", name, ENGINES)
+    except InputError:
+        _check_policy_name(name)
+        return None
+    if options:
+        raise InputError(f"{solver} takes flags, such as --limit 5s, and not {shown(options)}")
+    return solver
+
+
+def _check_policy_name(name: str) -> None:
+    try:
+        PolicySpec.parse(name)
     except InputError as error:
         raise InputError(f"{error} (the solvers are {', '.join(ENGINES)})") from None
-    return None
 
 
 def _note_unused(engine: str, options: Collection[str], used: Collection[str]) -> None:
@@ -136,11 +147,8 @@ def _consult(
         found.update(report.of_analysis(state, analysis, time.perf_counter() - started))
 
     try:
-        if hasattr(policy, "analyze"):
-            keep(policy.analyze(state))
-        else:
-            state.play(action := ask(policy, state))
-            keep(Analysis(action, None, np.eye(state.num_actions)[action], (action,)))
+        with blaming(spec):
+            keep(_analysis_by(policy, state))
     except KeyboardInterrupt:
         if isinstance(policy, MinimaxPolicy):
             keep(policy.best_so_far())
@@ -149,13 +157,25 @@ def _consult(
         close_policies([policy])
 
 
+def _analysis_by(policy: Any, state: BoardState) -> Analysis:
+    if hasattr(policy, "analyze"):
+        return policy.analyze(state)
+    state.play(action := ask(policy, state))
+    return Analysis(action, None, np.eye(state.num_actions)[action], (action,))
+
+
 def _with_options(spec: str, options: dict[str, Any]) -> str:
     """A policy's spelling, with those of the command's options that it has under its own names."""
-    name = PolicySpec.parse(spec).name
+    parsed = PolicySpec.parse(spec)
+    name = parsed.name
     if options.keys() & set(_FILE_OPTIONS):
         raise InputError(f"{name} has no table to load or dump; use dfpn or pn-dfpn")
     names = _POLICY_OPTIONS.get(name, {})
     _note_unused(name, options, names)
+    sources = {option: f"{option}=" for option in parsed.options}
+    for key in filter(names.__contains__, options):
+        if (other := sources.setdefault(names[key], _flag(key))) != _flag(key):
+            raise InputError(f"{other} and {_flag(key)} both set {name}'s {names[key]}; give one")
     added = "".join(f"{names[key]}={value}," for key, value in options.items() if key in names)
     return f"{name}:{added}{spec.partition(':')[2]}"
 

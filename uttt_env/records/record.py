@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from uttt_env.errors import InputError
+from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import GameState
 
+_MAX_NOTE = 300
 Ending: TypeAlias = Literal["normal", "illegal", "crash", "timeout", "abandoned"]
 
 _NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d\ufeff]")
@@ -53,3 +54,11 @@ def play_named(state: GameState, move: str, number: int) -> tuple[GameState, int
         return state.play(action), action
     except InputError as error:
         raise InputError(f"move {number} {error}") from None
+
+
+def forfeit_for(error: Exception) -> tuple[Ending, str]:
+    """How a game ends when a policy raises, and a short, printable note on why."""
+    is_worded = isinstance(error, InputError | Failure | TimeoutError)
+    text = str(error) if is_worded else f"{type(error).__name__}: {error}"
+    note = "".join(letter if letter.isprintable() else " " for letter in text[:_MAX_NOTE])
+    return "timeout" if isinstance(error, TimeoutError) else "crash", note

@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 import time
 from pathlib import Path
 
@@ -39,6 +40,8 @@ class Faulty:
             raise KeyError("lost")
         if self.fault == "exit":
             os._exit(3)
+        if self.fault == "quit":
+            sys.exit()
         if self.fault == "hang":
             time.sleep(600)
         return {"illegal": int(observation["action_mask"].argmin()), "text": "ee"}[self.fault]

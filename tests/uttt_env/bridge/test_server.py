@@ -240,6 +240,22 @@ def test_the_resident_opponent_takes_seat_2_and_outlasts_its_visitors():
         assert (last["type"], running.result(WAIT)) == ("game_over", None)
 
 
+def test_the_resident_opponent_has_no_move_limit():
+    def slow(observation):
+        time.sleep(1.5)
+        return observation["action_mask"].argmax()
+
+    with ThreadPoolExecutor() as pool, quick_server(move_limit=1) as server:
+        pool.submit(server.run, slow, "bot")
+        with Peer(server.url + "/viewer") as viewer:
+            viewer.receive_until(lambda view: view["seats"] == [None, "bot"])
+        with Peer(server.url, "agent") as visitor:
+            visitor.receive()
+            visitor.move(40)
+            visitor.receive_until(lambda state: sum(map(any, state["board"])) == 2)
+            assert close_code(visitor) == 1008
+
+
 def test_a_resident_opponent_that_crashes_is_reported():
     with ThreadPoolExecutor() as pool, quick_server() as server, Peer(server.url, "agent") as one:
         running = pool.submit(server.run, lambda seen: 1 // 0)

@@ -14,7 +14,7 @@ from uttt_env.bridge.protocol import GameOver, Snapshot
 from uttt_env.errors import Failure, InputError
 from uttt_env.kernels.rng import derive_seed
 from uttt_env.policy import AnyPolicy, ask, reset_policy
-from uttt_env.records.record import Ending, GameRecord
+from uttt_env.records.record import Ending, GameRecord, forfeit_for
 from uttt_env.ultimate.state import State
 
 MAX_RECONNECTS = 10  # with no game finished in between
@@ -154,8 +154,7 @@ class _Game:
             started = time.perf_counter()
             action = ask(policy, state)
         except Exception as error:
-            ending: Ending = "timeout" if isinstance(error, TimeoutError) else "crash"
-            raise _Forfeit(ending, f"{type(error).__name__}: {error}") from None
+            raise _Forfeit(*forfeit_for(error)) from None
         self._move_seconds[player].append(time.perf_counter() - started)
         return action
 

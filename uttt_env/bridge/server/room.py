@@ -53,6 +53,9 @@ class Room:
         self._frontends: set[ServerConnection] = set()
         self._viewers: set[ServerConnection] = set()
 
+    def mark_resident(self, player: int) -> None:
+        self._table.resident = player
+
     async def attend(self, socket: ServerConnection) -> None:
         """Serve one connection for as long as it should stay open."""
         if socket.request and socket.request.path == VIEWER_PATH:

@@ -98,6 +98,8 @@ class Server:
     def _play(self, opponent: AnyPolicy, name: str, seed: int) -> None:
         lineup = Lineup([opponent], self._rules, seed, is_resident=True)
         with contextlib.closing(Seats(self.url, [name], prefer=1)) as seats:
+            seats.join()
+            self._room.mark_resident(*seats.holders())
             for played in play_games(seats, lineup):
                 if played.record.ending not in ("normal", "abandoned"):
                     raise Failure(f"the opponent {shown(name)} failed: {played.record.note}")

@@ -59,6 +59,7 @@ class Table:
         self._timing, self._announce, self._on_game = timing, announce, on_game
         self._starts = [empty_board(opener, rules) for opener in (0, 1)]
         self.sitters: list[Sitter | None] = [None, None]  # [player]
+        self.resident: int | None = None  # the server's own player, who has no move limit
         self.wins, self.draws = [0, 0], 0
         self.game = Game(0, [self._starts[0]])
         self.phase: Phase = "waiting"
@@ -86,6 +87,8 @@ class Table:
         if (player := self.player_of(sitter)) is None:
             return
         self.sitters[player] = None
+        if player == self.resident:
+            self.resident = None
         if self.phase == "playing" and self.game.actions:
             self._on_game(self.game.record("abandoned"))
         if self.phase != "over":
@@ -139,8 +142,9 @@ class Table:
         self._after(self._timing.end_pause, self._set_up)
 
     def _evict(self, sitter: Sitter) -> None:
-        self.leave(sitter)
-        sitter.evict()
+        if self.state.to_move != self.resident:
+            self.leave(sitter)
+            sitter.evict()
 
     def _after(self, seconds: float, step: Callable[..., None], *arguments: Any) -> None:
         self._cancel_timer()

@@ -14,15 +14,26 @@ import numpy as np
 
 from algorithms.policies.child import Child
 from algorithms.policies.factory import describe
-from algorithms.registry import make_policy
+from algorithms.registry import PolicySpec, make_policy
 from trainers.matches.clock import load_kernels
-from uttt_env.errors import Failure, InputError
+from uttt_env.errors import Failure, InputError, shown
 from uttt_env.games import state_class
 from uttt_env.games.state import BoardState, as_action
-from uttt_env.policy import Policy, close_policies, playable_state
+from uttt_env.policy import AnyPolicy, Policy, close_policies, playable_state
 
 _CLOSING_SECONDS = 0.5
 _MAX_MESSAGE = 1000
+
+
+def make_player(spec: str, seed: int, game: str) -> AnyPolicy:
+    """A policy for many games of `game`. A user's own gets a process to itself."""
+    if PolicySpec.parse(spec).name == "py":
+        return SpawnedPolicy(spec, seed, game)
+    policy: AnyPolicy = make_policy(spec, seed, game)
+    if isinstance(policy, Policy) and state_class(policy.game) is not state_class(game):
+        policy.close()
+        raise InputError(f"{shown(spec)} plays {policy.game}, but the game here is {game}")
+    return policy
 
 
 class SpawnedPolicy:
@@ -120,7 +131,7 @@ def _seed_libraries(seed: int) -> None:
 
 
 def _leave_with(parent: int) -> None:
-    """End a hung policy even if the tournament was killed outright."""
+    """End a hung policy even if its parent was killed outright."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os.killpg(0, signal.SIGKILL)
