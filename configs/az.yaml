@@ -8,6 +8,7 @@ iterations: 200 # raise it to go on with a finished run
 time_limit: null # stop after this much training, as in 30m
 checkpoint_every: 10 # iterations between the copies in checkpoints/; 0 for none
 device: auto # cpu, cuda or cuda:N; the compact network always uses the CPU
+start_from: null # in place of random weights: a checkpoint, a run's folder, or packaged
 
 network:
   kind: compact # or resnet

@@ -1,4 +1,4 @@
-# The recipe of the packaged network: about an hour and a half on two cores.
+# The first half of the packaged network's recipe: about an hour and a half on two cores.
 # Keys that are left out keep the values in az.yaml, which explains them all.
 version: 1
 rules: [standard, standard, standard, backend, most_boards]

@@ -34,6 +34,11 @@ class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
     blocks: Annotated[Whole, Field(ge=1, le=80)] = 6  # resnet
     channels: Annotated[Whole, Field(ge=1, le=1024)] = 64  # resnet
 
+    def in_use(self) -> dict[str, object]:
+        """The kind, and only the sizes that it reads."""
+        sizes = {"compact": ["hidden"], "resnet": ["blocks", "channels"], "custom": []}[self.kind]
+        return self.model_dump(include={"kind", *sizes})
+
 
 @dataclass(frozen=True, eq=False)
 class Network:

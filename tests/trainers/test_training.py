@@ -190,11 +190,28 @@ def test_mistakes_touch_nothing(uttt, straight, tmp_path):
         (("--run-dir", tmp_path / "new", "--set", "workers.address=head:6379"), "backend"),
         (("--run-dir", tmp_path / "new", "--config", tmp_path / "none.yaml"), "No such file"),
         (("--run-dir", straight, "--set", "network.hidden=32"), "cannot change"),
+        (("--run-dir", straight, "--set", "start_from=packaged"), "cannot change"),
+        (("--run-dir", tmp_path / "new", "--set", "start_from=none.safetensors"), "no such file"),
+        (("--run-dir", tmp_path / "new", "--set", f"start_from={straight}"), "network.hidden="),
+        (("--set", "start_from=Packaged", "--set", "game=tictactoe"), "needs game=uttt"),
+        (("--set", "start_from=packaged", "--set", "network.kind=resnet"), "kind=compact"),
     ]:
         done = uttt("train-az", *arguments)
         assert (done.status, done.err.count("\n")) == (2, 1) and cause in done.err
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_run_starts_from_another_and_then_does_without_it(tmp_path, straight):
+    source = shutil.copy(straight / "best.safetensors", tmp_path / "source.safetensors")
+    standstill = ("learner.learning_rate=1e-9", "learner.final_learning_rate=0", "seed=9")
+    train(tmp_path / "run", f"start_from={source}", "iterations=1", *standstill)
+    source.unlink()
+    assert train_az(None, tmp_path / "run", ["iterations=2"]).iteration == 2
+    learned = STATE.load(tmp_path / "run" / "state.safetensors")[1]
+    for name, weights in Network.load(straight).tensors.items():
+        assert learned[f"learner/{name}"] == pytest.approx(weights, abs=1e-5)
+        assert learned[f"best/{name}"] == pytest.approx(weights, abs=1e-5)
 
 
 PRESETS = [path for path in sorted(ROOT.glob("configs/*.yaml")) if "linear" not in path.name]

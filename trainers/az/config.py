@@ -5,12 +5,13 @@ from typing import Annotated, Any, ClassVar, Self
 import torch
 from pydantic import BeforeValidator, Field, model_validator
 
-from algorithms.networks.checkpoint import Architecture
+from algorithms.networks.checkpoint import PACKAGED, Architecture, Network
 from algorithms.networks.modules import find_device
 from algorithms.options import Device, Fraction, Real, Threads, Whole, installed_memory
 from algorithms.search.tree import NODE_BYTES, capacity_for
 from trainers.runs.config import Count, CountOrZero, Section, TrainingConfig, one_of
 from uttt_env.errors import InputError
+from uttt_env.files import user_path
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
 
@@ -77,12 +78,13 @@ def _names(value: Any) -> Any:
 
 
 class AZConfig(TrainingConfig, frozen=True):
-    fixed: ClassVar[tuple[str, ...]] = ("game", "network")
+    fixed: ClassVar[tuple[str, ...]] = ("game", "network", "start_from")
     has_module: ClassVar[bool] = False
 
     rules: Annotated[tuple[str, ...], BeforeValidator(_names), Field(min_length=1)] = ("standard",)
     iterations: Count = 200
     device: Device = "auto"
+    start_from: str | None = None
     network: Architecture = Architecture()
     selfplay: SelfPlayConfig = SelfPlayConfig()
     learner: LearnerConfig = LearnerConfig()
@@ -114,6 +116,26 @@ class AZConfig(TrainingConfig, frozen=True):
     def torch_device(self) -> torch.device:
         """Where the network learns and searches. The compact one lives in the CPU's kernels."""
         return find_device("cpu" if self.network.kind == "compact" else self.device)
+
+    def starting_network(self) -> Network | None:
+        """The network that `start_from` names, once it is known to fit these settings."""
+        if self.start_from is None:
+            return None
+        is_packaged = self.start_from.lower() == "packaged"
+        try:
+            network = Network.load(PACKAGED if is_packaged else user_path(self.start_from))
+        except InputError as error:
+            raise InputError(f"start_from: {error}") from None
+        needed = {"game": network.game} | {
+            f"network.{key}": value for key, value in network.architecture.in_use().items()
+        }
+        settings = self.settings()
+        if unmet := [f"{key}={value}" for key, value in needed.items() if settings[key] != value]:
+            raise InputError(f"start_from: {self.start_from} needs {' and '.join(unmet)}")
+        return network
+
+    def check_start(self) -> None:
+        self.starting_network()
 
     def check_machine(self) -> None:
         if self.network.kind == "custom" and not self.has_module:

@@ -33,6 +33,9 @@ class Trainee:
             for iteration in saved["replay"].tolist():
                 path = run.numbered_path("replay", iteration)
                 self.buffer.by_iteration[iteration] = Samples.load(path, kind)
+        elif start := config.starting_network():
+            self.learner.restore(start, {})
+            self.best = self.learner.snapshot()
 
     def save(self, iteration: int) -> dict[str, Array]:
         """Write the iteration's own files, and return the tensors for the run's state."""

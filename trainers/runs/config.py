@@ -77,6 +77,9 @@ class TrainingConfig(Section, frozen=True):
     def check_machine(self) -> None:
         """Raise InputError if these settings ask for something that this machine lacks."""
 
+    def check_start(self) -> None:
+        """Raise InputError if something that only the first iteration needs is lacking."""
+
     def settings(self) -> Settings:
         return dict(_flattened(self.model_dump(mode="json")))
 

@@ -59,6 +59,8 @@ def open_run(
     path = None if run_dir is None else user_path(run_dir)
     merged = _settle(path, trainer, kind, layers)  # a mistake leaves nothing behind
     merged.check_machine()
+    if path is None or not (path / STATE_NAME).exists():
+        merged.check_start()
     with contextlib.ExitStack() as stack:
         path = path or stack.enter_context(new_folder(trainer))
         make_folder(path)

@@ -1,0 +1,33 @@
+# The second half of the packaged network's recipe: about an hour and a half on two cores.
+# For the recipe, set start_from to a run of az_strong.yaml. As it is, it trains the packaged one on.
+version: 1
+rules: [standard, standard, standard, backend, most_boards]
+iterations: 330
+checkpoint_every: 20
+start_from: packaged
+
+network:
+  hidden: 512
+
+selfplay:
+  games: 3200
+  parallel_games: 25
+  simulations: 192
+  gumbel_moves: 12
+  random_plies: 12
+
+learner:
+  window: 40
+  samples_per_position: 6
+  batch_size: 4096
+  learning_rate: 1e-3
+  final_learning_rate: 1e-5
+  decay_from: 0
+  decay_until: 330
+  weight_decay: 0.04
+  value_weight: 3
+  sparsity: 0.1
+
+arena:
+  gating: false
+  every: 20
