@@ -2,7 +2,7 @@
 # For the recipe, set start_from to a run of az_strong.yaml. As it is, it trains the packaged one on.
 version: 1
 rules: [standard, standard, standard, backend, most_boards]
-iterations: 330
+iterations: 190
 checkpoint_every: 20
 start_from: packaged
 
@@ -23,7 +23,7 @@ learner:
   learning_rate: 1e-3
   final_learning_rate: 1e-5
   decay_from: 0
-  decay_until: 330
+  decay_until: 190
   weight_decay: 0.04
   value_weight: 3
   sparsity: 0.1

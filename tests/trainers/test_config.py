@@ -27,6 +27,10 @@ def test_the_default_preset_spells_out_the_built_in_defaults():
     assert load(ROOT / "configs" / "az.yaml") == AZConfig()
 
 
+def test_a_mapping_may_give_a_path_object(tmp_path):
+    assert load({"start_from": tmp_path}).start_from == str(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [

@@ -1,5 +1,6 @@
 """The settings of `uttt train-az`. `configs/az.yaml` explains each one."""
 
+import os
 from typing import Annotated, Any, ClassVar, Self
 
 import torch
@@ -77,6 +78,10 @@ def _names(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 class AZConfig(TrainingConfig, frozen=True):
     fixed: ClassVar[tuple[str, ...]] = ("game", "network", "start_from")
     has_module: ClassVar[bool] = False
@@ -84,7 +89,7 @@ class AZConfig(TrainingConfig, frozen=True):
     rules: Annotated[tuple[str, ...], BeforeValidator(_names), Field(min_length=1)] = ("standard",)
     iterations: Count = 200
     device: Device = "auto"
-    start_from: str | None = None
+    start_from: Annotated[str | None, BeforeValidator(_as_text)] = None
     network: Architecture = Architecture()
     selfplay: SelfPlayConfig = SelfPlayConfig()
     learner: LearnerConfig = LearnerConfig()
