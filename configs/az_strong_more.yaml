@@ -1,4 +1,4 @@
-# The second half of the packaged network's recipe: about an hour and a half on two cores.
+# The second half of the packaged network's recipe: over an hour on two cores.
 # For the recipe, set start_from to a run of az_strong.yaml. As it is, it trains the packaged one on.
 version: 1
 rules: [standard, standard, standard, backend, most_boards]

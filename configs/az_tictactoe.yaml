@@ -7,9 +7,11 @@ iterations: 100
 network:
   hidden: 256
 
-learner:
-  samples_per_position: 4
-  batch_size: 1024
+learner: # made to remember: with less, some seeds forget a rare position
+  samples_per_position: 12
+  batch_size: 256
+  weight_decay: 0.01
+  sparsity: 0
   decay_from: 50
   decay_until: 100
   threads: 1

@@ -1,4 +1,4 @@
-"""The packaged network against far larger searches. This takes about ten minutes."""
+"""The packaged network against far larger searches. This takes about a quarter of an hour."""
 
 from collections.abc import Iterator
 
@@ -20,6 +20,6 @@ def endgames() -> Figure:
 def run() -> Iterator[Figure]:
     yield endgames()
     yield match(f"az:{EQUAL_TIME}", f"mcts:{EQUAL_TIME}", 100, at_least=0.95, rules="most_boards")
-    yield match(f"az:{EQUAL_TIME}", f"{PLAIN},{EQUAL_TIME}", 200, at_least=0.76)  # 200 Elo
+    yield match(f"az:{EQUAL_TIME}", f"{PLAIN},{EQUAL_TIME}", 1000, at_least=0.76)  # 200 Elo
     yield match("az:simulations=800", "mcts:simulations=1e5", 200, at_least=0.8)
     yield match("az:simulations=1e4", "mcts:simulations=1e6", 40, at_least=0.84)

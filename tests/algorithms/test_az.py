@@ -172,7 +172,7 @@ def test_contempt_makes_draws_rarer():
             ends.append(state.winner)
         return ends.count(None)
 
-    assert draws(0.6) < draws(-0.6)
+    assert draws(0.6) < draws(-0.6) / 2
 
 
 def test_of_several_trees_the_one_that_is_best_with_contempt_decides():

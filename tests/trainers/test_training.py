@@ -13,12 +13,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from algorithms import AZPolicy, RandomPolicy
 from algorithms.networks.checkpoint import Network
+from scripts.benchmarks.companions import lost_lines
 from tests.helpers import DATA, ROOT, play_game
 from trainers import train_az
 from trainers.az.config import AZConfig
 from trainers.az.learner import Learner
 from trainers.runs.run import STATE
 from uttt_env import InputError
+from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.errors import Failure
 
 SMOKE = ROOT / "configs" / "smoke.yaml"
@@ -225,6 +227,12 @@ def test_every_preset_runs_a_shortened_iteration(preset, tmp_path):
     )
     status = train_az(preset, tmp_path, short.split())
     assert status.iteration == 1 and Network.load(status.best).is_finite()
+
+
+def test_the_tictactoe_preset_leaves_a_network_that_cannot_be_beaten(tmp_path):
+    best = train_az(ROOT / "configs" / "az_tictactoe.yaml", tmp_path, ["eval.every=0"]).best
+    networks = [AZPolicy(0, checkpoint=best, seed=seed) for seed in range(8)]
+    assert not any(lost_lines(net, side, TicTacToe()) for net in networks for side in (0, 1))
 
 
 def test_a_resnet_run_resumes_exactly(tmp_path):
