@@ -15,7 +15,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-STEPS = 250_000
+STEPS = 500_000
 
 
 class BoardFeatures(BaseFeaturesExtractor):

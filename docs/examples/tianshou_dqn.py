@@ -13,7 +13,7 @@ from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 from tianshou.trainer import OffPolicyTrainerParams
 
-STEPS, EPOCHS, ENVS, TEST_GAMES = 120_000, 4, 64, 400
+STEPS, EPOCHS, ENVS, TEST_GAMES = 240_000, 4, 64, 400
 
 
 def make_env():
