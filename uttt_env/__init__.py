@@ -6,12 +6,18 @@ from types import ModuleType
 import gymnasium
 import pettingzoo
 
+from uttt_env import games
 from uttt_env.envs.aec import env, raw_env
 from uttt_env.errors import InputError
 from uttt_env.policy import Analysis, Policy
 from uttt_env.ultimate.state import State
 
 __all__ = ["Analysis", "InputError", "Policy", "State", "env", "raw_env"]
+
+games.register("uttt", "uttt_env.ultimate.state:State")
+games.register("tictactoe", "uttt_env.companions.tictactoe:TicTacToe")
+games.register("isolation", "uttt_env.companions.isolation:Isolation")
+games.register("aviary", "uttt_env.companions.aviary:Aviary")
 
 pettingzoo.register("aec", "uttt/ultimate_tictactoe-v0", entry_point="uttt_env:env")
 gymnasium.register(

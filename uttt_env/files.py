@@ -55,7 +55,8 @@ def write_atomically(path: Path, data: bytes | str | Iterable[bytes]) -> None:
     pieces = (
         [data.encode()] if isinstance(data, str) else [data] if isinstance(data, bytes) else data
     )
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    # Not the process's id, which threads share, and which machines with one disk may too.
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
             file.writelines(pieces)

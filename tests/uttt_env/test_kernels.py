@@ -1,13 +1,15 @@
+import errno
 import os
-import pickle
+import re
 import shutil
+from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
 
 from tests.helpers import ROOT, python
-from uttt_env.kernels import simd
+from uttt_env.kernels import compiler, simd
 from uttt_env.kernels.compiler import kernel
 
 FIRST_STEP = "import uttt_env; print(uttt_env.State().play(40).to_move)"
@@ -66,16 +68,66 @@ def test_kernels_compile_once_and_again_when_a_callee_changes(tmp_path):
     assert run() == ("7", True)
 
 
-@pytest.mark.parametrize("damage", [b"", b"cuttt_env\nRenamed\n.", b"cno_such_module\nName\n."])
-def test_a_cache_that_can_no_longer_be_read_is_made_again(tmp_path, monkeypatch, damage):
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    assert kernel(double)(2) == 4
-    (index,) = tmp_path.rglob("*.nbi")
-    index.write_bytes(pickle.dumps(numba.__version__) + damage)
-    assert kernel(double)(2) == 4
-    cached = kernel(double)
-    assert (cached(2), len(cached.stats.cache_hits)) == (4, 1)
+    return tmp_path
 
 
-def double(number):
-    return 2 * number
+FACTOR = 2
+
+
+def scale(number):
+    return FACTOR * number
+
+
+def scale_afresh():
+    """The result of a kernel that is new, as in another process, and whether it came from disk."""
+    compiled = kernel(scale)
+    return compiled(10), bool(compiled.stats.cache_hits)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"ELF", b"elf")]
+)
+def test_a_cache_that_can_no_longer_be_read_is_made_again(cache, damage):
+    scale_afresh()
+    (saved,) = cache.rglob("*.nbc")
+    saved.write_bytes(damage(saved.read_bytes()) + b".")
+    assert [scale_afresh(), scale_afresh()] == [(20, False), (20, True)]
+
+
+def test_a_save_that_fails_halfway_leaves_no_stale_code(cache, monkeypatch):
+    def replace_all_but_code(source, target, replace=os.replace):
+        if Path(target).suffix == ".nbc":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target)
+
+    scale_afresh()
+    monkeypatch.setitem(globals(), "FACTOR", 3)
+    monkeypatch.setattr(compiler, "_source_hash", lambda package: "edited")
+    with monkeypatch.context() as full_disk:
+        full_disk.setattr(os, "replace", replace_all_but_code)
+        assert scale_afresh() == (30, False)
+    assert [scale_afresh(), scale_afresh()] == [(30, False), (30, True)]
+
+
+def test_two_kinds_of_processor_never_load_each_others_code(cache, monkeypatch):
+    scale_afresh()
+    (ours,) = cache.rglob("*.nbc")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(numba.config, "CPU_NAME", "generic")
+        elsewhere.setitem(globals(), "FACTOR", 3)  # to tell its code from ours
+        assert [scale_afresh(), scale_afresh()] == [(30, False), (30, True)]
+    assert scale_afresh() == (20, True)
+    (theirs,) = set(cache.rglob("*.nbc")) - {ours}
+    shutil.copy(theirs, ours)
+    assert scale_afresh() == (20, False)
+
+
+def test_only_the_compiler_imports_undocumented_parts_of_numba():
+    documented = {"numba", "numba.extending", "numba.core.event"}
+    for package in ("uttt_env", "algorithms", "trainers"):
+        for path in set((ROOT / package).rglob("*.py")) - {Path(compiler.__file__)}:
+            source = path.read_text("utf-8").replace("from numba.core import cgutils\n", "")
+            assert set(re.findall(r"(?:from|import) (numba[\w.]*)", source)) <= documented, path

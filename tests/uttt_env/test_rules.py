@@ -6,7 +6,7 @@ import numpy as np
 import pyspiel
 import pytest
 
-from tests.helpers import RULE_SETS, random_game, reference
+from tests.helpers import ROOT, RULE_SETS, random_game, reference
 from tests.naive import NaiveGame, action_of
 from uttt_env import State
 from uttt_env.games.operations import ONGOING, legal_moves, play, play_random, random_result
@@ -134,3 +134,12 @@ def test_playouts_end_as_often_in_each_result_as_random_play_does(rules):
         state, counts = State.from_notation(row["position"], rules), np.zeros(3)
         count_random_results(state.record(), new_rng(0), 40_000, counts)
         np.testing.assert_allclose(counts / 40_000, chances_of_random_play(state), atol=0.01)
+
+
+@pytest.mark.parametrize("file", ["rules", "observation", "playout"])
+def test_a_rule_set_that_a_kernel_does_not_know_fails_loudly(file):
+    source = (ROOT / "uttt_env" / "ultimate" / f"{file}.py").read_text()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("uttt_env.ultimate.rules.RULE_SETS", (*State.rule_sets, "misere"))
+        with pytest.raises(NotImplementedError, match="do not know the rules misere"):
+            exec(source.replace("RULE_SETS = (", 'RULE_SETS = ("misere", '), {})

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.helpers import EXAMPLE, RULE_SETS, random_game, reference
 from uttt_env import InputError, State
+from uttt_env.games import board_class
 
 EMPTY = "/".join(["." * 9] * 8)
 
@@ -118,3 +119,20 @@ def test_a_contradictory_observation_is_refused(plane):
 def test_something_else_is_not_taken_for_an_observation(given):
     with pytest.raises(InputError, match="an observation holds"):
         State.from_observation(given)
+
+
+@pytest.mark.parametrize("game", ["uttt", "tictactoe", "isolation"])
+def test_a_record_that_holds_no_position_never_reaches_a_kernel(game):
+    kind = board_class(game)
+    state = kind().play(4)
+    good = bytearray(state.record().tobytes())
+    assert kind.from_record(good) == kind.from_record(state.record()[0]) == state
+    damaged = [good[:at] + b"\xff" + good[at + 1 :] for at in (0, 1, len(good) - 1)]
+    for record in (good[:-1], good * 2, bytearray(), np.zeros(3), *damaged):
+        with pytest.raises(InputError):
+            kind.from_record(record)
+
+
+def test_records_of_different_games_are_not_mixed():
+    with pytest.raises(InputError, match="not all of these are positions of uttt"):
+        State.records([State(), board_class("tictactoe")()])

@@ -162,7 +162,7 @@ class Isolation(GridState):
         *queens, open_cells = (CELL[[held == mark for held in cells]].sum() for mark in "XO.")
         record = np.array([(to_move, ONGOING, 0, queens, open_cells)], POSITION)
         _settle_record(record)
-        return cls.from_record(record)
+        return cls._holding(record)
 
 
 class raw_env(BoardEnv):

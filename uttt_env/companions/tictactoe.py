@@ -91,6 +91,8 @@ class TicTacToe(GridState):
 
     @classmethod
     def from_cells(cls, cells: str, to_move: int) -> Self:
+        if len(cells) != 9:
+            raise InputError(f"tic-tac-toe has 9 cells, not {len(cells)}")
         marks = [sum(1 << at for at, held in enumerate(cells) if held == mark) for mark in "XO"]
         mover, other = "XO"[to_move], "OX"[to_move]
         if cells.count(other) - cells.count(mover) not in (0, 1):
@@ -99,7 +101,7 @@ class TicTacToe(GridState):
             raise InputError(f"impossible position: {mover} has a line, so cannot be next to move")
         record = np.array([(to_move, ONGOING, marks)], POSITION)
         _settle_record(record)
-        return cls.from_record(record)
+        return cls._holding(record)
 
 
 class raw_env(BoardEnv):

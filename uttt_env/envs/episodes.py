@@ -45,7 +45,7 @@ class Episodes:
         return self._batch.results != ONGOING
 
     def state(self, row: int) -> State:
-        return State.from_record(self._batch.positions[row : row + 1])
+        return State._holding(self._batch.positions[row : row + 1])
 
     def seed(self, seeds: dict[int, int]) -> None:
         """Seed the generators of some rows."""
@@ -87,7 +87,7 @@ class Episodes:
         return {"observation": planes, "action_mask": masks}
 
     def render(self, row: int, mode: str | None) -> Any:
-        state, previous = self.state(row), State.from_record(self._batch.previous[row : row + 1])
+        state, previous = self.state(row), State._holding(self._batch.previous[row : row + 1])
         changed = np.flatnonzero(state.grid() != previous.grid()).tolist()
         return aec.render(state, changed[0] if changed else None, mode)
 

@@ -6,12 +6,12 @@ import importlib
 from uttt_env.errors import InputError, choose
 from uttt_env.games.state import BoardState, GameState
 
-_STATE_CLASSES = {
-    "uttt": "uttt_env.ultimate.state:State",
-    "tictactoe": "uttt_env.companions.tictactoe:TicTacToe",
-    "isolation": "uttt_env.companions.isolation:Isolation",
-    "aviary": "uttt_env.companions.aviary:Aviary",
-}
+_STATE_CLASSES: dict[str, str] = {}
+
+
+def register(game: str, entry_point: str) -> None:
+    """Name a game's state class, as `module:class`. It is imported when it is first asked for."""
+    _STATE_CLASSES[game] = entry_point
 
 
 def state_class(game: str) -> type[GameState]:

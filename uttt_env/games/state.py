@@ -1,5 +1,6 @@
 """The immutable states that Python code holds: `GameState`, and `BoardState` over the kernels."""
 
+import contextlib
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -107,14 +108,26 @@ class BoardState(GameState):
 
     @classmethod
     def from_record(cls, record: Array | np.void | bytearray) -> Self:
-        """The state that a kernel's record holds. Nothing is checked."""
+        """The state that a record holds. Kernels trust a state, so other bytes are refused."""
+        data = np.asarray(record).tobytes()
+        if len(data) == cls.start.itemsize:
+            state = cls.from_observation(cls._holding(data).observe(0)["observation"])
+            if state._data == data:
+                return state
+        raise InputError(f"the record holds no position of {cls.game}")
+
+    @classmethod
+    def _holding(cls, record: Array | bytes | bytearray) -> Self:
+        """The state of a record that the game's own rules have made."""
         state = object.__new__(cls)
-        state._data = bytes(record) if isinstance(record, bytearray) else record.tobytes()
+        state._data = record.tobytes() if isinstance(record, np.ndarray) else bytes(record)
         return state
 
     @classmethod
     def records(cls, states: Sequence["BoardState"]) -> Array:
         """A new array of the states' records, for kernels."""
+        if any(state.game != cls.game for state in states):
+            raise InputError(f"not all of these are positions of {cls.game}")
         return np.frombuffer(bytearray().join(state._data for state in states), cls.start.dtype)
 
     def record(self) -> Array:
@@ -147,7 +160,7 @@ class BoardState(GameState):
         if not _play_if_legal(data, self.start, action):
             why = "the game is over" if self.is_over else self.describe_choices()
             raise InputError(f"'{self.move_name(action)}' is not legal: {why}")
-        return self.from_record(data)
+        return self._holding(data)
 
     def observe(self, player: int | None = None) -> Observation:
         if player is None:
@@ -156,7 +169,7 @@ class BoardState(GameState):
             raise InputError(f"a player is 0 or 1, not {shown(player)}")
         planes = np.empty(self.observation_shape, np.int8)
         mask = np.empty(self.num_actions, np.int8)
-        _observe(self._data, self.start, player, planes, mask)
+        _observe(self._data, self.start, int(player), planes, mask)
         return {"observation": planes, "action_mask": mask}
 
     def transformed(self, symmetry: int) -> Self:
@@ -166,7 +179,7 @@ class BoardState(GameState):
             raise InputError(f"symmetry {shown(symmetry)} is not in 0..{count - 1}")
         record = self.record()
         _transform(record, int(symmetry))
-        return self.from_record(record)
+        return self._holding(record)
 
     def describe_choices(self) -> str:
         """Whose turn it is and what they may play, for a prompt or an error."""
@@ -194,11 +207,12 @@ class BoardState(GameState):
 
 
 def as_action(action: Any) -> int:
-    """A Python or NumPy integer, or a 0-d array of one, as an int."""
-    try:
-        return operator.index(action)
-    except TypeError:
-        raise InputError(f"an action is an integer, not {shown(action)}") from None
+    """A Python or NumPy integer, or an array of just one, as an int."""
+    is_single = isinstance(action, np.ndarray) and action.size == 1 and action.dtype.kind in "iu"
+    if not isinstance(action, bool):
+        with contextlib.suppress(TypeError):
+            return operator.index(action.item() if is_single else action)
+    raise InputError(f"an action is an integer, not {shown(action)}")
 
 
 def observed_planes(observation: Mapping[str, Any] | Array, shape: tuple[int, ...]) -> Array:

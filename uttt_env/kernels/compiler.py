@@ -2,6 +2,8 @@
 
 Compiled code holds no lock, checks no bounds, and cannot allocate. Its arrays come from the caller,
 so Numba counts no references, which would cost more than a move does.
+
+Every use of Numba's private parts is in this file, and `pyproject.toml` bounds its version.
 """
 
 import contextlib
@@ -16,8 +18,12 @@ from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
 from numba.extending import overload, register_jitable
+from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
+
+from uttt_env.files import write_atomically
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,8 +38,6 @@ _INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
 _LAYERS = ("uttt_env", "algorithms", "trainers")
 # A table or constant that kernels read must live in a file with one of these marks.
 _KERNEL_MARKS = (b"@kernel", b"@inline", b"@intrinsic", b"@operation", b".implement(")
-# Numba unpickles its index before it checks the stamp, and an older one may name a class now gone.
-_UNREADABLE = (AttributeError, ImportError, EOFError, pickle.UnpicklingError)
 
 
 def kernel(function: F) -> F:
@@ -82,31 +86,65 @@ class operation(Generic[P, R]):
         raise TypeError("an operation can only be called from a kernel")
 
 
+def array_at(context: Any, builder: Any, array_type: Any, data: Any, length: Any) -> Any:
+    """For an intrinsic: a flat array over memory that it does not own."""
+    item_size = length.type(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))
+    array = context.make_array(array_type)(context, builder)
+    populate_array(array, data, [length], [item_size], item_size, meminfo=None)
+    return array._getvalue()
+
+
 class _KernelCache(FunctionCache):
     """Numba's disk cache, but stale once any kernel source changes, not only the caller's file."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        own_stamp = self._cache_file._source_stamp
         package = function.__module__.partition(".")[0]
-        layers = _LAYERS[: _LAYERS.index(package) + 1] if package in _LAYERS else _LAYERS
-        stamp = (*map(_source_hash, layers), numba.config.BOUNDSCHECK)
-        self._cache_file._source_stamp = stamp if package in _LAYERS else (stamp, own_stamp)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            compiled = super().load_overload(signature, context)
-        except _UNREADABLE:
-            compiled = None
-            with contextlib.suppress(OSError):
-                self.flush()
-        if compiled is None:
-            _announce_compiling()
-        return compiled
+        if package in _LAYERS:
+            sources = [*map(_source_hash, _LAYERS[: _LAYERS.index(package) + 1])]
+        else:
+            sources = [*map(_source_hash, _LAYERS), self._impl.locator.get_source_stamp()]
+        stem = Path(self.cache_path, self._impl.filename_base)
+        self._cache_file = _CodeFiles(stem, repr([numba.__version__, *sources]).encode())
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError, *_UNREADABLE):  # costs the next process a compile
+        with contextlib.suppress(OSError):  # costs the next process a compile
             super().save_overload(signature, compiled)
+
+
+class _CodeFiles:
+    """A file of machine code for each signature and kind of processor, which vouches for itself.
+
+    Numba's own store is an index of numbered files. It writes the index first and reuses the
+    numbers, so a failed save, or a race between two machines, leaves it pointing at other code.
+    Here a file starts with a hash of the sources and of its contents, and is replaced in one step.
+    """
+
+    def __init__(self, stem: Path, sources: bytes) -> None:
+        self._stem, self._sources = stem, sources
+
+    def load(self, key: Any) -> Any:
+        # Unpickling fails if a signature names a class that has moved since.
+        with contextlib.suppress(OSError, AttributeError, ImportError):
+            seal, _, contents = self._path(key).read_bytes().partition(b"\n")
+            if seal == self._seal(contents):
+                saved_key, code = pickle.loads(contents)
+                if saved_key == key:
+                    return code
+        _announce_compiling()
+        return None
+
+    def save(self, key: Any, code: Any) -> None:
+        contents = dumps((key, code))
+        write_atomically(self._path(key), [self._seal(contents), b"\n", contents])
+
+    def _path(self, key: Any) -> Path:
+        signature, processor, _ = key
+        variant = repr((signature, processor, numba.config.BOUNDSCHECK)).encode()
+        return Path(f"{self._stem}.{hashlib.sha256(variant).hexdigest()[:16]}.nbc")
+
+    def _seal(self, contents: bytes) -> bytes:
+        return hashlib.sha256(self._sources + contents).hexdigest().encode()
 
 
 @functools.cache

@@ -6,7 +6,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
+
+from uttt_env.kernels.compiler import array_at
 
 
 @intrinsic
@@ -70,7 +71,7 @@ def scratch(typing: Any, size: Any, dtype: Any) -> Any:
             data = builder.alloca(element, size=size.literal_value)
             data.align = 64
         length = context.get_constant(types.intp, size.literal_value)
-        return _array_at(context, builder, array_type, data, length)
+        return array_at(context, builder, array_type, data, length)
 
     return array_type(size, dtype), build
 
@@ -88,13 +89,6 @@ def view_as(typing: Any, buffer: Any, dtype: Any) -> Any:
         data = builder.bitcast(source.data, element.as_pointer())
         size = builder.mul(source.nitems, source.itemsize)
         length = builder.udiv(size, size.type(context.get_abi_sizeof(element)))
-        return _array_at(context, builder, array_type, data, length)
+        return array_at(context, builder, array_type, data, length)
 
     return array_type(buffer, dtype), build
-
-
-def _array_at(context: Any, builder: Any, array_type: Any, data: Any, length: Any) -> Any:
-    item_size = length.type(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))
-    array = context.make_array(array_type)(context, builder)
-    populate_array(array, data, [length], [item_size], item_size, meminfo=None)
-    return array._getvalue()

@@ -1,6 +1,6 @@
 """A position as text for the terminal, or as a picture."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from uttt_env.ultimate.rules import BOARD_OF, CELL_OF
 
 if TYPE_CHECKING:
     from PIL.ImageDraw import ImageDraw
-
-    from uttt_env.ultimate.state import State
 
 ANSI = {"X": "1;36", "O": "1;33", "legal": "32", "dim": "2"}
 
@@ -23,17 +21,18 @@ _SIZE = 9 * _CELL + 4 * _GAP
 _OVERSAMPLE = 2  # drawn large and then shrunk, for smooth edges
 
 
-def status_line(state: "State") -> str:
-    if state.is_over:
-        return "Draw" if state.winner is None else f"{'XO'[state.winner]} wins"
-    board = state.forced_board
-    where = "any open board" if board is None else f"board {LETTERS[board]}"
-    return f"{'XO'[state.to_move]} to play in {where}"
+class Scene(NamedTuple):
+    """All that a drawing shows."""
+
+    owners: Array  # [action]: 0 for X, 1 for O and -1 for an empty cell
+    results: str  # [board]: `.` open, `X` or `O` won, `#` drawn
+    legal: list[int]
+    last_action: int | None
 
 
-def as_text(state: "State", last_action: int | None, colour: bool) -> str:
+def as_text(scene: Scene, colour: bool) -> str:
     """Each board under its letter and result. A legal cell shows its own letter."""
-    owners, results, legal = state.grid().ravel(), state.board_results(), state.legal_actions()
+    owners, results, legal, last_action = scene
 
     def paint(text: str, style: str) -> str:
         return f"\x1b[{ANSI[style]}m{text}\x1b[0m" if colour else text
@@ -57,17 +56,17 @@ def as_text(state: "State", last_action: int | None, colour: bool) -> str:
             lines.append("+" + "+".join(heading(row + offset) for offset in range(3)) + "+")
         cells = [cell(9 * row + col) for col in range(9)]
         lines.append("|" + "|".join("".join(cells[col : col + 3]) for col in (0, 3, 6)) + "|")
-    return "\n".join([*lines, "+---------" * 3 + "+", status_line(state)])
+    return "\n".join([*lines, "+---------" * 3 + "+"])
 
 
-def as_image(state: "State", last_action: int | None) -> Array:
+def as_image(scene: Scene) -> Array:
     """Legal cells are green, the last move is yellow, and a won board bears a large mark."""
     from PIL import Image, ImageDraw  # here, so that stepping an env never loads it
 
     image = Image.new("RGB", (_SIZE * _OVERSAMPLE,) * 2, _PAPER)
     pen = ImageDraw.Draw(image, "RGBA")
-    results, legal = state.board_results(), state.legal_actions()
-    for action, owner in enumerate(state.grid().ravel()):
+    owners, results, legal, last_action = scene
+    for action, owner in enumerate(owners):
         result = results[BOARD_OF[action]]
         fill = LAST_COLOUR if action == last_action else LEGAL_COLOUR if action in legal else None
         box = _box(*divmod(action, 9), cells=1)

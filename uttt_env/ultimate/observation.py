@@ -21,7 +21,10 @@ from uttt_env.ultimate.rules import (
     allowed_boards,
     drawn_boards,
     set_up,
+    written_for,
 )
+
+written_for("standard", "backend", "most_boards")
 
 SHAPE = (9, 9, 10)
 OWN, OTHER, WON, LOST, DRAWN, FORCED, TO_MOVE, IS_O, IS_BACKEND, IS_MOST_BOARDS = range(10)

@@ -8,7 +8,9 @@ from uttt_env.games.operations import ONGOING, random_result_move_by_move
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import count_bits, scratch
 from uttt_env.kernels.rng import random_below
-from uttt_env.ultimate.rules import BACKEND, FREE, POSITION, place, result_after
+from uttt_env.ultimate.rules import BACKEND, FREE, POSITION, place, result_after, written_for
+
+written_for("standard", "backend", "most_boards")
 
 _ONES = 0x0101010101010101
 _HIGH_BITS = -0x7F7F7F7F7F7F7F80  # 0x8080808080808080

@@ -37,6 +37,18 @@ ACTION_AT = np.arange(81, dtype=np.uint8).reshape(3, 3, 3, 3).swapaxes(1, 2).res
 BOARD_OF, CELL_OF = np.divmod(ACTION_AT.ravel().argsort().astype(np.uint8), 9)
 
 
+def written_for(*known: str) -> None:
+    """Name the rule sets that a file's kernels handle, at its top. Any other stops its import.
+
+    A kernel tests for the rule sets that it knows, so it would play a new one as `standard`.
+    """
+    if others := [name for name in RULE_SETS if name not in known]:
+        raise NotImplementedError(f"these kernels do not know the rules {', '.join(others)}")
+
+
+written_for("standard", "backend", "most_boards")
+
+
 @inline
 def place(position: Record, board: int, cell: int) -> None:
     """Make a legal move in place."""

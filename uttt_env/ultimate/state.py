@@ -44,7 +44,7 @@ class State(BoardState):
 
     @classmethod
     def from_notation(cls, text: str, rules: str = "standard") -> Self:
-        return cls.from_record(notation.parse_position(text, _rules_index(rules)))
+        return cls._holding(notation.parse_position(text, _rules_index(rules)))
 
     @classmethod
     def from_observation(cls, observation: Mapping[str, Any] | Array) -> Self:
@@ -75,7 +75,7 @@ class State(BoardState):
     def _unless_conflicting(cls, record: Array) -> Self:
         if conflict := notation.board_conflict(record[0]):
             raise InputError(f"impossible position: {conflict}")
-        return cls.from_record(record)
+        return cls._holding(record)
 
     def notation(self) -> str:
         return notation.format_position(self.record()[0])
@@ -107,7 +107,18 @@ class State(BoardState):
         return f"{'XO'[self.to_move]} must play in board {board} ({moves})"
 
     def render_text(self, last_action: int | None = None, colour: bool = False) -> str:
-        return drawing.as_text(self, last_action, colour)
+        return f"{drawing.as_text(self._scene(last_action), colour)}\n{self._status()}"
 
     def render_image(self, last_action: int | None = None) -> Array:
-        return drawing.as_image(self, last_action)
+        return drawing.as_image(self._scene(last_action))
+
+    def _scene(self, last_action: int | None) -> drawing.Scene:
+        owners = self.grid().ravel()
+        return drawing.Scene(owners, self.board_results(), self.legal_actions(), last_action)
+
+    def _status(self) -> str:
+        if self.is_over:
+            return "Draw" if self.winner is None else f"{'XO'[self.winner]} wins"
+        board = self.forced_board
+        where = "any open board" if board is None else f"board {notation.LETTERS[board]}"
+        return f"{'XO'[self.to_move]} to play in {where}"
