@@ -2,8 +2,6 @@
 
 import functools
 import inspect
-import math
-import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
@@ -60,8 +58,8 @@ def _bytes(value: Any) -> Any:
 
 def _device(name: Any) -> str:
     spelled = str(name).strip().lower()
-    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]?))?", spelled):
-        raise InputError(f"unknown device {shown(name)}; choose from auto, cpu, cuda, cuda:N")
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", spelled):
+        raise InputError(f"unknown device {shown(name)}; choose from auto, cpu, cuda, cuda:N, mps")
     return spelled
 
 
@@ -74,23 +72,6 @@ Simulations = Annotated[Whole, Field(ge=1, le=MAX_SIMULATIONS)]
 Threads = Annotated[Whole, Field(ge=1, le=1024)]
 Seconds = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(_seconds)]
 Bytes = Annotated[int, Field(ge=2**16, le=2**40), BeforeValidator(_bytes)]
-
-
-def installed_memory() -> float:
-    """This machine's bytes of memory, or infinity where the system does not tell."""
-    if not hasattr(os, "sysconf"):
-        return math.inf
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-
-
-def check_memory(wanted: int) -> None:
-    if wanted > (installed := installed_memory()):
-        raise InputError(f"{wanted:,} bytes is more than this machine's memory ({installed:,})")
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def explain(

@@ -14,6 +14,7 @@ from algorithms.networks.checkpoint import PACKAGED, Network
 from algorithms.networks.evaluator import Evaluator, ModuleFactory, make_evaluator
 from algorithms.options import MAX_SIMULATIONS, Bytes, Device, Real, Seconds, Seed, Whole, checked
 from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Exploration, read_analysis
+from algorithms.policies.turns import takes_turns
 from algorithms.search import reuse
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
@@ -30,6 +31,7 @@ _CONTEMPT = 0.3
 _KEPT_SEARCHES = 4  # room for what earlier moves left in the tree, in searches
 
 
+@takes_turns
 class AZPolicy(Policy):
     """AlphaZero's search, with the packaged network unless `checkpoint` names another.
 

@@ -9,12 +9,14 @@ import numpy as np
 from algorithms.options import Seconds, Seed, checked
 from algorithms.policies import codingame
 from algorithms.policies.child import Child
+from algorithms.policies.turns import takes_turns
 from uttt_env.errors import Failure, InputError, shown
 from uttt_env.games import state_class
 from uttt_env.policy import Analysis, Policy, Situation, playable_state
 from uttt_env.ultimate.state import State
 
 
+@takes_turns
 class EnginePolicy(Policy):
     """Runs `command` once for each game, which it must follow from the empty board.
 

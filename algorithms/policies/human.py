@@ -6,7 +6,9 @@ import numpy as np
 from rich.console import Console
 
 from algorithms.options import Seed, checked
-from algorithms.registry import PolicySpec, make_policy
+from algorithms.policies.computers import make_computer
+from algorithms.policies.spec import PolicySpec
+from algorithms.policies.turns import takes_turns
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import BoardState, GameState
@@ -43,6 +45,7 @@ def draw(state: GameState, last_action: int | None = None) -> None:
     print(state.render_text(last_action, bool(terminal.color_system) and not terminal.no_color))
 
 
+@takes_turns
 class HumanPolicy(Policy):
     """Draws the position and reads a move, asking again after a mistake.
 
@@ -54,8 +57,9 @@ class HumanPolicy(Policy):
         self, *, hint: str | None = None, seed: Seed | None = None, game: str = "uttt"
     ) -> None:
         self.game, self._seed = state_class(game).game, seed
-        self._hint = hint or ("az:simulations=20000" if self.game == "uttt" else "mcts")
-        if PolicySpec.parse(self._hint).name in ("human", "engine"):
+        hint = hint or ("az:simulations=20000" if self.game == "uttt" else "mcts")
+        self._hint = PolicySpec.parse(hint).for_study()
+        if self._hint.name in ("human", "engine"):
             raise InputError("hints need a policy that can take over any position, such as mcts")
         self._adviser: AnyPolicy | None = None
 
@@ -110,7 +114,7 @@ class HumanPolicy(Policy):
         return None
 
     def _advice(self, state: GameState) -> str:
-        self._adviser = self._adviser or make_policy(self._hint, self._seed, self.game)
+        self._adviser = self._adviser or make_computer(self._hint, self._seed, self.game)
         if not (isinstance(self._adviser, Policy) and isinstance(state, BoardState)):
             return f"Hint: {state.move_name(ask(self._adviser, state))}"
         found = self._adviser.analyze(state)

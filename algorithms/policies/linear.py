@@ -9,12 +9,14 @@ from pydantic import Field, InstanceOf
 
 from algorithms.linear.model import LinearModel, pick
 from algorithms.options import Real, Seed, checked
+from algorithms.policies.turns import takes_turns
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.kernels.rng import check_seed
 from uttt_env.policy import Analysis, Policy, Situation
 
 
+@takes_turns
 class LinearPolicy(Policy):
     """Draws each move from the softmax in a checkpoint or run folder of `uttt train-linear`.
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from algorithms.linear.model import LinearModel
 from algorithms.linear.sampling import LinearPlayout
 from algorithms.options import Bytes, Fraction, Real, Seconds, Seed, Simulations, Whole, checked
+from algorithms.policies.turns import takes_turns
 from algorithms.search import uct
 from algorithms.search.budget import Budget
 from algorithms.search.evaluation import GreedyPlayout, Weights, score_of
@@ -35,6 +36,7 @@ def read_analysis(forest: Forest, index: int, num_actions: int) -> Analysis:
     return Analysis(moves[0], value, shares, moves, int(forest.trees["simulations"][index]))
 
 
+@takes_turns
 class MCTSPolicy(Policy):
     """Textbook UCT with random playouts. It plays the most visited move, from a new tree each time.
 
@@ -103,6 +105,7 @@ class MCTSPolicy(Policy):
         return analysis
 
 
+@takes_turns
 class HeuristicPolicy(MCTSPolicy):
     """UCT whose playouts take the statically best move with probability `bias`.
 

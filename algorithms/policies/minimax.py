@@ -9,7 +9,9 @@ from pydantic import Field
 
 from algorithms.alphabeta import search
 from algorithms.alphabeta.scorers import SCORE_UNIT, find_scorer
-from algorithms.options import Bytes, Seconds, Seed, Whole, check_memory, checked
+from algorithms.machine import check_memory
+from algorithms.options import Bytes, Seconds, Seed, Whole, checked
+from algorithms.policies.turns import takes_turns
 from algorithms.search.budget import Budget
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES
@@ -21,6 +23,7 @@ _DEFAULT_NODES = 200_000
 _SUREST_GUESS = 0.999
 
 
+@takes_turns
 class MinimaxPolicy(Policy):
     """Full-width alpha-beta. It takes the fastest win that it sees, and the slowest loss.
 

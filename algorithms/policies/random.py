@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from algorithms.options import Seed, checked
+from algorithms.policies.turns import takes_turns
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
@@ -13,6 +14,7 @@ from uttt_env.kernels.rng import check_seed
 from uttt_env.policy import Analysis, Policy, Situation, playable_state
 
 
+@takes_turns
 class RandomPolicy(Policy):
     @checked
     def __init__(self, *, seed: Seed | None = None, game: str = "uttt") -> None:

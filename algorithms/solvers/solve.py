@@ -11,15 +11,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from algorithms.machine import check_memory, core_count
 from algorithms.options import (
     Bytes,
     Real,
     Seconds,
     Threads,
     Whole,
-    check_memory,
     checked,
-    core_count,
 )
 from algorithms.search.budget import Budget
 from algorithms.solvers import table_file

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from algorithms import MCTSPolicy, make_policy
 from algorithms.options import Bytes, Seconds, parse
-from algorithms.registry import PolicySpec
+from algorithms.policies.spec import PolicySpec
+from algorithms.registry import label_of, make_analyst
 from tests.helpers import EXAMPLE, play_game, random_game
 from uttt_env import InputError, State
 
@@ -95,6 +96,13 @@ def test_spellings_are_read_as_people_type_them():
         ("mtcs", "did you mean 'mcts'"),
         ("mcts:simulatons=5", "did you mean 'simulations'"),
         ("mcts:self=5", "unknown option 'self'"),
+        ("mine=mtcs", "did you mean 'mcts'"),
+        ("=mcts", "a label is 1 to 60"),
+        ("mcts simulations=800", "write name:key=value"),
+        ("checkpoint=runs/az", "write name:key=value"),
+        ("best.safetensors", "az:checkpoint="),
+        ("bot.make", "write py:factory=bot.make$"),
+        ("mine=bots/bot.py", "write py:factory=bots/bot.py:NAME$"),
         ("mcts:800", "key=value"),
         ("mcts:simulations=1,000", "key=value"),
         ("mcts:simulations=1,Simulations=2", "twice"),
@@ -128,3 +136,21 @@ def test_classes_check_their_arguments_too():
 def test_any_spelling_gives_a_policy_or_a_clear_error(pieces):
     with contextlib.suppress(InputError):
         assert callable(make_policy("mcts:" + "".join(pieces)))
+
+
+def test_a_label_names_a_policy_and_changes_nothing_else():
+    assert PolicySpec.parse(" My net = az:simulations=5") == PolicySpec(
+        "az", {"simulations": "5"}, "My net"
+    )
+    assert [label_of(spec) for spec in ("c=2=mcts", " mcts:seed=1")] == ["c=2", "mcts:seed=1"]
+    assert make_policy("mine=random", seed=1)(State()) == make_policy("random", seed=1)(State())
+
+
+def test_an_analyst_has_no_contempt_unless_it_is_asked_for():
+    def shares(make, options):
+        policy = make(f"az:simulations=300{options}", seed=0)
+        return policy.analyze(State.from_notation(EXAMPLE)).probabilities.tolist()
+
+    assert shares(make_analyst, "") == shares(make_policy, ",contempt=0")
+    assert shares(make_analyst, ",contempt=0.8") == shares(make_policy, ",contempt=0.8")
+    assert shares(make_analyst, "") != shares(make_analyst, ",contempt=0.8")

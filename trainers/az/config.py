@@ -6,9 +6,10 @@ from typing import Annotated, Any, ClassVar, Self
 import torch
 from pydantic import BeforeValidator, Field, model_validator
 
+from algorithms.machine import installed_memory
 from algorithms.networks.checkpoint import PACKAGED, Architecture, Network
 from algorithms.networks.modules import find_device
-from algorithms.options import Device, Fraction, Real, Threads, Whole, installed_memory
+from algorithms.options import Device, Fraction, Real, Threads, Whole
 from algorithms.search.tree import NODE_BYTES, capacity_for
 from trainers.runs.config import Count, CountOrZero, Section, TrainingConfig, one_of
 from uttt_env.errors import InputError

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from algorithms.registry import PolicySpec
+from algorithms.policies.spec import PolicySpec
 from trainers.backend.report import Report
 from trainers.matches.spawned import make_player
 from uttt_env.bridge.client.agent import Lineup, Played, play_games

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from algorithms.policies.child import Child
-from algorithms.policies.factory import describe
-from algorithms.registry import PolicySpec, make_policy
+from algorithms.policies.spec import PolicySpec
+from algorithms.registry import make_policy
+from algorithms.user_code import describe, importable
 from trainers.matches.clock import load_kernels
 from uttt_env.errors import Failure, InputError, shown
 from uttt_env.games import state_class
@@ -104,6 +105,7 @@ class _Host:
         return as_action(self.policy(observation))
 
 
+@importable()
 def serve() -> None:
     """Answer requests until there are no more. What the policy prints goes to standard error."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from algorithms.policies.engine import EnginePolicy
-from algorithms.policies.factory import blaming
 from algorithms.policies.human import HumanPolicy, Undo, draw
+from algorithms.user_code import blaming
 from uttt_env.errors import InputError
 from uttt_env.games.state import BoardState, GameState
 from uttt_env.policy import AnyPolicy, ask

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from algorithms.policies import codingame
-from algorithms.registry import PolicySpec
+from algorithms.policies.spec import PolicySpec
 from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
 from trainers.matches.play import Entrant
 from trainers.matches.spawned import make_player

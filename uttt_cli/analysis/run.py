@@ -13,11 +13,11 @@ from rich.text import Text
 
 from algorithms import MinimaxPolicy, make_policy, solve
 from algorithms.options import Bytes, Seconds, parse
-from algorithms.policies.factory import blaming
 from algorithms.policies.human import draw
-from algorithms.registry import PolicySpec
+from algorithms.policies.spec import PolicySpec
 from algorithms.solvers.solve import ENGINES
 from algorithms.solvers.value import Solution
+from algorithms.user_code import blaming
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import console, print_json

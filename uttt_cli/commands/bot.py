@@ -18,7 +18,8 @@ def command(
 ) -> None:
     """Play one game as a CodinGame bot, on standard input and output."""
     from algorithms.policies.codingame import answer_turns
-    from algorithms.registry import PolicySpec, make_policy
+    from algorithms.policies.spec import PolicySpec
+    from algorithms.registry import make_policy
     from uttt_env import InputError, State
     from uttt_env.policy import close_policies, reset_policy
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import ray
 
-from trainers.workers import TASKS_AHEAD, Job, Workers
+from trainers.workers.threads import TASKS_AHEAD, Job, Workers
 from uttt_env.errors import Failure
 
 T = TypeVar("T")

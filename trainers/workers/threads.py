@@ -1,6 +1,5 @@
 """Running the same function over many tasks, on this machine's threads."""
 
-import importlib.util
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -9,9 +8,8 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from numba.core.event import Listener, install_listener
 
-from algorithms.options import core_count
+from algorithms.machine import core_count
 from algorithms.search.budget import cancellable
-from uttt_env.errors import InputError, choose
 
 Task = TypeVar("Task", contravariant=True)
 Result = TypeVar("Result", covariant=True)
@@ -108,21 +106,3 @@ class _StopCompiling(Listener):
 
     def on_end(self, event: object) -> None:
         pass
-
-
-def open_workers(
-    backend: str, count: int | None = None, address: str | None = None, gpus: float = 0
-) -> Workers:
-    """Workers on this machine's `threads`, or on a `ray` cluster: a new local one by default.
-
-    `gpus` is what each Ray worker reserves.
-    """
-    if choose("backend", backend, ("threads", "ray")) == "threads":
-        if address is not None:
-            raise InputError("an address goes only with the backend 'ray'")
-        return Workers(count)
-    if importlib.util.find_spec("ray") is None:
-        raise InputError("the backend 'ray' needs Ray: install uttt-env with its extra [ray]")
-    from trainers.ray_workers import RayWorkers
-
-    return RayWorkers(count, address, gpus)
