@@ -8,6 +8,8 @@ from pathlib import Path
 from uttt_env.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
+_USUAL_ENCODINGS = ["utf_8", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -17,14 +19,40 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a whole file of at most `limit` bytes."""
+    data = bytearray()
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            while len(data) <= limit and (block := file.read(1 << 20)):
+                data += block
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > limit:
         raise InputError(f"{path}: larger than the limit of {limit:,} bytes")
-    return data
+    return bytes(data)
+
+
+def decode(data: bytes, source: object) -> str:
+    """The text in `data`, without byte-order marks. An error names `source`."""
+    import charset_normalizer  # here, so that `import uttt_env` stays quick
+
+    matches = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=_USUAL_ENCODINGS + _WIDE_ENCODINGS,
+        threshold=1.5,  # lets any punctuation pass, but not a zero byte beside each letter
+        language_threshold=2,  # never reached: settings and moves are in no language
+        preemptive_behaviour=False,
+    )
+    readings = [reading for match in matches for reading in (match, *match.submatch)]
+    if not readings:
+        raise InputError(f"{source}: not text in UTF-8, UTF-16 or Windows-1252")
+    ranks = {encoding: rank for rank, encoding in enumerate(_USUAL_ENCODINGS)}
+    likeliest = min(readings, key=lambda reading: ranks.get(reading.encoding, len(ranks)))
+    return str(likeliest).replace("\ufeff", "")
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read a whole text file of at most `limit` bytes, however an editor saved it."""
+    return decode(read_bytes(path, limit), path)
 
 
 def make_folder(path: Path) -> None:

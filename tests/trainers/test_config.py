@@ -125,3 +125,7 @@ def test_any_override_gives_a_config_or_a_clear_error(key, value):
 def test_tic_tac_toe_is_not_gated_unless_asked():
     assert not load(None, "game=tictactoe").arena.gating
     assert load(None, "game=tictactoe", "arena.gating=true").arena.gating
+
+
+def test_an_accent_in_a_windows_file_is_kept(tmp_path):
+    assert load_text(tmp_path, "start_from: café", "cp1252").start_from == "café"

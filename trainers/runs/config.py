@@ -1,6 +1,5 @@
 """Settings, from defaults, YAML files and `key=value` overrides, each laid over the last."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from algorithms.options import Seconds, Seed, Whole, explain
 from uttt_env.errors import InputError, choose, shown, unknown
-from uttt_env.files import read_bytes, user_path
+from uttt_env.files import read_text, user_path
 from uttt_env.games import state_class
 
 VERSION = 1
@@ -99,8 +98,7 @@ def read_layers(config: ConfigSource, overrides: Sequence[str]) -> list[tuple[st
 
 
 def _read_file(path: Path) -> Settings:
-    data = read_bytes(path, MAX_BYTES)
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = read_text(path, MAX_BYTES)
     pasted = re.sub(r"(?m)^```.*", "", text).replace("\xa0", " ")  # as from a web page
     document = _read_yaml(pasted, str(path))
     if not isinstance(document, dict | None):

@@ -1,9 +1,9 @@
 """A game record as one line of JSON."""
 
 import json
-import math
-from collections.abc import Callable
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from uttt_env.errors import InputError, choose, shown, unknown
 from uttt_env.games import state_class
@@ -12,38 +12,24 @@ from uttt_env.records.record import Ending, GameRecord, play_named
 VERSION = 1
 MAX_LINE = 1 << 20  # characters; a game takes under a thousand
 _LINE_START = '{"version":'
+_Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-def _is_count(value: Any) -> bool:
-    return type(value) is int and value >= 0
+class _Fields(BaseModel, strict=True, extra="forbid"):
+    """A description completes the sentence "it must be"."""
 
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str)
-
-
-def _is_time(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < math.inf
-
-
-def _list_of(is_item: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, list) and all(map(is_item, value))
-
-
-_FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "version": ("a whole number", _is_count),
-    "game": ("text", _is_text),
-    "rules": ("text", _is_text),
-    "start": ("a position", _is_text),
-    "opening": ("a count of moves", _is_count),
-    "moves": ("a list of moves in notation", _list_of(_is_text)),
-    "winner": ("a player's number or null", lambda value: value is None or _is_count(value)),
-    "ending": ("text", _is_text),
-    "players": ("a list of names", _list_of(_is_text)),
-    "seconds": ("a list of times", _list_of(_is_time)),
-    "note": ("text", _is_text),
-    "details": ("an object", lambda value: isinstance(value, dict)),
-}
+    version: NonNegativeInt = Field(description="a whole number")
+    game: str = Field("uttt", description="text")
+    rules: str = Field("standard", description="text")
+    start: str | None = Field(None, description="a position")
+    opening: NonNegativeInt = Field(0, description="a count of moves")
+    moves: list[str] = Field(description="a list of moves in notation")
+    winner: NonNegativeInt | None = Field(None, description="a player's number or null")
+    ending: str = Field("normal", description="text")
+    players: list[str] = Field([], description="a list of names")
+    seconds: list[_Seconds] = Field([], description="a list of times")
+    note: str = Field("", description="text")
+    details: dict[str, Any] = Field({}, description="an object")
 
 
 def format_line(record: GameRecord) -> str:
@@ -74,30 +60,35 @@ def format_line(record: GameRecord) -> str:
 def parse_line(line: str) -> GameRecord:
     """The record on a line, once its moves have been played through."""
     fields = _checked_fields(line)
-    kind, rules = state_class(fields.get("game", "uttt")), fields.get("rules", "standard")
-    start = kind.from_notation(fields["start"], rules) if "start" in fields else kind(rules)
-    ending: Any = choose("ending", fields.get("ending", "normal"), get_args(Ending))
+    kind, rules = state_class(fields.game), fields.rules
+    start = kind(rules) if fields.start is None else kind.from_notation(fields.start, rules)
+    ending: Any = choose("ending", fields.ending, get_args(Ending))
     state, actions = start, []
-    for number, move in enumerate(fields["moves"], 1):
+    for number, move in enumerate(fields.moves, 1):
         state, action = play_named(state, move, number)
         actions.append(action)
-    winner = fields.get("winner", state.winner)
+    winner = fields.winner if "winner" in fields.model_fields_set else state.winner
     if state.is_over and ending == "normal" and winner != state.winner:
         given, actual = json.dumps(winner), json.dumps(state.winner)
         raise InputError(f"'winner' is {given}, but the moves give {actual}")
-    if fields.get("opening", 0) > len(actions):
-        raise InputError(f"'opening' is {fields['opening']}, but there are {len(actions)} moves")
+    if fields.opening > len(actions):
+        raise InputError(f"'opening' is {fields.opening}, but there are {len(actions)} moves")
     return GameRecord(
         start=start,
         actions=tuple(actions),
         winner=winner,
         ending=ending,
-        opening=fields.get("opening", 0),
-        players=tuple(fields.get("players", ())),
-        seconds=tuple(fields.get("seconds", ())),
-        note=fields.get("note", ""),
-        details=fields.get("details", {}),
+        opening=fields.opening,
+        players=tuple(fields.players),
+        seconds=tuple(fields.seconds),
+        note=fields.note,
+        details=fields.details,
     )
+
+
+def is_remark(line: str) -> bool:
+    """Whether a line is blank, a comment or a code fence."""
+    return not line.strip() or line.lstrip().startswith(("#", "//", "```"))
 
 
 def is_cut_short(line: str) -> bool:
@@ -111,7 +102,7 @@ def is_cut_short(line: str) -> bool:
     return False
 
 
-def _checked_fields(line: str) -> dict[str, Any]:
+def _checked_fields(line: str) -> _Fields:
     try:
         fields = json.loads(line)
     except json.JSONDecodeError as error:
@@ -122,16 +113,19 @@ def _checked_fields(line: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError(f"a record is a JSON object, not {shown(fields)}")
     fields = {key: value for key, value in fields.items() if value is not None or key == "winner"}
-    if _is_count(fields.get("version")) and fields["version"] != VERSION:
-        version = shown(fields["version"])
-        raise InputError(f"record version {version} is unknown; this release reads {VERSION}")
-    for key, value in fields.items():
-        if key not in _FIELDS:
-            raise unknown("key", key, _FIELDS)
-        meaning, is_valid = _FIELDS[key]
-        if not is_valid(value):
-            raise InputError(f"'{key}' must be {meaning}, not {shown(value)}")
-    for key in ("version", "moves"):
-        if key not in fields:
-            raise InputError(f"the record has no '{key}'")
-    return fields
+    if type(version := fields.get("version")) is int and version != VERSION:
+        raise InputError(
+            f"record version {shown(version)} is unknown; this release reads {VERSION}"
+        )
+    try:
+        return _Fields.model_validate(fields)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the spelling is the cause.
+        fault = min(error.errors(), key=lambda each: each["type"] == "missing")
+    key = str(fault["loc"][0] if fault["loc"] else fault["input"])
+    if key not in _Fields.model_fields:
+        raise unknown("key", key, _Fields.model_fields)
+    if key not in fields:
+        raise InputError(f"the record has no '{key}'")
+    meaning = _Fields.model_fields[key].description
+    raise InputError(f"'{key}' must be {meaning}, not {shown(fields[key])}")

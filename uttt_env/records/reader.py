@@ -1,23 +1,24 @@
 """Reading games from a file of records, or from a typed list of moves."""
 
 import contextlib
-import io
 import itertools
-import json
 import logging
 import os
-from collections.abc import Generator, Iterator
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from uttt_env.errors import InputError
-from uttt_env.files import user_path
+from uttt_env.files import read_text, user_path
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
-from uttt_env.records.json_line import MAX_LINE, is_cut_short, parse_line
+from uttt_env.records.json_line import MAX_LINE, is_cut_short, is_remark, parse_line
 from uttt_env.records.record import GameRecord, play_named, split_moves
 
+MAX_BYTES = 1 << 31  # about three million games
+
 _log = logging.getLogger(__name__)
-_REMARKS = ("#", "//", "```")
+_LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
 
 Lines = Iterator[tuple[int, str]]
 
@@ -25,16 +26,16 @@ Lines = Iterator[tuple[int, str]]
 def read_records(
     path: str | os.PathLike[str], game: str = "uttt", rules: str = "standard"
 ) -> Iterator[GameRecord]:
-    """Each game in a file, read and checked only when it is asked for.
+    """Each game in a file, parsed and checked only when it is asked for.
 
     `game` and `rules` apply to a typed list of moves, since a record names its own.
     """
     path, start = user_path(path), state_class(game)(rules)
-    with contextlib.closing(_lines(path)) as lines:
-        head = list(itertools.islice(lines, 2))
-        is_json = "".join(line for _, line in head).lstrip("[ \n").startswith("{")
-        every = itertools.chain(head, lines)
-        yield from _records(path, every) if is_json else _typed_games(path, every, start)
+    lines = _lines(path)
+    head = list(itertools.islice(lines, 2))
+    is_json = "".join(line for _, line in head).lstrip("[ \n").startswith("{")
+    every = itertools.chain(head, lines)
+    yield from _records(path, every) if is_json else _typed_games(path, every, start)
 
 
 def _records(path: Path, lines: Lines) -> Iterator[GameRecord]:
@@ -63,20 +64,15 @@ def _typed_games(path: Path, lines: Lines, start: GameState) -> Iterator[GameRec
         yield GameRecord(start, tuple(actions), ending="abandoned", note="the moves stop here")
 
 
-def _lines(path: Path) -> Generator[tuple[int, str], None, None]:
+def _lines(path: Path) -> Lines:
     """The lines that are neither blank nor remarks, with their numbers."""
-    try:
-        with path.open("rb") as file:
-            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), "replace")
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
-                    limit = f"longer than the limit of {MAX_LINE:,} characters"
-                    raise InputError(f"{path}, line {number}: {limit}")
-                line = line.lstrip("\ufeff").lstrip()
-                if line and not line.startswith(_REMARKS):
-                    yield number, line
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    for number, match in enumerate(_LINE.finditer(read_text(path, MAX_BYTES)), 1):
+        line = match[1].lstrip() + "\n" * bool(match[2])
+        if len(line) > MAX_LINE:
+            limit = f"longer than the limit of {MAX_LINE:,} characters"
+            raise InputError(f"{path}, line {number}: {limit}")
+        if not is_remark(line):
+            yield number, line
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
 from uttt_env.errors import Failure, InputError
@@ -11,7 +12,7 @@ from uttt_env.games.state import GameState
 _MAX_NOTE = 300
 Ending: TypeAlias = Literal["normal", "illegal", "crash", "timeout", "abandoned"]
 
-_NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d\ufeff]")
+_NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d]")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class GameRecord:
     def score(self, player: int) -> float:
         """1 for a win, 0.5 for a draw and 0 for a loss."""
         return 0.5 if self.winner is None else float(self.winner == player)
+
+
+def timestamp() -> str:
+    """The present, as a record's `details` give the time when its game `ended`."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def split_moves(text: str) -> list[str]:

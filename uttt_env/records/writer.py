@@ -1,11 +1,12 @@
 """Adding games to a file of records."""
 
 import os
+from collections.abc import Iterable
 from typing import Self
 
 from uttt_env.errors import InputError
-from uttt_env.files import make_folder, user_path
-from uttt_env.records.json_line import MAX_LINE, format_line, is_cut_short
+from uttt_env.files import decode, make_folder, user_path
+from uttt_env.records.json_line import MAX_LINE, format_line, is_cut_short, is_remark, parse_line
 from uttt_env.records.record import GameRecord
 
 
@@ -13,6 +14,7 @@ class RecordWriter:
     """Appends whole lines, each handed to the system at once, so a killed process loses no game.
 
     The file and its folder are made if need be. A last line that a crash cut short is dropped.
+    A file that holds anything but records is refused, and left as it is.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -52,13 +54,37 @@ class RecordWriter:
         self.close()
 
     def _mend(self) -> None:
+        """Get the file ready for a new line, once its first and last are seen to be records."""
         size = self._file.seek(0, os.SEEK_END)
-        self._file.seek(max(0, size - MAX_LINE))
-        tail = self._file.read().decode("latin-1")
-        last_line = tail.rpartition("\n")[2]
-        if last_line and is_cut_short(last_line):
-            self._file.truncate(size - len(last_line))
-        elif tail.strip() and not tail.rstrip().endswith("}"):
-            raise InputError(f"{self.path}: not a UTF-8 file of game records, so none can be added")
-        elif last_line:
+        head, tail = self._lines_from(0), self._lines_from(max(0, size - 2 * MAX_LINE))
+        unended = b"" if not tail or tail[-1].endswith((b"\n", b"\r")) else tail[-1]
+        try:
+            if b"\0" in b"".join(head):
+                raise InputError("it has zero bytes, as UTF-16 does")
+            for lines in (head, reversed(tail)):
+                _check_first(lines)
+        except InputError as error:
+            what = "not a UTF-8 file of game records, so none can be added"
+            raise InputError(f"{self.path}: {what}: {error}") from None
+        if unended and is_cut_short(decode(unended, self.path)):
+            self._file.truncate(size - len(unended))
+        elif unended:
             self._file.write(b"\n")
+
+    def _lines_from(self, offset: int) -> list[bytes]:
+        self._file.seek(offset)
+        return self._file.read(2 * MAX_LINE).splitlines(keepends=True)
+
+
+def _check_first(lines: Iterable[bytes]) -> None:
+    """Raise InputError unless the first line that is no remark is a record, or all are blank."""
+    remarks = ""
+    for line in lines:
+        text = decode(line, "a line")
+        if is_remark(text):
+            remarks += text.strip()
+        elif not is_cut_short(text):
+            parse_line(text)
+            return
+    if remarks:
+        raise InputError("it holds only comments")

@@ -73,12 +73,49 @@ def test_a_whole_last_line_without_its_line_break_is_kept(path):
     assert list(read_records(path)) == [played(0), played(1)]
 
 
-@pytest.mark.parametrize("content", [b"my notes", b"ee ea\n", SAMPLE.read_text().encode("utf-16")])
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"my notes",
+        b"# my notes\n",
+        b"ee ea\n",
+        b'{\n "theme": "dark"\n}\n',
+        b'{"version":1,"theme":"dark"}',
+        b'{"version":1,\n"theme":"dark"',
+        b"int main() {}\n",
+        b"my notes\n" + SAMPLE.read_bytes(),
+        SAMPLE.read_bytes() + b'{"loss":0.5}\n',
+        b"\x89PNG\r\n\x81}",
+        SAMPLE.read_text().encode("utf-16"),
+        SAMPLE.read_text().encode("utf-16-be"),
+    ],
+    ids=lambda content: repr(content[:12]),
+)
 def test_the_writer_leaves_other_files_alone(path, content):
     path.write_bytes(content)
     with pytest.raises(InputError, match="not a UTF-8 file of game records"):
         RecordWriter(path)
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_an_edited_file_keeps_its_accents_and_can_be_added_to(path, encoding):
+    line = json.dumps(FIELDS | {"players": ["café", "Zoë"]}, ensure_ascii=False)
+    path.write_text(f"# my games\n\n{line}\n# the end", encoding, newline="\r\n")
+    write(path, played(0))
+    edited, added = read_records(path)
+    assert (edited.players, added) == (("café", "Zoë"), played(0))
+
+
+def test_a_first_record_that_was_cut_short_is_dropped(path):
+    path.write_text(format_line(played(0))[:50])
+    write(path, played(1))
+    assert list(read_records(path)) == [played(1)]
+
+
+def test_files_joined_with_their_byte_order_marks_read_as_one(path):
+    path.write_bytes(format_line(played(0)).encode("utf-8-sig") * 2)
+    assert list(read_records(path)) == [played(0)] * 2
 
 
 def test_details_that_json_cannot_hold_are_refused(path):
@@ -100,6 +137,10 @@ def test_games_before_a_bad_line_are_read_first(path):
     [
         ({"version": 2, "new": 1}, "record version 2 is unknown"),
         ({"winer": 1}, "did you mean 'winner'"),
+        ({"moves": None, "movs": []}, "did you mean 'moves'"),
+        ({"moves": None}, "the record has no 'moves'"),
+        ({"opening": True}, "'opening' must be a count of moves, not True"),
+        ({"\ud800": 1}, "unknown key"),
         ({"winner": None}, "'winner' is null, but the moves give 1"),
         ({"moves": [40]}, "'moves' must be a list of moves in notation"),
         ({"opening": 99}, "'opening' is 99, but there are 48 moves"),
