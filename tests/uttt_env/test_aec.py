@@ -69,7 +69,7 @@ def test_raising_on_an_illegal_action_leaves_the_game_as_it_was():
 
 def test_the_waiting_agent_sees_the_whole_state_and_no_moves():
     env = uttt_env.env("most_boards")
-    env.reset(options={"position": EXAMPLE, "unknown": 1})
+    env.reset(options={"position": EXAMPLE})
     seen = env.observe("player_0")
     assert seen["action_mask"].dtype == np.int8 and not seen["action_mask"].any()
     assert uttt_env.State.from_observation(seen) == env.position

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from uttt_env.errors import InputError, choose
-from uttt_env.games.state import BoardState, Observation
+from uttt_env.errors import InputError, choose, unknown
+from uttt_env.games.state import BoardState, Observation, as_action
 from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate.state import State
 
@@ -64,6 +64,7 @@ class BoardEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["position"]` if given. The game itself has no chance."""
+        warn_of_unknown(options, "position")
         self.position = starting_position(self._start, options)
         self.last_action = None
         self.agents = list(AGENTS)
@@ -83,6 +84,8 @@ class BoardEnv(AECEnv):
         if self._has_ended:
             self._was_dead_step(action)
             return
+        if type(action) is not int:
+            action = as_action(action)
         try:
             self.position = position = self.position.play(action)
         except InputError as error:
@@ -91,7 +94,7 @@ class BoardEnv(AECEnv):
             warnings.warn(f"{self.agent_selection} forfeits: {error}", stacklevel=2)
             self._end(winner=1 - self.position.to_move)
             return
-        self.last_action = int(action)
+        self.last_action = action
         self.agent_selection = AGENTS[position.to_move]
         if position.is_over:
             self._end(position.winner)
@@ -130,6 +133,13 @@ class BoardEnv(AECEnv):
 
     def close(self) -> None:
         """There is nothing to release: `human` rendering prints to the terminal."""
+
+
+def warn_of_unknown(options: dict[str, Any] | None, *known: str) -> None:
+    """For the options of `reset`. It cannot raise, since the libraries' checkers make keys up."""
+    for key in options or ():
+        if key not in known:
+            warnings.warn(f"reset() ignores the {unknown('option', key, known)}", stacklevel=3)
 
 
 def starting_position(start: BoardState, options: dict[str, Any] | None) -> BoardState:
@@ -186,6 +196,7 @@ def env(
     """Make the environment that `raw_env` describes.
 
     `rules` is `standard`, `backend` or `most_boards`. An illegal action loses the game with a
-    warning, or with `illegal="raise"` raises ValueError and leaves the game as it was.
+    warning, or with `illegal="raise"` raises ValueError and leaves the game as it was. What is no
+    integer, such as `40.0` or None, always raises.
     """
     return raw_env(rules, illegal, render_mode)

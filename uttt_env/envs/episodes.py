@@ -11,7 +11,7 @@ from uttt_env.envs.opponents import Opponent, Opponents, is_batched
 from uttt_env.envs.stepping import EITHER, PYTHON, UNSTARTED
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.games.operations import ONGOING
-from uttt_env.games.state import Observation
+from uttt_env.games.state import Observation, as_action
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import new_rng
 from uttt_env.policy import ask
@@ -134,11 +134,15 @@ class Episodes:
 
 
 def as_actions(actions: Any, count: int) -> Array:
-    array = np.asarray(actions)
-    if array.shape != (count,) or array.dtype.kind not in "iu":
+    """`count` integers, in a row or a column, as int64."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:  # they differ in shape
+        array = np.array([as_action(action) for action in actions])
+    if array.shape not in ((count,), (count, 1)) or array.dtype.kind not in "iu":
         given = f"{array.dtype} of shape {array.shape}"
         raise InputError(f"expected integer actions of shape ({count},), not {given}")
-    return array.astype(np.int64)
+    return array.astype(np.int64).ravel()
 
 
 def _seat_number(seat: object) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 from gymnasium.error import ResetNeeded
 
-from uttt_env.envs.aec import RENDER_MODES, observation_space
+from uttt_env.envs.aec import RENDER_MODES, observation_space, warn_of_unknown
 from uttt_env.envs.episodes import Episodes, as_actions
 from uttt_env.envs.opponents import Opponent
 from uttt_env.errors import choose
@@ -60,6 +60,7 @@ class SingleEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        warn_of_unknown(options, "position", "seat")
         if seed is not None:
             super().reset(seed=check_seed(seed))
             self._episodes.seed({0: seed})

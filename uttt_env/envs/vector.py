@@ -9,7 +9,7 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from uttt_env.envs.aec import observation_space
+from uttt_env.envs.aec import observation_space, warn_of_unknown
 from uttt_env.envs.episodes import Episodes, as_actions
 from uttt_env.envs.opponents import Opponent
 from uttt_env.errors import InputError, choose, shown
@@ -20,6 +20,8 @@ from uttt_env.ultimate.state import State
 
 MAX_ENVS = 1 << 18
 _RENDER_MODES = ["ansi", "rgb_array"]
+_NO_LIMIT = 2**62
+_READ_ONLY = ("position", "opponent", "seat", "rules", "illegal")
 
 
 class NativeVectorEnv(VectorEnv[Any, Any, Any]):
@@ -44,11 +46,15 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         illegal: str = "forfeit",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
             raise InputError(f"num_envs is from 1 to {MAX_ENVS:,}, not {shown(num_envs)}")
         self.num_envs = int(num_envs)
         self._episodes = Episodes(self.num_envs, opponent, seat, rules, illegal)
+        self._step_limit = _step_limit(max_episode_steps)
+        self._steps = np.zeros(self.num_envs, np.int64)  # [game]: since its reset
+        self._attributes: dict[str, tuple[Any, ...]] = {}  # from `set_attr`
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode and choose("render mode", render_mode, _RENDER_MODES)
@@ -72,6 +78,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Observation, dict[str, Any]]:
         """Game `n` gets the seed `seed + n`. `options["reset_mask"]` picks the games to reset."""
+        warn_of_unknown(options, "position", "seat", "reset_mask")
         episodes = self._episodes
         rows = self._rows_in((options or {}).get("reset_mask"))
         if seed is not None:
@@ -79,43 +86,79 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             super().reset(seed=seeds[0])
             episodes.seed({row: each for row in rows if (each := seeds[row]) is not None})
         episodes.restart(rows, options)
+        self._steps[rows] = 0
         return episodes.observe(episodes.all), {}
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         episodes, actions = self._episodes, as_actions(actions, self.num_envs)
-        had_ended, infos = episodes.ended, {}
+        had_ended, infos = episodes.ended | (self._steps >= self._step_limit), {}
         playing, restarting = episodes.all[~had_ended], episodes.all[had_ended]
         if self.autoreset_mode is AutoresetMode.DISABLED and len(restarting):
             raise ResetNeeded(f"game {restarting[0]} is not going on: reset it before step()")
         rewards = episodes.step(playing, actions[playing])
-        terminated, truncated = episodes.ended ^ had_ended, np.zeros(self.num_envs, bool)
+        self._steps += 1
+        terminated = episodes.ended & ~had_ended
+        truncated = (self._steps >= self._step_limit) & ~had_ended
 
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            restarting = episodes.all[terminated]
-            infos = self._final_infos(terminated) if len(restarting) else {}
+            restarting = episodes.all[terminated | truncated]
+            infos = self._final_infos(terminated | truncated) if len(restarting) else {}
         if len(restarting):
             episodes.restart(restarting)
+            self._steps[restarting] = 0
         return episodes.observe(episodes.all), rewards, terminated, truncated, infos
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(self._episodes.render(row, self.render_mode) for row in range(self.num_envs))
+        return tuple(map(self._episodes.render, range(self.num_envs), self.call("render_mode")))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each game, the member `name` of its single env; called, if it is a method."""
+        if name in self._attributes:
+            values = self._attributes[name]
+            return tuple(each(*args, **kwargs) if callable(each) else each for each in values)
+        match name:
+            case "position":
+                return tuple(map(self._episodes.state, range(self.num_envs)))
+            case "action_masks" | "render":
+                return tuple(getattr(self, name)(*args, **kwargs))
+            case "set_opponent":
+                self.set_opponent(*args, **kwargs)
+                return (None,) * self.num_envs
+            case "observation_space" | "action_space":
+                return (getattr(self, f"single_{name}"),) * self.num_envs
+            case "render_mode" | "metadata" | "spec":
+                return (getattr(self, name),) * self.num_envs
+        raise AttributeError(f"the games of the native vector env have no {shown(name)}")
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each game one of a list or tuple of `values`, or all of them any other value."""
+        if name in _READ_ONLY:
+            advice = "use set_opponent(), the options of reset(), or a new env"
+            raise AttributeError(f"{name} cannot be set as an attribute; {advice}")
+        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(each) != self.num_envs:
+            raise InputError(f"give one value or {self.num_envs} of them, not {len(each)}")
+        self._attributes[name] = tuple(each)
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_episodes"):  # Gymnasium 1.2 also closes an env whose making failed
             self._episodes.opponents.close()
 
-    def _final_infos(self, terminated: Array) -> dict[str, Any]:
-        last = self._episodes.observe(self._episodes.all[terminated])
+    def _final_infos(self, ended: Array) -> dict[str, Any]:
+        last = self._episodes.observe(self._episodes.all[ended])
         observations = np.empty(self.num_envs, object)  # all None
-        observations[terminated] = [
+        observations[ended] = [
             {"observation": planes, "action_mask": mask}
             for planes, mask in zip(last["observation"], last["action_mask"], strict=True)
         ]
         return {
             "final_obs": observations,
-            "_final_obs": terminated.copy(),
+            "_final_obs": ended.copy(),
             "final_info": {},
-            "_final_info": terminated.copy(),
+            "_final_info": ended.copy(),
         }
 
     def _rows_in(self, mask: Any) -> Array:
@@ -131,6 +174,14 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         if len(seed) != self.num_envs:
             raise InputError(f"give one seed or {self.num_envs} of them, not {len(seed)}")
         return [None if each is None else check_seed(each) for each in seed]
+
+
+def _step_limit(steps: object) -> int:
+    if steps in (None, -1):  # as for `gymnasium.make`
+        return _NO_LIMIT
+    if not isinstance(steps, int | np.integer) or steps < 1:
+        raise InputError(f"max_episode_steps is a whole number from 1 up, not {shown(steps)}")
+    return min(int(steps), _NO_LIMIT)
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

@@ -134,10 +134,14 @@ def test_the_kernels_opponent_plays_every_legal_move_alike():
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-@pytest.mark.parametrize("opponent", OPPONENTS)
-def test_the_vector_env_equals_single_envs(mode, opponent):
-    native = make_vec(5, opponent=OPPONENTS[opponent](), autoreset_mode=mode)
-    makers = [lambda: make(opponent=OPPONENTS[opponent]())] * 5
+@pytest.mark.parametrize(
+    ("opponent", "limit"), [*((name, None) for name in OPPONENTS), ("random", 1), ("pool", 27)]
+)
+def test_the_vector_env_equals_single_envs(mode, opponent, limit):
+    native = make_vec(
+        5, opponent=OPPONENTS[opponent](), autoreset_mode=mode, max_episode_steps=limit
+    )
+    makers = [lambda: make(opponent=OPPONENTS[opponent](), max_episode_steps=limit)] * 5
     singles, rng = (
         gymnasium.vector.SyncVectorEnv(makers, autoreset_mode=mode),
         np.random.default_rng(0),
@@ -151,11 +155,31 @@ def test_the_vector_env_equals_single_envs(mode, opponent):
         actions[rng.random(5) < 0.01] = 0  # seldom legal
         result = native.step(actions)
         assert data_equivalence(result, singles.step(actions), exact=True)
-        episodes += result[2].sum()
-        if mode is AutoresetMode.DISABLED and result[2].any():
-            resets = [env.reset(options={"reset_mask": result[2]}) for env in (native, singles)]
+        ended = result[2] | result[3]
+        episodes += ended.sum()
+        if mode is AutoresetMode.DISABLED and ended.any():
+            resets = [env.reset(options={"reset_mask": ended}) for env in (native, singles)]
             assert data_equivalence(*resets, exact=True)
     assert episodes >= 10
+
+
+def test_each_games_members_are_reached_as_in_single_envs():
+    def members(envs):
+        envs.call("set_opponent", first)
+        envs.step(first(envs.reset(seed=0)[0]))
+        envs.set_attr("level", [1, 2, 3])
+        envs.set_attr("render_mode", "ansi")
+        names = "position", "level", "render_mode", "action_space", "observation_space"
+        with pytest.raises(AttributeError, match="nothing"):
+            envs.get_attr("nothing")
+        with pytest.raises(AttributeError, match="position"):
+            envs.set_attr("position", State())
+        with pytest.raises(ValueError, match="3"):
+            envs.set_attr("level", [1, 2])
+        masks = [mask.tolist() for mask in envs.call("action_masks")]
+        return [*map(envs.get_attr, names), masks, envs.call("render")]
+
+    assert members(make_vec(3)) == members(make_vec(3, vectorization_mode="sync"))
 
 
 def test_seats_and_members_of_the_pool_are_drawn_evenly():
@@ -294,6 +318,8 @@ def test_rendering_marks_the_opponents_reply():
         ),
         (lambda: make_vec(10**9), "num_envs is from 1"),
         (lambda: make_vec(2, autoreset_mode="samestep"), "did you mean 'same_step'"),
+        (lambda: make_vec(2, max_episode_steps=0), "max_episode_steps is a whole number"),
+        (lambda: make_vec(2).step([0, [1, 2]]), "an action is an integer"),
         (lambda: make_vec(2).reset(seed=[1]), "one seed or 2"),
         (lambda: make_vec(2).reset(seed=-1), "a seed is"),
         (lambda: make_vec(2).reset(options={"reset_mask": [0, 1]}), "2 booleans"),

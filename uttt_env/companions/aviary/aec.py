@@ -11,9 +11,9 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 from uttt_env.companions.aviary.observation import HIGHEST
 from uttt_env.companions.aviary.state import Aviary
 from uttt_env.companions.aviary.table import payoffs
-from uttt_env.envs.aec import BoardEnv, render
+from uttt_env.envs.aec import BoardEnv, render, warn_of_unknown
 from uttt_env.errors import InputError, choose
-from uttt_env.games.state import Observation
+from uttt_env.games.state import Observation, as_action
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import check_seed
 
@@ -62,6 +62,7 @@ class raw_env(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal a game, or start from `options["position"]`."""
+        warn_of_unknown(options, "position")
         if seed is not None:
             self._rng = np.random.default_rng(check_seed(seed))
         self.position = self._starting_position((options or {}).get("position"))
@@ -89,6 +90,7 @@ class raw_env(AECEnv):
         if self._has_ended:
             self._was_dead_step(action)
             return
+        action = as_action(action)
         try:
             self.position = self.position.play(action)
         except InputError as error:
