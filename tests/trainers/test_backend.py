@@ -25,6 +25,7 @@ def test_the_report_agrees_with_the_saved_games_and_the_servers(tmp_path):
     assert result["interval"][0] < result["score"] < result["interval"][1]
     assert 0 < result["move_seconds"]["median"] <= result["move_seconds"]["max"]
     assert result["distinct_games"] == 20
+    assert result["balanced"] and "unbalanced" not in str(report)
 
 
 def test_results_are_split_by_who_really_opened_on_the_backend():
@@ -33,6 +34,8 @@ def test_results_are_split_by_who_really_opened_on_the_backend():
         report = evaluate(opener_wins, backend.url, opener_wins, games=4)
     assert (report.moving_first.wins, report.moving_second.losses) == (3, 1)
     assert "repeated games        2" in str(report)
+    assert "unbalanced seats      it opened 3 of 4" in str(report)
+    assert report.as_json()["balanced"] is False
 
 
 def test_a_seed_fixes_the_games_and_their_random_openings(tmp_path):

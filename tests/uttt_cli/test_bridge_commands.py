@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.helpers import DATA, ROOT, python
+from tests.helpers import DATA, EXAMPLE, ROOT, python
 from tests.players import PLAYERS, engine
 from tests.uttt_env.bridge.tools import (
     WAIT,
@@ -175,3 +175,19 @@ def test_a_mistake_gets_one_line(uttt, tmp_path, arguments, message):
     result = uttt(*arguments.split())
     assert (result.status, result.err.count("\n")) == (2, 1)
     assert message in result.err
+
+
+def test_the_overlay_studies_a_position_without_contempt(uttt, monkeypatch):
+    def overlay(*arguments):
+        def ask(server, *_):
+            with Peer(server.url + "/viewer", origin="null") as viewer:
+                viewer.send(action="analyze", position=EXAMPLE)
+                answers.append(viewer.receive_until(lambda each: each["type"] == "analysis"))
+
+        answers = []
+        monkeypatch.setattr("uttt_env.bridge.Server.run", ask)
+        assert uttt("serve", "--port", 0, "--allow-file-pages", *arguments).status == 0
+        return answers[0]["moves"]
+
+    plain, chosen = (overlay("--analyst", f"az:contempt={contempt}") for contempt in (0, 0.5))
+    assert overlay("--opponent", "az") == plain != chosen

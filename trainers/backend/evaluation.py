@@ -6,7 +6,6 @@ import os
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from algorithms.policies.spec import PolicySpec
@@ -20,6 +19,7 @@ from uttt_env.files import user_path
 from uttt_env.kernels.rng import check_seed
 from uttt_env.policy import AnyPolicy, close_policies
 from uttt_env.records import RecordWriter
+from uttt_env.records.record import timestamp
 from uttt_env.ultimate.state import State
 
 GAMES_FILE = "games.jsonl"
@@ -114,8 +114,8 @@ def _saving(folder: Path, report: Report) -> Iterator[Callable[[Played], None]]:
     writer = RecordWriter(path)
 
     def save(played: Played) -> None:
-        ended = datetime.now(UTC).isoformat(timespec="seconds")
-        writer.write(replace(played.record, details={"player": played.player, "ended": ended}))
+        details = {"player": played.player, "ended": timestamp()}
+        writer.write(replace(played.record, details=details))
         report.games_file = path
 
     try:

@@ -47,6 +47,11 @@ class Report:
         """Fewer than the games played means that the interval is too narrow."""
         return len(self._distinct)
 
+    @property
+    def is_balanced(self) -> bool:
+        """Whether the policy opened as many games as its opponent. The server picks the opener."""
+        return self.moving_first.games == self.moving_second.games
+
     def move_seconds(self) -> dict[str, float]:
         """How long the policy thought about a move; empty if it made none."""
         if not self._move_seconds:
@@ -62,6 +67,7 @@ class Report:
             **_score_json(self.total),
             "moving_first": _score_json(self.moving_first),
             "moving_second": _score_json(self.moving_second),
+            "balanced": self.is_balanced,
             "abandoned": self.abandoned,
             "forfeits": self.forfeits,
             "distinct_games": self.distinct_games,
@@ -71,10 +77,12 @@ class Report:
 
     def __str__(self) -> str:
         times = self.move_seconds().items()
+        opened = f"it opened {self.moving_first.games:,} of {self.total.games:,}"
         rows = {
             "score (95% interval)": self.total.games and self.total,
             "moving first": self.moving_first.games and self.moving_first,
             "moving second": self.moving_second.games and self.moving_second,
+            "unbalanced seats": not self.is_balanced and f"{opened}, and opening is an advantage",
             "time per move": ", ".join(f"{name} {1000 * time:,.2f} ms" for name, time in times),
             "forfeits": self.forfeits,
             "abandoned": self.abandoned and f"{self.abandoned}, not counted",

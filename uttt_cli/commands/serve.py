@@ -25,9 +25,15 @@ def command(
         float, typer.Option(help="Seconds before a silent player loses the seat; 0 for never.")
     ] = 600,
     out: Annotated[Path | None, typer.Option(help="A file to add each game to.")] = None,
+    allow_file_pages: Annotated[
+        bool,
+        typer.Option(
+            "--allow-file-pages", help="Let in a page opened as a file. Any site can pose as one."
+        ),
+    ] = False,
 ) -> None:
     """Host games over the backend's protocol, with a viewer to watch or play in a browser."""
-    from algorithms.registry import make_policy
+    from algorithms.registry import make_analyst, make_policy
     from uttt_env.bridge import Server
     from uttt_env.errors import InputError
     from uttt_env.policy import close_policies
@@ -37,7 +43,7 @@ def command(
         player = make_policy(opponent, seed) if opponent else None
         stack.callback(close_policies, [player] if player else [])
         analyst = analyst or (opponent if hasattr(player, "analyze") else None)
-        thinker = make_policy(analyst, seed) if analyst else None
+        thinker = make_analyst(analyst, seed) if analyst else None
         stack.callback(close_policies, [thinker] if thinker else [])
         if thinker and not hasattr(thinker, "analyze"):
             raise InputError(f"{analyst} cannot be the analyst, since it has no analyze method")
@@ -52,6 +58,7 @@ def command(
             analyst=thinker,
             analyst_name=analyst or "",
             on_game=stack.enter_context(RecordWriter(out)).write if out else None,
+            allow_file_pages=allow_file_pages,
         )
         stack.enter_context(server)
         console().print(f"Agents connect to {server.url}")

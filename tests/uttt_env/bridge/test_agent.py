@@ -27,7 +27,7 @@ from tests.uttt_env.bridge.tools import (
 from uttt_env import InputError
 from uttt_env.bridge.client.agent import Lineup, play_games
 from uttt_env.bridge.client.seats import Seats
-from uttt_env.bridge.client.witness import Witness
+from uttt_env.bridge.client.tracker import GameTracker
 from uttt_env.bridge.protocol import RESULTS, Snapshot
 from uttt_env.errors import Failure
 from uttt_env.records.json_line import format_line, parse_line
@@ -86,14 +86,14 @@ def test_the_hidden_last_move_is_recorded_only_when_nothing_else_gives_the_resul
     notes = set()
     for seed in range(40):
         states, actions = random_game(seed, "backend")
-        witness = Witness(Snapshot.of(states[0]), "backend")
-        assert all(witness.see(Snapshot.of(state)) for state in states[:-1])
+        tracker = GameTracker(Snapshot.of(states[0]), "backend")
+        assert all(tracker.see(Snapshot.of(state)) for state in states[:-1])
         winner, last = states[-1].winner, states[-2]
         ends = [last.play(action) for action in last.legal_actions()]
         is_unique = sum(end.is_over and end.winner == winner for end in ends) == 1
-        record = witness.finished(winner, None)
+        record = tracker.finished(winner, None)
         assert record.actions == tuple(actions if is_unique else actions[:-1])
-        assert witness.finished(winner, actions[-1]).actions == tuple(actions)
+        assert tracker.finished(winner, actions[-1]).actions == tuple(actions)
         notes.add(record.note)
     assert notes == {"", "the backend hid the last move"}
 

@@ -1,5 +1,7 @@
 import asyncio
 import contextlib
+import copy
+import pickle
 import time
 
 import pytest
@@ -13,6 +15,7 @@ from tests.uttt_env.bridge.tools import (
     quick_backend,
     quick_server,
     recorded_actions,
+    succeeds_in_a_fork,
 )
 from uttt_env import InputError
 from uttt_env.bridge import ReplayWrapper
@@ -157,3 +160,33 @@ def test_it_works_inside_a_running_event_loop_at_its_pace():
         asyncio.run(notebook_cell())
     assert list(games[0].actions) == GAMES[0]
     assert time.monotonic() - started >= 0.01 * (len(GAMES[0]) - 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_connected_wrapper_says_why_it_cannot_be_forked_or_copied_and_plays_on():
+    def in_the_child():
+        for use in (lambda: env.step(GAMES[0][1]), env.reset):
+            with pytest.raises(RuntimeError, match="does not survive a fork; close"):
+                use()
+        env.close()
+
+    games = []
+    with quick_server(on_game=games.append) as server, mirrored(server.url) as env:
+        run(env, GAMES[0][:1])
+        for clone in (copy.deepcopy, pickle.dumps):
+            with pytest.raises(TypeError, match="cannot be copied or pickled; close"):
+                clone(env)
+        assert succeeds_in_a_fork(in_the_child)
+        for action in GAMES[0][1:]:
+            env.step(action)
+        assert [list(game.actions) for game in games] == GAMES[:1]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_wrapper_that_is_not_connected_works_after_a_pickle_or_a_fork():
+    games = []
+    with quick_server(on_game=games.append) as server, mirrored(server.url) as env:
+        with contextlib.closing(pickle.loads(pickle.dumps(env))) as clone:
+            run(clone, GAMES[0])
+        assert succeeds_in_a_fork(lambda: run(env, GAMES[1]))
+    assert [list(game.actions) for game in games] == GAMES[:2]

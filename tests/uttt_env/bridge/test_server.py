@@ -1,22 +1,36 @@
+import _thread
+import asyncio
 import contextlib
 import http.client
 import json
+import pickle
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from websockets.asyncio.client import connect
+from websockets.asyncio.server import serve
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from algorithms import make_policy
-from tests.uttt_env.bridge.tools import WAIT, Peer, quick_server, recorded_actions, until
+from tests.uttt_env.bridge.tools import (
+    WAIT,
+    Peer,
+    quick_server,
+    recorded_actions,
+    succeeds_in_a_fork,
+    until,
+)
 from uttt_env import InputError, Policy, State
 from uttt_env.bridge.client.mirror import Mirror
 from uttt_env.bridge.server import gate, room
 from uttt_env.bridge.server.server import MAX_MESSAGE
+from uttt_env.errors import Failure
 from uttt_env.records import GameRecord
 
 X_WINS = recorded_actions("a2")[:17]
@@ -187,6 +201,18 @@ def test_pages_from_other_hosts_are_refused(origin):
         Peer(server.url, origin=origin)
 
 
+def test_a_page_opened_as_a_file_is_let_in_only_by_the_flag_that_its_refusal_names(caplog):
+    with quick_server() as server, pytest.raises(InvalidStatus) as refusal:
+        Peer(server.url, origin="null")
+    assert b"--allow-file-pages" in refusal.value.response.body
+    assert "--allow-file-pages" in caplog.text
+    with quick_server(allow_file_pages=True) as server:
+        with Peer(server.url, "frontend", origin="null") as page:
+            assert page.receive()["type"] == "update"
+        with pytest.raises(InvalidStatus, match="403"):
+            Peer(server.url, origin="http://a.example")
+
+
 def status_of(server, path, **headers):
     with contextlib.closing(http.client.HTTPConnection(server.url[5:], timeout=WAIT)) as link:
         link.request("GET", path, headers=headers)
@@ -281,3 +307,58 @@ def test_bad_settings_are_named(options, message):
 def test_a_port_in_use_is_named():
     with quick_server() as server, pytest.raises(InputError, match="it is in use"):
         quick_server(port=int(server.url.rpartition(":")[2]))
+
+
+@pytest.mark.parametrize("move_limit", [0, 600])
+def test_an_agent_that_thinks_on_its_event_loop_keeps_its_seat(monkeypatch, move_limit):
+    def hasty(*arguments, ping_interval=None, ping_timeout=20, **options):
+        """Pings go a thousand times as fast, so 20 seconds are a fiftieth of one."""
+        timeout = ping_timeout and ping_timeout / 1000
+        return serve(*arguments, ping_interval=0.02, ping_timeout=timeout, **options)
+
+    async def think_then_move(url):
+        async with connect(url, proxy=None) as socket:
+            await socket.send(json.dumps({"client": "agent"}))
+            with Peer(url, "agent") as other:
+                other.receive()
+                time.sleep(0.15)
+                await socket.send(json.dumps({"action": "move", "x": 4, "y": 4}))
+                return other.receive(5)["board"][4][4]
+
+    monkeypatch.setattr("uttt_env.bridge.server.server.serve", hasty)
+    with quick_server(move_limit=move_limit) as server:
+        assert asyncio.run(think_then_move(server.url)) == 1
+
+
+def test_a_record_has_each_players_thinking_time_and_when_it_ended():
+    games, started = [], datetime.now(UTC).replace(microsecond=0)
+    with table(on_game=games.append) as (server, one, two), Peer(server.url + "/viewer") as viewer:
+        viewer.receive_until(lambda view: view["phase"] == "playing")
+        time.sleep(0.05)
+        play_out(one, two)
+        assert games[0].seconds[0] >= 0.05 and games[0].seconds[1] > 0
+        assert started <= datetime.fromisoformat(games[0].details["ended"]) <= datetime.now(UTC)
+
+
+def test_ctrl_c_stops_a_server_where_no_signal_breaks_a_wait():
+    """`interrupt_main` only leaves word for the main thread, as Ctrl-C does on Windows."""
+    with quick_server() as server:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        (rescue := threading.Timer(WAIT, server.close)).start()
+        with pytest.raises(KeyboardInterrupt):
+            server.run()
+        rescue.cancel()
+        with Peer(server.url, "frontend") as page:
+            assert page.receive()["type"] == "update"
+
+
+def test_a_server_says_why_it_cannot_move_to_another_process():
+    def in_the_child():
+        with server, pytest.raises(Failure, match="in the process that made it"):
+            server.run()
+
+    with table() as (server, one, two):
+        with pytest.raises(TypeError, match="pass on its url"):
+            pickle.dumps(server)
+        assert succeeds_in_a_fork(in_the_child)
+        assert play_out(one, two) == 1

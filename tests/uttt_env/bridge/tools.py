@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gzip
 import json
+import multiprocessing
 import time
 
 from websockets.sync.client import connect
@@ -64,6 +65,13 @@ def until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)
+
+
+def succeeds_in_a_fork(function):
+    child = multiprocessing.get_context("fork").Process(target=function, daemon=True)
+    child.start()
+    child.join(WAIT)
+    return child.exitcode == 0
 
 
 class Peer:

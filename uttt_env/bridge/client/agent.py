@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
 from uttt_env.bridge.client.seats import Disconnected, Seats
-from uttt_env.bridge.client.witness import Witness
+from uttt_env.bridge.client.tracker import GameTracker
 from uttt_env.bridge.protocol import GameOver, Snapshot
 from uttt_env.errors import Failure, InputError
 from uttt_env.kernels.rng import derive_seed
@@ -76,7 +76,7 @@ class _Game:
         self._seats, self._lineup, self._seed = seats, lineup, seed
         self._holders = seats.holders()
         self._rng = random.Random(seed)
-        self._witness: Witness | None = None
+        self._tracker: GameTracker | None = None
         self._chosen: dict[Snapshot, int] = {}  # a repeated state must get the same move again
         self._move_seconds: list[list[float]] = [[], []]  # [player]
         self._needs_reset = set(self._holders)
@@ -86,25 +86,25 @@ class _Game:
         message: Snapshot | GameOver | None = first
         while not isinstance(message, Snapshot):
             message = self._wait("no game started", "the other seat seems to be empty")
-        self._witness = witness = Witness(message, self._lineup.rules)
+        self._tracker = tracker = GameTracker(message, self._lineup.rules)
         while True:
             try:
-                message = self._answer(witness.snapshot)
+                message = self._answer(tracker.snapshot)
             except _Forfeit as forfeit:
                 self._seats.abandon()
-                record = witness.unfinished(forfeit.note)
-                winner = 1 - witness.snapshot.to_move
+                record = tracker.unfinished(forfeit.note)
+                winner = 1 - tracker.snapshot.to_move
                 return self._played(replace(record, ending=forfeit.ending, winner=winner)), None
             if isinstance(message, GameOver):
-                our_move = self._chosen.get(witness.snapshot)
-                return self._played(witness.finished(message.winner, our_move)), None
-            if not witness.see(message):
+                our_move = self._chosen.get(tracker.snapshot)
+                return self._played(tracker.finished(message.winner, our_move)), None
+            if not tracker.see(message):
                 return self.abandoned("the opponent left, and a new game began"), message
 
     def abandoned(self, why: str) -> Played | None:
-        if self._witness is None or not self._witness.moves:
+        if self._tracker is None or not self._tracker.moves:
             return None
-        return self._played(self._witness.unfinished(why))
+        return self._played(self._tracker.unfinished(why))
 
     def _answer(self, snapshot: Snapshot) -> Snapshot | GameOver:
         """Move if it is our turn and nothing newer has come. Returns the next message."""

@@ -3,9 +3,11 @@
 import contextlib
 import json
 import math
+import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NoReturn
 
 from websockets.exceptions import ConnectionClosed, InvalidURI, WebSocketException
 from websockets.protocol import State
@@ -21,6 +23,7 @@ QUIET = 0.2  # a rematch swaps the turn straight after announcing it
 REST = 4.5  # after a game, the backend's pauses make joining unsafe for this long
 PATIENCE = 10.0  # for a server that is down or full
 RETRY = 0.25
+_ADVICE = "close() first, and the next reset() connects again"
 
 
 class Disconnected(Failure):
@@ -29,8 +32,25 @@ class Disconnected(Failure):
 
 @dataclass
 class _Seat:
-    socket: ClientConnection
+    """A connection, which is of use only in the process where a thread reads it."""
+
+    _socket: ClientConnection
     player: int
+    _process: int = field(default_factory=os.getpid)
+
+    @property
+    def socket(self) -> ClientConnection:
+        if os.getpid() != self._process:
+            raise Failure(f"a connection to the backend does not survive a fork; {_ADVICE}")
+        return self._socket
+
+    def close(self) -> None:
+        """A forked process leaves the connection to its parent."""
+        if os.getpid() == self._process:
+            self._socket.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a connection to the backend cannot be copied or pickled; {_ADVICE}")
 
 
 class Seats:
@@ -106,7 +126,7 @@ class Seats:
 
     def close(self) -> None:
         while self._seats:
-            self._seats.popitem()[1].socket.close()
+            self._seats.popitem()[1].close()
 
     def _take_seat(self, name: str, patience: float) -> _Seat:
         with contextlib.ExitStack() as unless_seated:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ipaddress
+import logging
 import socket
 from http import HTTPStatus
 from importlib import resources
@@ -14,10 +15,15 @@ from websockets.http11 import Request, Response
 MAX_CONNECTIONS = 600
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _POLICY = "default-src 'self'; connect-src 'self' ws: wss:; frame-ancestors 'none'"
+_FILE_ORIGIN = "null"  # but any site can send it too, from a sandboxed frame
+_FILE_REFUSAL = "A page opened as a file is refused; `uttt serve --allow-file-pages` lets it in"
+
+_log = logging.getLogger(__name__)
 
 
 class Gate:
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, allow_file_pages: bool) -> None:
+        self._allows_file_pages, self._has_warned = allow_file_pages, False
         machine = socket.gethostname().lower()
         self._own_names = {host.lower(), machine, f"{machine}.local"}
         folder = resources.files(__package__) / "page"
@@ -29,9 +35,13 @@ class Gate:
             name = request.path.partition("?")[0].removeprefix("/") or "index.html"
             return self._file(name) or connection.respond(HTTPStatus.NOT_FOUND, "Not found\n")
         hosts = [_host_in(f"//{host}") for host in request.headers.get_all("Host")]
-        if not all(
-            self._is_own(_host_in(page), hosts) for page in request.headers.get_all("Origin")
-        ):
+        pages = set(request.headers.get_all("Origin"))
+        if _FILE_ORIGIN in pages and not self._allows_file_pages:
+            if not self._has_warned:  # a browser shows its user nothing of the answer
+                _log.warning(_FILE_REFUSAL)
+            self._has_warned = True
+            return connection.respond(HTTPStatus.FORBIDDEN, f"{_FILE_REFUSAL}\n")
+        if not all(self._is_own(_host_in(page), hosts) for page in pages - {_FILE_ORIGIN}):
             return connection.respond(HTTPStatus.FORBIDDEN, "Pages from other hosts are refused\n")
         if len(connection.server.connections) >= MAX_CONNECTIONS:
             return connection.respond(HTTPStatus.SERVICE_UNAVAILABLE, "Too many connections\n")

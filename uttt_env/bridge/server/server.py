@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import errno
 import logging
+import os
 import socket
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Self
+from concurrent.futures import Future, wait
+from typing import NoReturn, Self
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
@@ -28,7 +29,9 @@ from uttt_env.ultimate.state import State
 
 MAX_MESSAGE = 1 << 16  # bytes; a move takes under 40
 _SOCKET_BUFFER = 1 << 15  # small, so that a flood arrives in pieces that are quick to parse
+PING_INTERVAL = 20.0
 _CLOSING_TIME = 0.5
+_WAKE_UP = 0.1  # on Windows, Ctrl-C is seen only between waits
 
 _log = logging.getLogger(__name__)
 
@@ -39,6 +42,7 @@ class Server:
     Port 0 picks a free one. Times are in seconds: the pauses before and after a game, the least
     time between moves, and the most that a player may take (0 for no limit). `analyst` fills the
     viewer's overlay. `on_game` is given each game as it ends, on the server's thread.
+    `allow_file_pages` lets in a page that was opened as a file, and with it any web site.
     """
 
     def __init__(
@@ -54,6 +58,7 @@ class Server:
         analyst: Policy | None = None,
         analyst_name: str = "policy",
         on_game: Callable[[GameRecord], None] | None = None,
+        allow_file_pages: bool = False,
     ) -> None:
         self._rules, self._on_game = State(rules).rules, on_game
         timing = Timing(
@@ -63,7 +68,10 @@ class Server:
             check_seconds("the move limit", move_limit),
         )
         thinker = Analyst(analyst, analyst_name, self._rules) if analyst else None
-        self._room, self._gate = Room(self._rules, timing, thinker, self._report), Gate(host)
+        self._room = Room(self._rules, timing, thinker, self._report)
+        self._gate, self._process = Gate(host, allow_file_pages), os.getpid()
+        # An agent that thinks on its event loop answers no ping meanwhile.
+        self._ping_timeout = move_limit + PING_INTERVAL if move_limit else None
         listener = _listen(host, port)
         address, port = listener.getsockname()[:2]
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
@@ -76,13 +84,16 @@ class Server:
 
     def run(self, opponent: AnyPolicy | None = None, name: str = "opponent", seed: int = 0) -> None:
         """Block until the server is closed. An `opponent` takes a seat, on this thread."""
+        if os.getpid() != self._process:
+            raise Failure("a server runs in the process that made it; connect to its url instead")
         try:
             if opponent is not None:
                 self._play(opponent, name, seed)
         except Failure:
             if not self._stop.done():
                 raise
-        self._stop.result()
+        while not wait([self._stop], _WAKE_UP).done:
+            pass
 
     def close(self) -> None:
         if not self._stop.done():
@@ -94,6 +105,9 @@ class Server:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a server cannot be copied or pickled; pass on its url instead")
 
     def _play(self, opponent: AnyPolicy, name: str, seed: int) -> None:
         lineup = Lineup([opponent], self._rules, seed, is_resident=True)
@@ -113,6 +127,8 @@ class Server:
             compression=None,
             max_size=MAX_MESSAGE,
             max_queue=4,
+            ping_interval=PING_INTERVAL,
+            ping_timeout=self._ping_timeout,
             close_timeout=_CLOSING_TIME,
             logger=protocol.SOCKET_LOG,
         )

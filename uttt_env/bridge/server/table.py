@@ -1,13 +1,13 @@
 """The one game that a server holds: its seats, turns, pauses and score."""
 
 import asyncio
-import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
 from uttt_env.bridge.protocol import empty_board
-from uttt_env.records.record import Ending, GameRecord
+from uttt_env.records.record import Ending, GameRecord, timestamp
 from uttt_env.ultimate.state import State
 
 Phase: TypeAlias = Literal["waiting", "starting", "playing", "over"]
@@ -37,10 +37,18 @@ class Game:
     states: list[State]
     names: tuple[str, ...] = ()
     actions: list[int] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # [player]: thinking
 
     def record(self, ending: Ending) -> GameRecord:
-        winner = self.states[-1].winner
-        return GameRecord(self.states[0], tuple(self.actions), winner, ending, players=self.names)
+        return GameRecord(
+            self.states[0],
+            tuple(self.actions),
+            self.states[-1].winner,
+            ending,
+            players=self.names,
+            seconds=tuple(self.seconds),
+            details={"ended": timestamp()},
+        )
 
 
 class Table:
@@ -64,7 +72,7 @@ class Table:
         self.game = Game(0, [self._starts[0]])
         self.phase: Phase = "waiting"
         self._timer: asyncio.TimerHandle | None = None
-        self._next_move_at = math.inf  # infinite while no move is wanted
+        self._asked_at: float | None = None  # None while no move is wanted
 
     @property
     def state(self) -> State:
@@ -92,18 +100,18 @@ class Table:
         if self.phase == "playing" and self.game.actions:
             self._on_game(self.game.record("abandoned"))
         if self.phase != "over":
-            self.phase, self._next_move_at = "waiting", math.inf
+            self.phase, self._asked_at = "waiting", None
             self._cancel_timer()
         self._announce("left")
 
     def move(self, sitter: object, action: int | None) -> None:
         """Play a move if it is wanted and legal, and otherwise ignore it."""
-        if self._next_move_at == math.inf or self.sitters[self.state.to_move] is not sitter:
+        if self._asked_at is None or self.sitters[self.state.to_move] is not sitter:
             return
         if action in self.state.legal_actions():
-            delay = self._next_move_at - asyncio.get_running_loop().time()
-            self._next_move_at = math.inf
-            self._after(delay, self._play, action)
+            taken, self._asked_at = time.perf_counter() - self._asked_at, None
+            self.game.seconds[self.state.to_move] += taken
+            self._after(self._timing.move_pause - taken, self._play, action)
 
     def _set_up(self) -> None:
         names = tuple(sitter.name for sitter in self.sitters if sitter)
@@ -121,7 +129,7 @@ class Table:
 
     def _ask(self) -> None:
         self.phase = "playing"
-        self._next_move_at = asyncio.get_running_loop().time() + self._timing.move_pause
+        self._asked_at = time.perf_counter()
         self._announce("moved" if self.game.actions else "opened")
         if self._timing.move_limit:
             self._after(self._timing.move_limit, self._evict, self.sitters[self.state.to_move])

@@ -7,7 +7,7 @@ from uttt_env.records.record import GameRecord
 from uttt_env.ultimate.state import State
 
 
-class Witness:
+class GameTracker:
     """The moves of one game. No message names a move, so each is the mark that a state adds."""
 
     def __init__(self, first: Snapshot, rules: str) -> None:
