@@ -3,6 +3,11 @@
 import importlib
 from typing import Any
 
+from uttt_env.packages import name_clash
+
+if clash := name_clash("algorithms"):
+    raise ImportError(clash)
+
 # Loaded on first use, since training needs torch and most other work does not.
 _HOMES = {"train_az": "trainers.az.train", "train_linear": "trainers.linear.train"}
 

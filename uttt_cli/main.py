@@ -68,6 +68,7 @@ def _verdict(error: Exception) -> tuple[int, str] | None:
         return MISTAKE, error.format_message().removesuffix(".") + advice
 
     from uttt_env.errors import Failure, InputError
+    from uttt_env.packages import name_clash
 
     if isinstance(error, InputError):
         return MISTAKE, str(error)
@@ -77,6 +78,10 @@ def _verdict(error: Exception) -> tuple[int, str] | None:
         return FAILURE, str(error)
     if isinstance(error, MemoryError) or _is_torch_out_of_memory(error):
         return FAILURE, f"out of memory; ask for a smaller size. {str(error)[:200]}"
+    if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+        return FAILURE, "this needs torch, which is not installed (Intel Macs have no recent one)"
+    if clash := name_clash("algorithms", "trainers"):
+        return MISTAKE, clash
     return None
 
 

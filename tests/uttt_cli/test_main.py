@@ -2,12 +2,13 @@
 
 import os
 import signal
+import sys
 import time
 
 import llvmlite.binding.ffi
 import pytest
 
-from tests.helpers import EXAMPLE
+from tests.helpers import EXAMPLE, ROOT, python
 from trainers.runs.naming import new_folder
 from uttt_cli.signals import interrupted_by_signals
 
@@ -111,3 +112,26 @@ def test_a_failed_evaluation_keeps_a_folder_that_the_user_made(uttt, tmp_path, m
     monkeypatch.setattr("uttt_env.bridge.client.seats.Seats.join", lambda seats: os.close(-1))
     assert uttt("evaluate", "random", "--out", "mine").status == 1
     assert list(tmp_path.rglob("*")) == [tmp_path / "mine"]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "arguments", "status"),
+    [
+        ("algorithms/__init__.py", "-m uttt_cli evaluate random", 2),
+        ("trainers.py", "-m uttt_cli evaluate random", 2),
+        ("algorithms.py", "script.py", 1),
+    ],
+)
+def test_a_users_package_that_hides_ours_is_named(tmp_path, theirs, arguments, status):
+    (tmp_path / theirs).parent.mkdir(exist_ok=True)
+    (tmp_path / theirs).touch()
+    (tmp_path / "script.py").write_text("import uttt_env, trainers")
+    done = python(*arguments.split(), cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    assert (done.returncode, "Traceback" in done.stderr) == (status, status == 1)
+    assert f"{tmp_path / theirs.partition('/')[0]} hides the package" in done.stderr
+
+
+def test_a_machine_without_torch_gets_one_line(uttt, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    result = uttt(*showing(monkeypatch, lambda: __import__("torch")))
+    assert (result.status, "this needs torch" in result.err) == (1, True)
