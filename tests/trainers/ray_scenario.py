@@ -40,7 +40,8 @@ def match(workers):
 
 def main(folder):
     found, job = {}, functools.partial(Fragile, folder / "killed")
-    with open_workers("ray", 2) as workers, open_workers("threads") as threads:
+    # It wishes for a GPU, and must do without.
+    with open_workers("ray", 2, gpus=0.25) as workers, open_workers("threads") as threads:
         found["squares"] = list(workers.map(job, range(12)))
         found["matches"] = [match(workers), match(threads)]
         try:

@@ -1,8 +1,11 @@
+import multiprocessing
+import pickle
 import threading
 import time
 from types import SimpleNamespace
 
 import numba
+import pytest
 from numba.extending import overload
 
 from trainers.workers import Workers
@@ -34,3 +37,17 @@ def test_closing_a_map_stops_a_worker_that_is_compiling():
         assert not compiled
         assert list(workers.map(lambda: SimpleNamespace(run=run, close=lambda: None), [1]))
         assert compiled
+
+
+def absolutes(workers):
+    return list(workers.map(lambda: SimpleNamespace(run=abs, close=lambda: None), [-1, -2]))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_workers_that_have_been_used_work_after_a_fork_or_a_pickle():
+    context = multiprocessing.get_context("fork")
+    answers = context.Queue()
+    with Workers(1) as workers, pickle.loads(pickle.dumps(workers)) as twin:
+        assert absolutes(workers) == absolutes(twin) == [1, 2]
+        context.Process(target=lambda: answers.put(absolutes(workers)), daemon=True).start()
+        assert answers.get(timeout=60) == [1, 2]

@@ -11,7 +11,8 @@ def open_workers(
 ) -> Workers:
     """Workers on this machine's `threads`, or on a `ray` cluster: a new local one by default.
 
-    `gpus` is what each Ray worker reserves.
+    `gpus` is the share of a GPU that a Ray worker would like. It gets none if the cluster has none,
+    and less if `count` workers would not fit otherwise.
     """
     if choose("backend", backend, ("threads", "ray")) == "threads":
         if address is not None:

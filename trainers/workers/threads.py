@@ -1,5 +1,6 @@
 """Running the same function over many tasks, on this machine's threads."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -35,18 +36,21 @@ class Workers:
 
     def __init__(self, count: int | None = None) -> None:
         self.count = count or core_count()
-        self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="worker")
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: no thread outlives a fork
 
     def map(self, new_job: Callable[[], Job[T, R]], tasks: Iterable[T]) -> Generator[R, None, None]:
         """Each task's result, in order. Every worker calls `new_job` for a job of its own.
 
         Tasks are drawn as they are needed. Closing the generator cancels those under way.
         """
+        pool = self._pools.setdefault(
+            os.getpid(), ThreadPoolExecutor(self.count, thread_name_prefix="worker")
+        )
         crew = _Crew(new_job)
         waiting: deque[Future[R]] = deque()
         try:
             for task in tasks:
-                waiting.append(self._pool.submit(crew.run, task))
+                waiting.append(pool.submit(crew.run, task))
                 if len(waiting) >= TASKS_AHEAD * self.count:
                     yield waiting[0].result()
                     waiting.popleft()
@@ -57,7 +61,11 @@ class Workers:
             crew.dismiss(waiting)
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.shutdown(cancel_futures=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (self.count,)
 
     def __enter__(self) -> Self:
         return self
