@@ -16,7 +16,10 @@ from uttt_env.errors import InputError, shown, unknown
 F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_SIMULATIONS = 1_000_000_000
-_SECONDS_IN = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+MAX_SECONDS = 1e8
+_SECONDS_IN = {"": 1, "ns": 1e-9, "us": 1e-6, "ms": 0.001, "s": 1, "sec": 1}
+_SECONDS_IN |= {"m": 60, "min": 60, "h": 3600, "d": 86400}
+_TERM = r"\d+(?:\.\d+)?\s*[a-df-z]+\s*"  # of a time in several units, such as 1m30s
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*)\s*")
 
 
@@ -42,7 +45,12 @@ def _quantity(value: Any, scale_of: Callable[[str], float | None], examples: str
 
 
 def _seconds(value: Any) -> Any:
-    return _quantity(value, _SECONDS_IN.get, "0.5, 10ms, 90s, 5m or 2h")
+    text = value.strip().lower() if isinstance(value, str) else ""
+    terms = re.findall(_TERM, text) if re.fullmatch(f"(?:{_TERM}){{2,}}", text) else []
+    times = [
+        _quantity(term, _SECONDS_IN.get, "0.5, 10ms, 90s, 1m30s or 2h") for term in terms or [value]
+    ]
+    return sum(times) if terms else times[0]
 
 
 def _bytes_in(unit: str) -> float | None:
@@ -70,7 +78,8 @@ Fraction = Annotated[Real, Field(ge=0, le=1)]
 Seed = Annotated[Whole, Field(ge=0)]
 Simulations = Annotated[Whole, Field(ge=1, le=MAX_SIMULATIONS)]
 Threads = Annotated[Whole, Field(ge=1, le=1024)]
-Seconds = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(_seconds)]
+Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS), BeforeValidator(_seconds)]
+TimeLimit = Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(_seconds)]  # 0: none
 Bytes = Annotated[int, Field(ge=2**16, le=2**40), BeforeValidator(_bytes)]
 
 

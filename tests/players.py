@@ -16,7 +16,7 @@ from uttt_env.games.state import GameState
 PLAYERS = DATA / "players"
 
 
-def engine(*arguments, options=""):
+def engine(*arguments, options=",shuffle=false"):
     words = [sys.executable, "-S", PLAYERS / "first_move_bot.py", *arguments]
     return f'engine:command="{shlex.join(map(str, words))}"{options}'
 

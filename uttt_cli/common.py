@@ -18,6 +18,7 @@ RulesOrEngines = Annotated[
 ]
 Game = Annotated[str, typer.Option(help="The game to play.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Depth = Annotated[int | None, typer.Option(help="The plies that minimax looks ahead.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 TrainingGame = Annotated[str | None, typer.Option(help="Short for --set game=...")]

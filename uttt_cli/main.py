@@ -52,10 +52,12 @@ def _expanding_paths(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def call(**options: Any) -> None:
-        from uttt_env.files import user_path
+        for key, got in options.items():
+            if isinstance(got, Path):
+                from uttt_env.files import user_path  # only then, so `bot` does its own loading
 
-        paths = {key: user_path(got) for key, got in options.items() if isinstance(got, Path)}
-        command(**options | paths)
+                options[key] = user_path(got)
+        command(**options)
 
     return call
 

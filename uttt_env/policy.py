@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
+import numpy as np
+
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState, GameState, as_action
@@ -54,13 +56,37 @@ class Policy(ABC):
 def playable_state(situation: Situation, game: str) -> BoardState:
     """The unfinished position of a board game that a state or an observation shows."""
     kind = board_class(game)
-    if not isinstance(situation, GameState):
-        situation = kind.from_observation(situation)
-    if not isinstance(situation, kind):
-        raise InputError(f"this policy plays {game}, but was given a position of {situation.game}")
-    if situation.is_over:
+    state = situation if isinstance(situation, GameState) else kind.from_observation(situation)
+    if not isinstance(state, kind):
+        raise InputError(f"this policy plays {game}, but was given a position of {state.game}")
+    if state.is_over:
         raise InputError("the game is over, so there is no move to choose")
-    return situation
+    if isinstance(situation, Mapping):
+        seen = state.observe()
+        if not np.array_equal(situation["observation"], seen["observation"]):
+            seen = state.observe(1 - state.to_move)
+        check_mask(situation, seen["action_mask"].nonzero()[0].tolist(), state.num_actions)
+    return state
+
+
+def masked_actions(mask: Any, num_actions: int) -> list[int]:
+    """The actions that one position's `action_mask` allows."""
+    flags = np.asarray(mask)
+    if flags.shape != (num_actions,) or flags.dtype.kind not in "biuf":
+        raise InputError(
+            f"an action_mask of this game holds {num_actions} numbers, for one position, not "
+            f"{flags.dtype} of shape {flags.shape}"
+        )
+    return flags.nonzero()[0].tolist()
+
+
+def check_mask(situation: Situation, legal: list[int], num_actions: int) -> None:
+    """For a policy that plays by the rules alone: refuse a mask that says something else."""
+    mask = situation.get("action_mask") if isinstance(situation, Mapping) else None
+    if mask is not None and masked_actions(mask, num_actions) != legal:
+        raise InputError(
+            "the action_mask is not that of the observation, and this policy cannot keep to it"
+        )
 
 
 def ask(policy: AnyPolicy, state: GameState) -> int:

@@ -9,7 +9,7 @@ from uttt_env.companions.aviary.observation import View
 from uttt_env.companions.aviary.table import DECK, DRAW, FOOD, PLAY, SLOTS, TURNS, Table
 from uttt_env.errors import InputError
 from uttt_env.games.state import GameState
-from uttt_env.policy import Situation
+from uttt_env.policy import Situation, check_mask
 
 _MOVES = {
     "play": "chooses to play a card",
@@ -46,7 +46,9 @@ _COLUMN = {name: column for column, name in enumerate(_MOVES)}
 def view_of(situation: Situation) -> View:
     """What the mover knows. Even of a whole state, no more is read than their observation."""
     if not isinstance(situation, GameState):
-        return View.of(situation)
+        view = View.of(situation)
+        check_mask(situation, sorted(view.table.actions()), Aviary.num_actions)
+        return view
     if not isinstance(situation, Aviary):
         raise InputError(f"this policy plays aviary, but was given a position of {situation.game}")
     return View.of(situation.observe())

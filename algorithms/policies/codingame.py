@@ -26,10 +26,9 @@ def parse_move(line: str) -> int:
     raise InputError(f"{shown(line)} is not a move; expected 'row col', each from 0 to 8")
 
 
-def format_turn(last_action: int | None, state: State) -> str:
-    """What a bot reads before it moves in `state`."""
+def format_turn(last_action: int | None, actions: list[int]) -> str:
+    """What a bot reads before it plays one of `actions`."""
     last = NO_MOVE if last_action is None else format_move(last_action)
-    actions = state.legal_actions()
     return "\n".join([last, str(len(actions)), *map(format_move, actions), ""])
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from algorithms.policies.child import Child
 from algorithms.policies.turns import takes_turns
 from uttt_env.errors import Failure, InputError, shown
 from uttt_env.games import state_class
+from uttt_env.kernels.rng import check_seed
 from uttt_env.policy import Analysis, Policy, Situation, playable_state
 from uttt_env.ultimate.state import State
+
+_SCRIPTS = (".py", ".js", ".ts", ".rb", ".pl", ".lua", ".php", ".sh", ".jar", ".java", ".dll")
 
 
 @takes_turns
@@ -22,7 +26,11 @@ class EnginePolicy(Policy):
 
     The command is split into words as a shell would, but no shell runs it. A bot that is silent
     for `timeout` seconds is ended. Under a move timeout, its first move gets `startup` seconds
-    more. The protocol has no place for a seed.
+    more. As CodinGame's referee does, it lists the legal moves in a random order, which the seed
+    fixes; with `shuffle=False` they come row by row.
+
+    The running program stays with this object: a copy, or a forked process, starts its own for
+    a new game, but cannot take over one that is under way.
     """
 
     @checked
@@ -32,6 +40,7 @@ class EnginePolicy(Policy):
         *,
         timeout: Seconds = 60,
         startup: Seconds = 5,
+        shuffle: bool = True,
         seed: Seed | None = None,
         game: str = "uttt",
     ) -> None:
@@ -39,6 +48,7 @@ class EnginePolicy(Policy):
             raise InputError(f"CodinGame bots play only uttt, not {game}")
         self._command = _words_of(command)
         self._timeout, self._startup = timeout, startup
+        self._shuffles, self._rng = shuffle, np.random.default_rng(seed)
         self._child: Child | None = None
         self._answered: tuple[State, int] | None = None  # the bot's last position, and its move
 
@@ -66,11 +76,16 @@ class EnginePolicy(Policy):
 
     def reset(self, seed: int | None = None) -> None:
         self.close()
+        if seed is not None:
+            self._rng = np.random.default_rng(check_seed(seed))
 
     def close(self) -> None:
-        if self._child:
-            self._child.close()
-        self._child = self._answered = None
+        child, self._child, self._answered = self._child, None, None
+        if child:
+            child.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_child": None}
 
     def _ask(self, state: State) -> int:
         marks = np.flatnonzero(state.grid() >= 0).tolist()
@@ -80,8 +95,15 @@ class EnginePolicy(Policy):
             last_action = marks[0] if marks else None
         else:
             last_action = self._reply_that_led_to(state)
-        assert self._child
-        line = self._child.ask(codingame.format_turn(last_action, state).encode(), self._timeout)
+        if not ((child := self._child) and child.is_open):
+            raise InputError(
+                "an engine's program cannot be copied, so after a pickle or a fork it can only "
+                "begin a new game"
+            )
+        actions = state.legal_actions()
+        if self._shuffles:
+            self._rng.shuffle(actions)
+        line = child.ask(codingame.format_turn(last_action, actions).encode(), self._timeout)
         try:
             return codingame.parse_move(line)
         except InputError as error:
@@ -105,9 +127,16 @@ class EnginePolicy(Policy):
         )
 
 
+def files_run_by(command: str) -> list[str]:
+    """The scripts that a command names, or else its program."""
+    program, *arguments = _words_of(command)
+    return [word for word in arguments if word.lower().endswith(_SCRIPTS)] or [program]
+
+
 def _words_of(command: str) -> list[str]:
     try:
-        words = shlex.split(command)
+        # A backslash separates folders on Windows, and escapes nothing.
+        words = shlex.split(command.replace("\\", "\\\\") if os.sep == "\\" else command)
     except ValueError as error:
         raise InputError(f"cannot read the command {shown(command)}: {error}") from None
     if not words or "\0" in command:

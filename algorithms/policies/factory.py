@@ -8,6 +8,7 @@ from typing import Any
 from algorithms.options import Seed, parse
 from algorithms.user_code import describe, importable, resolve
 from uttt_env.errors import InputError, shown
+from uttt_env.games import state_class
 from uttt_env.policy import AnyPolicy
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -18,17 +19,19 @@ _REAL = re.compile(r"-?((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 def from_factory(
     factory: str = "", seed: int | str | None = None, game: str = "uttt", **options: str
 ) -> AnyPolicy:
-    """Call `factory`, such as `package.module.name`, with `seed=` and the other options.
+    """Call `factory`, such as `package.module.name`, with the options.
 
     Numbers, `true`, `false` and `none` arrive as such, unless the parameter is annotated `str`.
-    The factory is also given `game=` if it has a parameter of that name.
+    The factory is given `seed=` if it takes one, and `game=` if it has a parameter of that name.
+    What it returns is a policy, or an agent with the course's `deliberate`.
     """
     if not factory:
         raise InputError("write factory=module.name for the function name in module.py")
     make = resolve(factory)
     parameters = _parameters(make)
     arguments = {key: _value(text, parameters.get(key)) for key, text in options.items()}
-    arguments["seed"] = parse(Seed, seed, "seed") if isinstance(seed, str) else seed
+    if "seed" in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        arguments["seed"] = parse(Seed, seed, "seed") if isinstance(seed, str) else seed
     if "game" in parameters:
         arguments["game"] = game
     try:
@@ -36,6 +39,8 @@ def from_factory(
             policy = make(**arguments)
     except (Exception, SystemExit) as error:
         raise InputError(f"{factory} failed: {describe(error)}") from error
+    if not callable(policy) and hasattr(policy, "deliberate"):
+        return _agent_policy(policy, game)
     if not callable(policy):
         raise InputError(
             f"{factory} returned {shown(policy)}, not a callable from observation to action"
@@ -43,11 +48,19 @@ def from_factory(
     return policy
 
 
+def _agent_policy(agent: Any, game: str) -> AnyPolicy:
+    from uttt_env.bridge.course import AgentPolicy  # here, as the bridge loads websockets
+
+    if state_class(game).game != "uttt":
+        raise InputError(f"the course's agents play only uttt, not {game}")
+    return AgentPolicy(agent)
+
+
 def _parameters(make: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     try:
         return dict(inspect.signature(make).parameters)
     except ValueError:  # compiled code may have no signature
-        return {}
+        return {"seed": inspect.Parameter("seed", inspect.Parameter.KEYWORD_ONLY)}
 
 
 def _value(text: str, parameter: inspect.Parameter | None) -> Any:

@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-from rich.console import Console
 
 from algorithms.options import Seed, checked
 from algorithms.policies.computers import make_computer
@@ -39,12 +38,6 @@ class Undo(Exception):
     """The person wants their last move back."""
 
 
-def draw(state: GameState, last_action: int | None = None) -> None:
-    """Print a position, in colour if standard output is a terminal that wants it."""
-    terminal = Console()
-    print(state.render_text(last_action, bool(terminal.color_system) and not terminal.no_color))
-
-
 @takes_turns
 class HumanPolicy(Policy):
     """Draws the position and reads a move, asking again after a mistake.
@@ -70,10 +63,14 @@ class HumanPolicy(Policy):
         return Analysis(action, None, np.eye(state.num_actions)[action], (action,))
 
     def prompt(
-        self, state: GameState, last_action: int | None = None, can_undo: bool = False
+        self,
+        state: GameState,
+        last_action: int | None = None,
+        can_undo: bool = False,
+        colour: bool = False,
     ) -> int:
         """A legal action. Raises `Quit`, or with `can_undo` also `Undo`."""
-        draw(state, last_action)
+        print(state.render_text(last_action, colour))
         while True:
             try:
                 action = self._obey(_read_line(), state, can_undo)

@@ -11,14 +11,18 @@ from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, Situation, playable_state
+from uttt_env.policy import Analysis, Policy, Situation, masked_actions, playable_state
 
 
 @takes_turns
 class RandomPolicy(Policy):
+    """It keeps to an observation's `action_mask`, even one that leaves legal moves out."""
+
     @checked
     def __init__(self, *, seed: Seed | None = None, game: str = "uttt") -> None:
-        self.game = state_class(game).game
+        start = state_class(game)()
+        self.game, self._num_actions = start.game, start.num_actions
+        self._observation_size = start.observe()["observation"].size
         self._rng = np.random.default_rng(seed)
 
     def __call__(self, observation: Situation) -> int:
@@ -28,7 +32,7 @@ class RandomPolicy(Policy):
     def analyze(self, state: Situation) -> Analysis:
         actions = self._legal_actions(state)
         action = actions[copy.deepcopy(self._rng).integers(len(actions))]
-        probabilities = np.zeros(state_class(self.game).num_actions)
+        probabilities = np.zeros(self._num_actions)
         probabilities[actions] = 1 / len(actions)
         return Analysis(action, None, probabilities, (action,))
 
@@ -37,10 +41,23 @@ class RandomPolicy(Policy):
             self._rng = np.random.default_rng(check_seed(seed))
 
     def _legal_actions(self, situation: Situation) -> list[int]:
-        if isinstance(situation, Mapping) and "action_mask" in situation:
-            actions = np.flatnonzero(situation["action_mask"]).tolist()
-        elif isinstance(situation, GameState):
+        if isinstance(situation, GameState):
+            if situation.game != self.game:
+                raise InputError(
+                    f"this policy plays {self.game}, but was given a position of {situation.game}"
+                )
             actions = situation.legal_actions()
+        elif isinstance(situation, Mapping) and "action_mask" in situation:
+            actions = masked_actions(situation["action_mask"], self._num_actions)
+            # The planes are not read, so a wrapper may have flattened or transposed them.
+            if (size := np.size(situation.get("observation", 0))) not in (
+                1,
+                self._observation_size,
+            ):
+                raise InputError(
+                    f"one observation of {self.game} holds {self._observation_size} numbers, "
+                    f"not {size}"
+                )
         else:
             actions = playable_state(situation, self.game).legal_actions()
         if not actions:

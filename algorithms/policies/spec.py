@@ -33,6 +33,11 @@ class PolicySpec:
             raise InputError(f"a label is 1 to {_MAX_LABEL} printable characters: {shown(text)}")
         return cls(name, _read_options(rest, name, text), label or None)
 
+    @property
+    def code(self) -> str | None:
+        """The user's own function or class that it names, if any."""
+        return self.options.get("factory" if self.name == "py" else "module")
+
     def for_study(self) -> Self:
         """The same policy, set to judge a position rather than to play for a win."""
         if self.name != "az":

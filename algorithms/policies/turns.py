@@ -58,7 +58,8 @@ def _in_turn(method: Callable[..., Any]) -> Callable[..., Any]:
 
 def _snapshot(policy: Policy, protocol: int) -> tuple[Any, ...]:
     """Pickle reads the state after the turn is over, so it is given a copy."""
-    make, arguments, state, *rest = object.__reduce_ex__(policy, max(protocol, 2))
+    reduced: Any = object.__reduce_ex__(policy, max(protocol, 2))
+    make, arguments, state, *rest = reduced
     return make, arguments, copy.deepcopy(state, {id(policy): policy}), *rest
 
 

@@ -1,5 +1,9 @@
 import contextlib
-import sys
+import copy
+import multiprocessing
+import os
+import pickle
+import selectors
 
 import pytest
 from hypothesis import given
@@ -16,7 +20,6 @@ from uttt_env.errors import Failure
 @pytest.fixture
 def own(monkeypatch):
     monkeypatch.chdir(PLAYERS)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
 @pytest.mark.parametrize("seat", [0, 1])
@@ -44,6 +47,46 @@ def test_analysing_with_an_engine_does_not_change_its_play():
             state = state.play(bot(state))
             assert state.grid().flat[found.action] == 0
             state = state.play(state.legal_actions()[-1])
+
+
+def test_an_engine_gets_the_legal_moves_in_an_order_that_the_seed_fixes():
+    with make_policy(engine(options="")) as bot:
+        firsts = [bot.reset(seed) or bot(State()) for seed in (0, 1, 2, 0)]
+    assert len(set(firsts)) == 3 and firsts[0] == firsts[3]
+
+
+def go_on_or_begin(bot, state):
+    with pytest.raises(InputError, match="can only begin a new game"):
+        bot(state)
+    assert bot(State()) == 0
+    bot.close()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_copy_of_an_engine_leaves_the_running_program_to_the_original():
+    with make_policy(engine()) as bot:
+        state = State().play(bot(State())).play(1)
+        go_on_or_begin(copy.deepcopy(bot), state)
+        go_on_or_begin(pickle.loads(pickle.dumps(bot)), state)
+        child = multiprocessing.get_context("fork").Process(
+            target=go_on_or_begin, args=(bot, state)
+        )
+        child.start()
+        child.join(60)
+        assert (child.exitcode, bot(state)) == (0, 3)
+
+
+def test_an_engine_needs_none_of_the_calls_that_windows_lacks(monkeypatch, tmp_path):
+    monkeypatch.delattr(os, "killpg")
+    monkeypatch.delattr(selectors, "PollSelector")
+    taskkill = tmp_path / "taskkill"
+    taskkill.write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/asked\n')
+    taskkill.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with make_policy(engine("linger", tmp_path / "pids")) as bot:
+        assert bot(State()) == 0
+    assert (tmp_path / "asked").read_text() == f"/F /T /PID {(tmp_path / 'pids').read_text()}\n"
+    assert have_ended(tmp_path / "pids")
 
 
 def test_an_engine_refuses_to_join_a_game_midway():
@@ -78,8 +121,10 @@ def test_an_engine_that_is_dropped_without_closing_is_ended(tmp_path):
 
 
 def test_no_shell_reads_an_engines_command(tmp_path):
-    with make_policy(engine()[:-1] + f' ; touch {tmp_path}/made > {tmp_path}/too"') as bot:
-        assert bot(State()) == 0
+    with make_policy(
+        engine(options="")[:-1] + f' ; touch {tmp_path}/made > {tmp_path}/too"'
+    ) as bot:
+        assert bot(State()) in range(81)
     assert not list(tmp_path.iterdir())
 
 
@@ -92,6 +137,7 @@ def test_no_shell_reads_an_engines_command(tmp_path):
         ("engine:command=bot 'open", "No closing quotation"),
         ("py", "write factory=module.name"),
         ("py:factory=no_such_module.make", "No module named 'no_such_module'"),
+        ("py:factory=own_policies.py", "name a function or class in it, as in own_policies."),
         ("py:factory=own_policies.missing", "no attribute 'missing'"),
         ("py:factory=own_policies.not_a_policy", "returned 7"),
         ("py:factory=own_policies.Faulty", "missing 1 required positional argument: 'fault'"),
@@ -116,7 +162,7 @@ def answers(text):
 
 
 def test_a_bot_reads_turns_as_any_system_saves_them():
-    turn = format_turn(40, State().play(40))
+    turn = format_turn(40, State().play(40).legal_actions())
     assert answers("\ufeff" + turn.replace("\n", " \r\n\r\n").replace(" ", "\t")) == answers(turn)
 
 

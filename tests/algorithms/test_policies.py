@@ -15,6 +15,7 @@ from algorithms.policies.spec import PolicySpec
 from algorithms.registry import label_of, make_analyst
 from tests.helpers import EXAMPLE, play_game, random_game
 from uttt_env import InputError, State
+from uttt_env.games import state_class
 
 SPECS = ["random", "mcts:simulations=60", "heuristic:simulations=60", "az:simulations=60"]
 
@@ -71,6 +72,29 @@ def test_a_finished_game_is_refused(spec):
         make_policy(spec)(random_game(0)[0][-1])
 
 
+@pytest.mark.parametrize("spec", [*SPECS, "minimax:depth=1"])
+def test_what_is_not_one_position_of_its_game_is_refused(spec):
+    policy, seen, other = make_policy(spec), State().observe(), state_class("tictactoe")()
+    batch = {key: np.stack([value] * 2) for key, value in seen.items()}
+    halves = [seen | {key: batch[key]} for key in seen]
+    for wrong in (batch, *halves, other, other.observe(), state_class("aviary")().observe()):
+        with pytest.raises(InputError):
+            policy(wrong)
+
+
+@pytest.mark.parametrize(
+    ("spec", "game"),
+    [*((spec, "uttt") for spec in SPECS[1:]), ("minimax", "isolation"), ("mcts", "aviary")],
+)
+def test_a_mask_that_leaves_moves_out_is_kept_to_or_refused(spec, game):
+    start = state_class(game)()
+    only = start.legal_actions()[-1]
+    seen = start.observe() | {"action_mask": np.arange(start.num_actions) == only}
+    assert make_policy("random", game=game)(seen) == only
+    with pytest.raises(InputError, match="action_mask is not that of the observation"):
+        make_policy(spec, game=game)(seen)
+
+
 @pytest.mark.parametrize("name", ["mcts", "heuristic", "az"])
 def test_a_search_uses_its_time_and_stops_at_the_first_limit(name):
     policy, started = make_policy(f"{name}:seconds=30ms"), time.perf_counter()
@@ -87,6 +111,7 @@ def test_spellings_are_read_as_people_type_them():
         "checkpoint": r"C:\my runs\it's"
     }
     assert [parse(Seconds, text, "t") for text in ("90s", "5 M", "1e-3", 2)] == [90, 300, 0.001, 2]
+    assert [parse(Seconds, text, "t") for text in ("1m30s", "1H 2m 3.5s")] == [90, 3723.5]
     assert [parse(Bytes, text, "m") for text in ("512M", "2GiB", "0.5gb")] == [2**29, 2**31, 2**29]
 
 

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 from dataclasses import replace
@@ -116,6 +117,12 @@ def test_every_mode_works_on_aviary(tmp_path):
     assert {"play", "taken_points"} <= rows_of(interpret(tmp_path, "importance", **QUICK)[0]).keys()
     for mode in ("summary", "weights", "evolution", "curves", "trace", "what_if", "disagreements"):
         assert all(found.rows for found in interpret(tmp_path, mode, **QUICK))
+
+
+def test_curves_keep_their_significant_digits(run):
+    (found,) = interpret(run, "curves")
+    found = dataclasses.replace(found, rows=[["rate", 0.002, 3.14159e-7, 0.0, 1234567.0]])
+    assert found.text_rows() == [["rate", "0.002", "3.142e-07", "0", "1,234,567"]]
 
 
 def test_an_alphazero_run_gives_openings_and_traces(uttt, tmp_path):

@@ -89,6 +89,26 @@ def test_an_option_that_the_engine_lacks_is_pointed_out(uttt):
     assert "note: dfpn does not use --threads" in uttt("analyze", ENDGAME, "--threads", 2).err
 
 
+def test_analyze_takes_the_flags_of_ultimattt(uttt, tmp_path):
+    found = analyze(uttt, "--depth", 3, "--limit", "0s", "--write-metric", tmp_path / "metrics")
+    spelled = analyze(uttt, "--engine", "mine=minimax:depth=3", "--limit", "1m30s")
+    assert (found["engine"], spelled["engine"]) == ("minimax", "mine")
+    assert found["nodes"] == spelled["nodes"]
+    assert json.loads((tmp_path / "metrics").read_text()) == found
+    assert analyze(uttt, ENDGAME, "--limit", "0s")["limit"] is None
+    assert "dfpn does not use --depth" in uttt("analyze", ENDGAME, "--engine=dfpn", "--depth=2").err
+
+
+def test_az_studies_a_position_without_contempt_unless_told(uttt):
+    plain, none, some = (
+        analyze(uttt, "--variation", "aa ae ee ec cc", "--engine", f"az:simulations=300{option}")[
+            "value"
+        ]
+        for option in ("", ",contempt=0", ",contempt=0.8")
+    )
+    assert plain == none != some
+
+
 def test_metrics_keep_the_form_of_the_saved_sample(uttt, tmp_path):
     path, sample = tmp_path / "m.json", json.loads((DATA / "analysis/version1.json").read_text())
     printed = analyze(uttt, ENDGAME, "--engine", "endgame", "--write-metrics", path)

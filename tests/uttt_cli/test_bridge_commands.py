@@ -191,3 +191,9 @@ def test_the_overlay_studies_a_position_without_contempt(uttt, monkeypatch):
 
     plain, chosen = (overlay("--analyst", f"az:contempt={contempt}") for contempt in (0, 0.5))
     assert overlay("--opponent", "az") == plain != chosen
+
+
+def test_evaluate_calls_policies_by_their_labels(uttt, tmp_path):
+    arguments = "me=random", "--opponent", "you=random", "--games", 1, "--out", tmp_path
+    assert uttt("evaluate", *arguments).status == 0
+    assert set(next(read_records(tmp_path / "games.jsonl")).players) == {"me", "you"}

@@ -20,7 +20,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 def showing(monkeypatch, effect):
     """The arguments of a command that meets `effect` halfway."""
-    monkeypatch.setattr("algorithms.policies.human.draw", lambda state: effect())
+    monkeypatch.setattr("uttt_cli.terminal.draw", lambda state: effect())
     return "show", EXAMPLE
 
 

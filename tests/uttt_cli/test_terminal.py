@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from algorithms import make_policy
-from tests.helpers import EXAMPLE, random_game
+from tests.helpers import EXAMPLE, python, random_game
 from tests.players import Cards, add_cards, engine
 from uttt_env import State
 from uttt_env.records import read_records
@@ -81,6 +81,23 @@ def test_two_policies_play_the_same_game_for_a_seed(play):
     assert first[0].count(" to play in ") == len(first[1].actions)
 
 
+def test_play_takes_the_flags_of_ultimattt(play, uttt):
+    flagged = play([], "--playerx", "me=minimax", "--depth", 2, "--limit", "0s", "--seed", 1)[1]
+    spelled = play([], "-x", "minimax:depth=2", "--playero", "minimax:depth=2", "--seed", 1)[1]
+    assert (flagged.actions, flagged.players) == (spelled.actions, ("me", "minimax"))
+    assert "both set mcts's seconds" in uttt("play", "-o", "mcts:seconds=1", "--limit", "1m30s").err
+    assert "does not use --limit" in uttt("play", "-x", "random", "-o", "random", "--limit", 1).err
+
+
+def test_a_users_policy_may_import_from_the_working_folder_in_mid_game(play, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "late_helper.py").write_text("pick = lambda seen: seen['action_mask'].argmax()")
+    (tmp_path / "late.py").write_text("make = lambda: lambda o: __import__('late_helper').pick(o)")
+    before = sys.path.copy()
+    assert play([], "-x", "py:factory=late.make", "-o", "random")[1].ending == "normal"
+    assert sys.path == before
+
+
 def test_a_card_game_is_dealt_and_shows_only_the_persons_hand(play, monkeypatch):
     add_cards(monkeypatch)
     lines = ["0", "undo", "1", "position", "hint", "2"]
@@ -131,3 +148,13 @@ def test_our_bot_plays_as_an_engine(uttt):
     command = shlex.join([sys.executable, "-m", "uttt_cli", "bot", "mcts", "--seed", "0"])
     result = uttt("tournament", f'engine:command="{command}"', "random", "--games", 2, "--json")
     assert json.loads(result.out)["wins"] == 2
+
+
+def test_a_bot_starts_without_the_slowest_imports():
+    code = (
+        "import atexit, sys; from uttt_cli.main import main; "
+        "atexit.register(lambda: print(*sys.modules)); main(['bot', 'az'])"
+    )
+    loaded = python("-c", code, input="-1 -1\n1\n4 4\n").stdout.split()
+    assert loaded[:2] == ["4", "4"]
+    assert not {"torch", "scipy.linalg", "websockets", "matplotlib"}.intersection(loaded)

@@ -1,15 +1,19 @@
 import csv
+import hashlib
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from algorithms.networks.checkpoint import Architecture, Network, compact_shapes
+from algorithms.networks.checkpoint import PACKAGED, Architecture, Network, compact_shapes
+from algorithms.tensor_files import checkpoint_file
 from tests.helpers import DATA, ROOT
 from tests.players import PLAYERS, add_cards, engine, have_ended, wait_until
 from trainers.matches.play import Entrant, play_match
@@ -84,7 +88,7 @@ def test_sprt_stops_a_decided_match_and_leaves_it_stopped(tournament, tmp_path):
     assert tournament(*arguments)["games"] == result["games"]
 
 
-def test_the_folder_holds_records_sheets_and_a_plot_that_agree(tournament, tmp_path):
+def test_the_folder_holds_records_csv_files_and_a_plot_that_agree(tournament, tmp_path):
     result = tournament(SEARCH, "random", "--games", 6, "--out", tmp_path)
     games, boards = rows(tmp_path / "games.csv"), rows(tmp_path / "boards.csv")
     assert sum(game["winner"] == SEARCH for game in games) == result["wins"]
@@ -123,11 +127,84 @@ def test_a_resumed_tournament_equals_an_uninterrupted_one(tournament, tmp_path):
     assert [game["game"] for game in rows(parts / "games.csv")] == [str(n) for n in range(1, 19)]
 
 
-def test_a_folder_of_version_1_goes_on(tournament, tmp_path):
-    folder = shutil.copytree(DATA / "tournament-v1", tmp_path / "folder")
-    assert tournament("random", "random", "--games", 4, "--out", folder)["games"] == 4
-    assert games_in(folder)[:2] == games_in(DATA / "tournament-v1")
-    assert rows(folder / "games.csv")[:2] == rows(DATA / "tournament-v1" / "games.csv")
+@pytest.mark.parametrize(
+    ("sample", "policies"),
+    [("tournament-v1", ["random"] * 2), ("tournament-v2", ["mine=py:factory=bot.make", "random"])],
+)
+def test_a_folder_of_any_version_goes_on(tournament, tmp_path, monkeypatch, sample, policies):
+    monkeypatch.chdir(folder := shutil.copytree(DATA / sample, tmp_path / "folder"))
+    result = tournament(*policies, "--games", 4, "--out", folder)
+    assert (result["games"], result["from_folder"]) == (4, 2)
+    assert games_in(folder)[:2] == games_in(DATA / sample)
+    assert rows(folder / "games.csv")[:2] == rows(DATA / sample / "games.csv")
+
+
+def test_the_games_that_came_from_the_folder_are_counted_aloud(uttt, tmp_path):
+    for games, old, new in [(2, 0, 2), (2, 2, 0), (6, 2, 4)]:
+        out = uttt("tournament", "random", "random", "--games", games, "--out", tmp_path).out
+        assert f"Games: {old} from the folder, and {new} played now." in out
+
+
+@pytest.mark.parametrize(
+    ("player", "edited"),
+    [
+        ("py:factory=outer.make", "own_policies.py"),
+        (f"engine:command={sys.executable} first_move_bot.py", "first_move_bot.py"),
+    ],
+)
+def test_code_that_changed_since_is_noticed(
+    uttt, tournament, tmp_path, monkeypatch, player, edited
+):
+    monkeypatch.chdir(shutil.copytree(PLAYERS, tmp_path / "players"))
+    Path("outer.py").write_text("from own_policies import without_reset as make")
+    arguments = player, "random", "--workers", 1, "--games", 1, "--out", "out"
+    tournament(*arguments)
+    Path(edited).write_text(Path(edited).read_text() + "IMPROVED = True\n")
+    before, result = contents(Path("out")), uttt("tournament", *arguments)
+    assert (result.status, contents(Path("out"))) == (2, before)
+    assert "a player that has changed since" in result.err
+
+
+def test_a_folder_knows_its_packaged_network_from_its_next_game_on(tournament, tmp_path, caplog):
+    arguments, path = (
+        ("az:simulations=1", "random", "--out", tmp_path),
+        tmp_path / "tournament.json",
+    )
+    tournament(*arguments, "--games", 1)
+    settings = json.loads(new := path.read_text())
+    digest = hashlib.sha256(checkpoint_file(PACKAGED).read_bytes()).hexdigest()
+    assert settings.pop("sha256 of the packaged network") == digest
+    path.write_text(old := json.dumps(settings | {"version": 1}))
+    for games, expected in [(1, old), (2, new)]:
+        assert tournament(*arguments, "--games", games)["from_folder"] == 1
+        assert path.read_text() == expected
+    assert caplog.text.count("kept no hash of the packaged network") == 2
+
+
+def test_a_label_is_the_name_in_tables_and_files(uttt, tmp_path):
+    out = uttt("tournament", f"a={SEARCH}", "a=random", "--games", 2, "--out", tmp_path).out
+    assert "a #1 against a #2" in out and "mcts" not in out
+    assert games_in(tmp_path)[0][0] == ("a #1", "a #2")
+    game = rows(tmp_path / "games.csv")[0]
+    assert (game["x"], game["x_policy"], game["x_settings"]) == ("a #1", "mcts", "simulations=30")
+    assert "with policies" in uttt("tournament", "a=mcts", "a=random", "--out", tmp_path).err
+
+
+def test_no_file_is_renamed_while_it_is_open_since_windows_refuses(
+    tournament, tmp_path, monkeypatch
+):
+    replace, renamed = Path.replace, []
+
+    def as_on_windows(source, target):
+        assert not {source, target} & {
+            Path(os.path.realpath(link)) for link in Path("/proc/self/fd").iterdir()
+        }
+        renamed.append(target.name)
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    tournament("random", "random", "--games", 2, "--out", tmp_path)
+    assert {"games.csv", "boards.csv"} <= set(renamed)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +214,7 @@ def test_a_folder_of_version_1_goes_on(tournament, tmp_path):
         (("--rules", "backend"), None, "with rules 'standard', not 'backend'"),
         (("mcts",), None, "with policies"),
         (("--games", 1), None, "more than 1 games a match"),
-        ((), ("tournament.json", b'"version": 1', b'"version": 2'), "version 2 is unknown"),
+        ((), ("tournament.json", b'"version": 1', b'"version": 3'), "version 3 is unknown"),
         ((), ("tournament.json", b"{", b""), "not the settings of a tournament"),
         ((), ("games.jsonl", b"#1", b"#3"), "game 1 is not the one"),
     ],

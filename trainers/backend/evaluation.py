@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from algorithms.policies.spec import PolicySpec
+from algorithms.registry import label_of
 from trainers.backend.report import Report
 from trainers.matches.spawned import make_player
 from uttt_env.bridge.client.agent import Lineup, Played, play_games
@@ -93,7 +94,9 @@ def _check_count(name: str, count: int, least: int) -> None:
 
 
 def _name_of(policy: str | AnyPolicy) -> str:
-    return policy if isinstance(policy, str) else getattr(policy, "__name__", type(policy).__name__)
+    if isinstance(policy, str):
+        return label_of(policy)
+    return getattr(policy, "__name__", type(policy).__name__)
 
 
 @contextlib.contextmanager

@@ -21,4 +21,5 @@ def curves(study: Study) -> list[Finding]:
     rows: list[list[Cell]] = [[tag, y[0], y[-1], min(y), max(y)] for tag, (_, y) in series.items()]
     columns = ["Curve", "First", "Last", "Lowest", "Highest"]
     figure = plots.panels(series, "Iteration")
-    return [Finding("Training curves", "As TensorBoard shows them.", columns, rows, figure)]
+    text = "As TensorBoard shows them."
+    return [Finding("Training curves", text, columns, rows, figure, significant=True)]

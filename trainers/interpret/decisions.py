@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.linear.model import LinearModel
-from algorithms.registry import make_policy
+from algorithms.registry import make_analyst
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
 from trainers.interpret.study import Study, spread, to_trace
@@ -62,9 +62,9 @@ class _Dispute(NamedTuple):
 
 def disagreements(study: Study) -> list[Finding]:
     game = study.start.game
-    spec = f"{'az:contempt=0,' if game == 'uttt' else 'mcts:'}simulations={study.simulations}"
+    spec = f"{'az' if game == 'uttt' else 'mcts'}:simulations={study.simulations}"
     decisions, disputes = spread(study.decisions, _POSITIONS_SEARCHED), []
-    with make_policy(spec, study.seed, game) as search:
+    with make_analyst(spec, study.seed, game) as search:
         for state, choice, chances, _ in decisions:
             found, ours = search.analyze(state), choice.actions[chances.argmax()]
             gap = float(found.probabilities[found.action] - found.probabilities[ours])

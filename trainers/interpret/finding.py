@@ -26,6 +26,7 @@ class Finding:
     rows: list[list[Cell]]
     figure: Figure | None = field(default=None, repr=False)
     position: GameState | None = None  # if it is about one
+    significant: bool = False  # four digits rather than two decimals, for numbers of any size
 
     @property
     def board(self) -> str:
@@ -33,7 +34,7 @@ class Finding:
         return f"{self.position}\n{self.position.notation()}" if self.position else ""
 
     def text_rows(self) -> list[list[str]]:
-        return [[_text(cell) for cell in row] for row in self.rows]
+        return [[self._text(cell) for cell in row] for row in self.rows]
 
     def is_numeric(self, column: int) -> bool:
         return any(not isinstance(row[column], str) for row in self.rows)
@@ -57,6 +58,13 @@ class Finding:
         for output in self.outputs():
             display(output, raw=True)
 
+    def _text(self, cell: Cell) -> str:
+        if not isinstance(cell, float):
+            return str(cell)
+        if self.significant:
+            return f"{cell:z,.0f}" if abs(cell) >= 1000 else f"{cell:z.4g}"
+        return f"{cell:z,.2f}"
+
     def _html(self) -> str:
         sides = ["right" if self.is_numeric(n) else "left" for n in range(len(self.columns))]
 
@@ -72,10 +80,6 @@ class Finding:
             f"<h3>{html.escape(self.title)}</h3><p>{html.escape(self.text)}</p>{board}"
             f"<table>{''.join(f'<tr>{cells}</tr>' for cells in lines)}</table>"
         )
-
-
-def _text(cell: Cell) -> str:
-    return f"{cell:z,.2f}" if isinstance(cell, float) else str(cell)
 
 
 def save_beside(path: Path, data: bytes) -> Path:

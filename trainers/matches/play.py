@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import Any
 
-from algorithms.registry import make_policy
+from algorithms.registry import label_of, make_policy
 from algorithms.search.budget import check_cancelled
 from trainers.matches.clock import call_within, load_kernels
 from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
@@ -39,7 +39,7 @@ class Entrant:
 
     @classmethod
     def from_spec(cls, spec: str, game: str = "uttt") -> "Entrant":
-        return cls(spec, functools.partial(make_policy, spec, game=game))
+        return cls(label_of(spec), functools.partial(make_policy, spec, game=game))
 
 
 def play_games(

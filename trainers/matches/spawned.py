@@ -14,7 +14,7 @@ import numpy as np
 
 from algorithms.policies.child import Child
 from algorithms.policies.spec import PolicySpec
-from algorithms.registry import make_policy
+from algorithms.registry import label_of, make_policy
 from algorithms.user_code import describe, importable
 from trainers.matches.clock import load_kernels
 from uttt_env.errors import Failure, InputError, shown
@@ -49,7 +49,7 @@ class SpawnedPolicy:
             self._spawn()
         except Failure as error:
             self.close()
-            raise InputError(f"{spec}: {error}") from None
+            raise InputError(f"{label_of(spec)}: {error}") from None
 
     def __call__(self, observation: Any) -> int:
         return self._request("act", observation)
@@ -133,7 +133,7 @@ def _seed_libraries(seed: int) -> None:
 
 
 def _leave_with(parent: int) -> None:
-    """End a hung policy even if its parent was killed outright."""
+    """End a hung policy even if its parent was killed outright. Windows does not tell of that."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os.killpg(0, signal.SIGKILL)

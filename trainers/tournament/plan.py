@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from algorithms.policies import codingame
 from algorithms.policies.spec import PolicySpec
+from algorithms.registry import label_of
 from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
 from trainers.matches.play import Entrant
 from trainers.matches.spawned import make_player
@@ -25,6 +26,14 @@ def default_rules(policies: Sequence[str], game: str) -> str:
     """CodinGame's rules if one of its bots takes part."""
     has_engine = any(PolicySpec.parse(spec).name == "engine" for spec in policies)
     return codingame.RULES if has_engine and state_class(game).game == "uttt" else "standard"
+
+
+def numbered(names: list[str]) -> list[str]:
+    """The names, with a number after each that comes more than once."""
+    return [
+        f"{name} #{names[: index + 1].count(name)}" if names.count(name) > 1 else name
+        for index, name in enumerate(names)
+    ]
 
 
 @dataclass(frozen=True)
@@ -55,12 +64,8 @@ class Plan:
 
     @functools.cached_property
     def names(self) -> list[str]:
-        """The policies as typed, numbered where one is entered more than once."""
-        typed = [spec.strip() for spec in self.policies]
-        return [
-            f"{name} #{typed[: index + 1].count(name)}" if typed.count(name) > 1 else name
-            for index, name in enumerate(typed)
-        ]
+        """Each policy's label, or else its spelling."""
+        return numbered(list(map(label_of, self.policies)))
 
     @functools.cached_property
     def start(self) -> GameState:

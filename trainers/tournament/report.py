@@ -33,6 +33,7 @@ def as_json(standings: Standings) -> dict[str, Any]:
         "rules": plan.start.rules,
         "seed": plan.seed,
         "games": standings.games,
+        "from_folder": standings.from_folder or 0,
         "finished": not standings.games_left,
         "players": players,
         "matches": matches,
@@ -119,6 +120,8 @@ def _match_line(standings: Standings, match: Match) -> str:
 
 def _remarks(standings: Standings) -> Iterator[str]:
     names = standings.plan.names
+    if (old := standings.from_folder) is not None:
+        yield f"Games: {old:,} from the folder, and {standings.games - old:,} played now."
     for name, player in zip(names, standings.players, strict=True):
         if player.forfeits:
             kinds = ", ".join(f"{ending}: {count}" for ending, count in player.forfeits.items())

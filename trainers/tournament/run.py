@@ -33,6 +33,7 @@ def run_tournament(
         folder = stack.enter_context(ResultsFolder(user_path(out), plan)) if out else None
         for pairing, record in folder.resume(schedule) if folder else ():
             standings.add(pairing, record)
+        standings.from_folder = standings.games if folder else None
         watch(standings)
 
         played = stack.enter_context(contextlib.closing(play_games(entrants, schedule, workers)))

@@ -41,6 +41,7 @@ class Standings:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.games = 0
+        self.from_folder: int | None = None  # how many of them were read back, if there is one
         self.matches = {match: MatchResult() for match in plan.matches}
         self.players = [PlayerResult() for _ in plan.policies]
 

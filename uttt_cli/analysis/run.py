@@ -4,41 +4,34 @@ import contextlib
 import json
 import sys
 import time
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich.text import Text
 
-from algorithms import MinimaxPolicy, make_policy, solve
-from algorithms.options import Bytes, Seconds, parse
-from algorithms.policies.human import draw
+from algorithms import MinimaxPolicy, solve
+from algorithms.options import MAX_SECONDS, Bytes, Seconds, TimeLimit, parse
 from algorithms.policies.spec import PolicySpec
+from algorithms.registry import label_of
 from algorithms.solvers.solve import ENGINES
 from algorithms.solvers.value import Solution
 from algorithms.user_code import blaming
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import console, print_json
+from uttt_cli.policies import flag, flags_of, note_unused, opened, with_flags
+from uttt_cli.terminal import draw
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.files import check_new_file, write_atomically
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState
-from uttt_env.policy import Analysis, ask, close_policies, playable_state
+from uttt_env.policy import Analysis, ask, playable_state
 from uttt_env.records.record import play_named, split_moves
 from uttt_env.ultimate.state import State
 
-_QUANTITIES = {"limit": Seconds, "dump_interval": Seconds, "max_mem": Bytes, "table_mem": Bytes}
+_QUANTITIES = {"limit": TimeLimit, "dump_interval": Seconds, "max_mem": Bytes, "table_mem": Bytes}
 _FILE_OPTIONS = ("load_table", "dump_table", "dump_interval")
-_TREE_SEARCH = {"limit": "seconds", "max_mem": "memory"}
-# What the command's options are called by the policies that have them.
-_POLICY_OPTIONS = {
-    "mcts": _TREE_SEARCH,
-    "heuristic": _TREE_SEARCH,
-    "az": {**_TREE_SEARCH, "threads": "threads"},
-    "minimax": {**_TREE_SEARCH, "table_mem": "memory"},
-}
 _LOG_INTERVAL = 5  # seconds between lines of progress, where there is no terminal
 
 
@@ -60,11 +53,12 @@ def analyze(
 ) -> None:
     """`options` holds those that were given, by their names in the command."""
     for name in options.keys() & _QUANTITIES:
-        options[name] = parse(_QUANTITIES[name], options[name], _flag(name))
+        options[name] = parse(_QUANTITIES[name], options[name], flag(name))
     _check_files(options, metrics)
-    found = report.of_position(state, engine)
+    solver = _solver_named(engine)
+    found = report.of_position(state, engine if solver else label_of(engine))
     try:
-        if solver := _solver_named(engine):
+        if solver:
             _solve(state, solver, options, found)
         else:
             with contextlib.redirect_stdout(sys.stderr):  # a policy's own prints are no result
@@ -76,10 +70,6 @@ def analyze(
     finally:
         if "nodes" in found or found["limit"]:
             _present(state, found, metrics, as_json)
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def _check_files(options: dict[str, Any], metrics: Path | None) -> None:
@@ -111,14 +101,12 @@ def _check_policy_name(name: str) -> None:
         raise InputError(f"{error} (the solvers are {', '.join(ENGINES)})") from None
 
 
-def _note_unused(engine: str, options: Collection[str], used: Collection[str]) -> None:
-    if unused := [_flag(name) for name in options if name not in used]:
-        print(f"note: {engine} does not use {', '.join(unused)}", file=sys.stderr)
-
-
 def _solve(state: BoardState, engine: str, options: dict[str, Any], found: Report) -> None:
     seconds = options.pop("limit", None)
-    _note_unused(engine, options, (*ENGINES[engine], *_FILE_OPTIONS))
+    if seconds == 0:  # none at all, while without the flag `endgame` soon gives up
+        seconds = MAX_SECONDS
+    note_unused(engine, options, (*ENGINES[engine], *_FILE_OPTIONS))
+    options.pop("depth", None)
     if engine == "endgame" and isinstance(state, State):
         found |= report.of_endgame(state)
     terminal, logged_at = console(stderr=True), 0.0
@@ -137,24 +125,28 @@ def _solve(state: BoardState, engine: str, options: dict[str, Any], found: Repor
 
 
 def _consult(
-    state: BoardState, spec: str, options: dict[str, Any], seed: int, found: Report
+    state: BoardState, engine: str, options: dict[str, Any], seed: int, found: Report
 ) -> None:
     playable_state(state, state.game)
-    policy = make_policy(_with_options(spec, options), seed, state.game)
-    started = time.perf_counter()
+    spec = PolicySpec.parse(engine).for_study()
+    if options.keys() & set(_FILE_OPTIONS):
+        raise InputError(f"{spec.name} has no table to load or dump; use dfpn or pn-dfpn")
+    if options.get("limit") == 0:
+        del options["limit"]
+    note_unused(spec.name, options, flags_of(spec))
+    with opened(with_flags(spec, options), seed, state.game) as policy:
+        started = time.perf_counter()
 
-    def keep(analysis: Analysis) -> None:
-        found.update(report.of_analysis(state, analysis, time.perf_counter() - started))
+        def keep(analysis: Analysis) -> None:
+            found.update(report.of_analysis(state, analysis, time.perf_counter() - started))
 
-    try:
-        with blaming(spec):
-            keep(_analysis_by(policy, state))
-    except KeyboardInterrupt:
-        if isinstance(policy, MinimaxPolicy):
-            keep(policy.best_so_far())
-        raise
-    finally:
-        close_policies([policy])
+        try:
+            with blaming(found["engine"]):
+                keep(_analysis_by(policy, state))
+        except KeyboardInterrupt:
+            if isinstance(policy, MinimaxPolicy):
+                keep(policy.best_so_far())
+            raise
 
 
 def _analysis_by(policy: Any, state: BoardState) -> Analysis:
@@ -162,22 +154,6 @@ def _analysis_by(policy: Any, state: BoardState) -> Analysis:
         return policy.analyze(state)
     state.play(action := ask(policy, state))
     return Analysis(action, None, np.eye(state.num_actions)[action], (action,))
-
-
-def _with_options(spec: str, options: dict[str, Any]) -> str:
-    """A policy's spelling, with those of the command's options that it has under its own names."""
-    parsed = PolicySpec.parse(spec)
-    name = parsed.name
-    if options.keys() & set(_FILE_OPTIONS):
-        raise InputError(f"{name} has no table to load or dump; use dfpn or pn-dfpn")
-    names = _POLICY_OPTIONS.get(name, {})
-    _note_unused(name, options, names)
-    sources = {option: f"{option}=" for option in parsed.options}
-    for key in filter(names.__contains__, options):
-        if (other := sources.setdefault(names[key], _flag(key))) != _flag(key):
-            raise InputError(f"{other} and {_flag(key)} both set {name}'s {names[key]}; give one")
-    added = "".join(f"{names[key]}={value}," for key, value in options.items() if key in names)
-    return f"{name}:{added}{spec.partition(':')[2]}"
 
 
 def _present(state: BoardState, found: Report, metrics: Path | None, as_json: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Game, Json, Rules, Seed
+from uttt_cli.common import Depth, Game, Json, Rules, Seed
 
 
 def command(
@@ -14,14 +14,20 @@ def command(
         typer.Argument(help="In quotes, since it holds semicolons. Default: the start."),
     ] = None,
     engine: Annotated[
-        str, typer.Option(help="dfpn, pn, pn-dfpn, endgame, or a policy such as minimax or az.")
-    ] = "dfpn",
+        str | None,
+        typer.Option(
+            help="dfpn, pn, pn-dfpn, endgame, or a policy such as minimax or az. "
+            "Default: dfpn; minimax with --depth."
+        ),
+    ] = None,
     variation: Annotated[
         str, typer.Option(metavar="MOVES", help="Play these first, as in 'ee ea ai'.")
     ] = "",
     limit: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Stop after this long, as in 90s or 5m.")
+        str | None,
+        typer.Option(metavar="TIME", help="Stop after this long, as in 90s or 1m30s; 0 for never."),
     ] = None,
+    depth: Depth = None,
     max_mem: Annotated[
         str | None, typer.Option(metavar="SIZE", help="For tree and table together, as in 2GiB.")
     ] = None,
@@ -43,7 +49,10 @@ def command(
         str | None, typer.Option(metavar="TIME", help="Between dumps. Default: 5m.")
     ] = None,
     write_metrics: Annotated[
-        Path | None, typer.Option(help="Write the result as JSON to this new file.")
+        Path | None,
+        typer.Option(
+            "--write-metrics", "--write-metric", help="Write the result as JSON to this new file."
+        ),
     ] = None,
     rules: Rules = "standard",
     game: Game = "uttt",
@@ -55,6 +64,7 @@ def command(
 
     options = {
         "limit": limit,
+        "depth": depth,
         "max_mem": max_mem,
         "table_mem": table_mem,
         "threads": threads,
@@ -66,4 +76,5 @@ def command(
     }
     given = {name: value for name, value in options.items() if value is not None}
     state = position_after(position, variation, game, rules)
+    engine = engine or ("dfpn" if depth is None else "minimax")
     analyze(state, engine, given, seed, write_metrics, json)

@@ -1,7 +1,9 @@
 """`uttt bot`."""
 
 import contextlib
+import gc
 import sys
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -17,21 +19,48 @@ def command(
     rules: Rules = "most_boards",
 ) -> None:
     """Play one game as a CodinGame bot, on standard input and output."""
-    from algorithms.policies.codingame import answer_turns
-    from algorithms.policies.spec import PolicySpec
-    from algorithms.registry import make_policy
-    from uttt_env import InputError, State
-    from uttt_env.policy import close_policies, reset_policy
+    referee = sys.stdout
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # prints are not answers
+        with _uncollected():
+            from algorithms.policies.codingame import answer_turns
+            from algorithms.policies.spec import PolicySpec
+            from uttt_cli.policies import opened
+            from uttt_env import InputError, State
+            from uttt_env.policy import reset_policy
 
-    if PolicySpec.parse(policy).name == "human":
-        raise InputError("human cannot be a bot, since the protocol takes over the terminal")
-    start, referee = State(rules), sys.stdout
-    lines = iter(lambda: sys.stdin.buffer.readline(_MAX_LINE).decode(errors="replace"), "")
-    with contextlib.redirect_stdout(sys.stderr):  # a policy's own prints are not answers
-        player = make_policy(policy, seed)
-        try:
+            spec, start = PolicySpec.parse(policy), State(rules)
+            if spec.name == "human":
+                raise InputError(
+                    "human cannot be a bot, since the protocol takes over the terminal"
+                )
+            with contextlib.nullcontext() if spec.code else _without_scipy():
+                player = stack.enter_context(opened(spec, seed))
             reset_policy(player, seed)
-            for answer in answer_turns(player, lines, start):
-                print(answer, file=referee, flush=True)
-        finally:
-            close_policies([player])
+        lines = iter(lambda: sys.stdin.buffer.readline(_MAX_LINE), b"")
+        for answer in answer_turns(
+            player, (line.decode(errors="backslashreplace") for line in lines), start
+        ):
+            print(answer, file=referee, flush=True)
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """What loading makes is kept for good, so the collector need not walk it, now or in a move."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextlib.contextmanager
+def _without_scipy() -> Iterator[None]:
+    """Numba imports SciPy's linear algebra if it can, which is slow, and no kernel needs it."""
+    loaded = sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if loaded is None:
+            del sys.modules["scipy.linalg"]

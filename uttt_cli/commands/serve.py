@@ -33,15 +33,16 @@ def command(
     ] = False,
 ) -> None:
     """Host games over the backend's protocol, with a viewer to watch or play in a browser."""
-    from algorithms.registry import make_analyst, make_policy
+    from algorithms.policies.spec import PolicySpec
+    from algorithms.registry import label_of, make_analyst
+    from uttt_cli.policies import opened
     from uttt_env.bridge import Server
     from uttt_env.errors import InputError
     from uttt_env.policy import close_policies
     from uttt_env.records import RecordWriter
 
     with contextlib.ExitStack() as stack:
-        player = make_policy(opponent, seed) if opponent else None
-        stack.callback(close_policies, [player] if player else [])
+        player = stack.enter_context(opened(PolicySpec.parse(opponent), seed)) if opponent else None
         analyst = analyst or (opponent if hasattr(player, "analyze") else None)
         thinker = make_analyst(analyst, seed) if analyst else None
         stack.callback(close_policies, [thinker] if thinker else [])
@@ -56,7 +57,7 @@ def command(
             move_pause=move_pause,
             move_limit=move_limit,
             analyst=thinker,
-            analyst_name=analyst or "",
+            analyst_name=label_of(analyst) if analyst else "",
             on_game=stack.enter_context(RecordWriter(out)).write if out else None,
             allow_file_pages=allow_file_pages,
         )
@@ -64,4 +65,4 @@ def command(
         console().print(f"Agents connect to {server.url}")
         console().print(f"Watch or play at {server.url.replace('ws', 'http', 1)}  (Ctrl-C stops)")
         with contextlib.suppress(KeyboardInterrupt):
-            server.run(player, opponent or "", seed)
+            server.run(player, label_of(opponent) if opponent else "", seed)

@@ -24,7 +24,7 @@ def command(
     """Draw a position, as text or as a PNG."""
     from PIL import Image
 
-    from algorithms.policies.human import draw
+    from uttt_cli.terminal import draw
     from uttt_env.errors import InputError
     from uttt_env.files import check_new_file, write_atomically
     from uttt_env.games import board_class, state_class

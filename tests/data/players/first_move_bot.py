@@ -11,6 +11,10 @@ if mode == "hang":
     helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
     with Path(sys.argv[2]).open("a") as file:
         print(os.getpid(), helper.pid, file=file)
+if mode == "linger":
+    Path(sys.argv[2]).write_text(str(os.getpid()))
+    print("0 0", flush=True)
+    time.sleep(600)
 if mode == "slow-start":
     time.sleep(0.7)
 

@@ -20,17 +20,17 @@ _BOARD_RESULTS = {"X": "X", "O": "O", "#": "draw", ".": "open"}
 
 
 @dataclass(frozen=True)
-class Sheet:
+class CsvFile:
     name: str
     columns: Sequence[str]
     row: Callable[[Pairing, GameRecord], list[object]]
 
 
-def sheets_for(plan: Plan) -> list[Sheet]:
-    sheets = [Sheet("games.csv", _GAME_COLUMNS, functools.partial(_game_row, plan))]
+def csv_files_for(plan: Plan) -> list[CsvFile]:
+    files = [CsvFile("games.csv", _GAME_COLUMNS, functools.partial(_game_row, plan))]
     if isinstance(plan.start, State):
-        sheets.append(Sheet("boards.csv", _BOARD_COLUMNS, _boards_row))
-    return sheets
+        files.append(CsvFile("boards.csv", _BOARD_COLUMNS, _boards_row))
+    return files
 
 
 def _game_row(plan: Plan, pairing: Pairing, record: GameRecord) -> list[object]:

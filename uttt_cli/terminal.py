@@ -1,14 +1,25 @@
-"""One game played out in the terminal, where a person can watch, join in and take moves back."""
+"""Positions and games in the terminal, where a person can watch, join in and take moves back."""
 
 from collections.abc import Sequence
 
+from rich.console import Console
+
 from algorithms.policies.engine import EnginePolicy
-from algorithms.policies.human import HumanPolicy, Undo, draw
+from algorithms.policies.human import HumanPolicy, Undo
 from algorithms.user_code import blaming
 from uttt_env.errors import InputError
 from uttt_env.games.state import BoardState, GameState
 from uttt_env.policy import AnyPolicy, ask
 from uttt_env.records import GameRecord
+
+
+def draw(state: GameState, last_action: int | None = None) -> None:
+    print(state.render_text(last_action, _wants_colour()))
+
+
+def _wants_colour() -> bool:
+    terminal = Console()
+    return bool(terminal.color_system) and not terminal.no_color
 
 
 class TerminalGame:
@@ -55,7 +66,7 @@ class TerminalGame:
         if isinstance(policy, HumanPolicy):
             has_engine = any(isinstance(other, EnginePolicy) for other in self._policies)
             can_undo = bool(self._earlier_turns()) and not has_engine  # its protocol has no undo
-            action = policy.prompt(state, self._last_action, can_undo)
+            action = policy.prompt(state, self._last_action, can_undo, _wants_colour())
         else:
             with blaming(title):
                 state.play(action := ask(policy, state))

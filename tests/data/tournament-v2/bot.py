@@ -1,0 +1,2 @@
+def make():
+    return lambda observation: observation["action_mask"].argmax()

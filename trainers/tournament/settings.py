@@ -1,0 +1,95 @@
+"""`tournament.json`: all that decides a folder's games, but for their number."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from algorithms.networks.checkpoint import PACKAGED
+from algorithms.policies.engine import files_run_by
+from algorithms.policies.spec import PolicySpec
+from algorithms.tensor_files import checkpoint_file
+from algorithms.user_code import fingerprint
+from trainers.tournament.plan import Plan, numbered
+from uttt_env.errors import InputError, shown
+from uttt_env.files import read_text, write_atomically
+
+VERSION = 2  # version 1 had no hashes of code, or of the packaged network
+ELSEWHERE = "choose another folder"
+_HASH = "sha256 of "
+_MAX_SIZE = 1 << 22  # bytes
+
+
+def settings_of(plan: Plan) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "policies": numbered([text.strip() for text in plan.policies]),
+        "game": plan.start.game,
+        "rules": plan.start.rules,
+        "seed": plan.seed,
+        "opening_plies": plan.plies,
+        "move_timeout": plan.move_timeout,
+        "sprt": plan.sprt and [plan.sprt.elo0, plan.sprt.elo1],
+        **{_HASH + what: digest for spec in plan.specs for what, digest in _hashes(spec)},
+    }
+
+
+def write_settings(path: Path, settings: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps(settings, indent=2) + "\n")
+
+
+def check_settings(path: Path, wanted: dict[str, Any]) -> list[str]:
+    """Refuse a file with other settings. Returns what it has no hash of, and so cannot check."""
+    stored, unchecked = _read(path), []
+    for key, value in wanted.items():
+        if key == "version" or stored.get(key) == value:
+            continue
+        if not key.startswith(_HASH):
+            raise InputError(
+                f"{path.parent} holds a tournament with {key} {shown(stored.get(key))}, "
+                f"not {shown(value)}; use the same settings to go on, or {ELSEWHERE}"
+            )
+        if key in stored or stored["version"] > 1:
+            raise InputError(
+                f"{path.parent} holds games of a player that has changed since (the {key} "
+                f"differs); restore it to go on, or {ELSEWHERE}"
+            )
+        unchecked.append(key.removeprefix(_HASH))
+    return unchecked
+
+
+def _hashes(spec: PolicySpec) -> Iterator[tuple[str, str | None]]:
+    """What a player is made of that can change while its spelling stays, each with its hash."""
+    options = spec.options
+    for checkpoint in filter(None, map(options.get, ("checkpoint", "playout"))):
+        yield checkpoint, _digest(checkpoint_file(checkpoint))
+    scores_by_network = spec.name == "minimax" and options.get("score", "").lower() == "network"
+    if (spec.name == "az" or scores_by_network) and "checkpoint" not in options:
+        yield "the packaged network", _digest(checkpoint_file(PACKAGED))
+    if spec.code:
+        yield f"the code of {spec.code}", fingerprint(spec.code)
+    if spec.name == "engine":
+        yield from ((name, _digest(Path(name))) for name in files_run_by(options["command"]))
+
+
+def _digest(path: Path) -> str | None:
+    if not path.is_file():  # a user's own policy may mean something else by the word
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = read_text(path, _MAX_SIZE)
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError):
+        stored = None
+    if not isinstance(stored, dict):
+        raise InputError(f"{path}: not the settings of a tournament")
+    if (version := stored.get("version")) not in range(1, VERSION + 1):
+        raise InputError(
+            f"{path}: version {shown(version)} is unknown; this release reads up to {VERSION}"
+        )
+    return stored
