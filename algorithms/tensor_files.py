@@ -1,6 +1,7 @@
 """Versioned files of named arrays: safetensors, with one JSON header. Nothing is ever unpickled."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +17,18 @@ from uttt_env.kernels.compiler import Array
 
 BEST = "best.safetensors"  # a run's result, in its folder
 _HEADER_KEY = "uttt"  # a single key, since safetensors writes several in no fixed order
+_NETWORKS = Path(__file__).with_name("networks")
+PACKAGED = {
+    "packaged": _NETWORKS / "packaged-v2.safetensors",
+    "packaged-v1": _NETWORKS / "packaged-v1.safetensors",
+}
 
 
-def checkpoint_file(checkpoint: str | Path) -> Path:
-    """The file that a policy's `checkpoint=` means: itself, or the best one in a run folder."""
+def checkpoint_file(checkpoint: str | os.PathLike[str]) -> Path:
+    """The file that `checkpoint=` means: itself, a run folder's best one, or a packaged one."""
     path = user_path(checkpoint)
+    if str(path).lower() in PACKAGED and not path.exists():
+        return PACKAGED[str(path).lower()]
     return path / BEST if path.is_dir() else path
 
 

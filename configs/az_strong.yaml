@@ -1,11 +1,12 @@
-# The first half of the packaged network's recipe: about an hour and a half on two cores.
-# Keys that are left out keep the values in az.yaml, which explains them all.
+# The first half of the recipe of packaged-v1, a compact network: a few hours on two cores.
+# configs/az.yaml explains every key.
 version: 1
 rules: [standard, standard, standard, backend, most_boards]
 iterations: 230
 checkpoint_every: 20
 
 network:
+  kind: compact
   hidden: 512
 
 selfplay:

@@ -1,12 +1,13 @@
-# The second half of the packaged network's recipe: over an hour on two cores.
-# For the recipe, set start_from to a run of az_strong.yaml. As it is, it trains the packaged one on.
+# The second half of the recipe of packaged-v1, a compact network: a few hours on two cores.
+# For the recipe, set start_from to a run of az_strong.yaml. As it is, it trains packaged-v1 on.
 version: 1
 rules: [standard, standard, standard, backend, most_boards]
 iterations: 190
 checkpoint_every: 20
-start_from: packaged
+start_from: packaged-v1
 
 network:
+  kind: compact
   hidden: 512
 
 selfplay:

@@ -12,6 +12,7 @@ selfplay:
 
 learner:
   batch_size: 128
+  threads: 1
 
 arena:
   every: 1

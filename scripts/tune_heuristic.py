@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from algorithms.search.evaluation import Weights
+from algorithms.games.uttt.heuristic import Weights
 from trainers.matches.play import Entrant, play_match
 from trainers.workers import Workers
 from uttt_env import State

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from algorithms.networks.features import LIST_SIZE, count_features, list_inputs
+from algorithms.games import count_inputs
 from uttt_env import State
-from uttt_env.kernels.compiler import kernel
-from uttt_env.kernels.intrinsics import scratch
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
@@ -54,30 +52,32 @@ def play_game(first, second, state=None):
 
 def small_network(kind="compact", seed=0, **shape):
     """A network with random weights, and batch norm that is not the identity."""
+    from algorithms.networks.checkpoint import Architecture, Network
+    from algorithms.networks.torch_io import new_module, weights_of
+
+    architecture = Architecture(kind=kind, **{"hidden": 40, "blocks": 1, "channels": 8} | shape)
+    rng, tensors = (
+        np.random.default_rng(seed),
+        weights_of(new_module(Network("uttt", architecture, {}), seed)),
+    )
+    for tensor in tensors.values():
+        if tensor.dtype == np.float32:
+            tensor += rng.uniform(-0.05, 0.05, tensor.shape)
+    return Network("uttt", architecture, tensors)
+
+
+def observations_of(states):
     import torch
 
-    from algorithms.networks.checkpoint import Architecture, Network
-    from algorithms.networks.modules import new_module, weights_of
-
-    torch.manual_seed(seed)
-    architecture = Architecture(kind=kind, **{"hidden": 40, "blocks": 1, "channels": 8} | shape)
-    module = new_module("uttt", architecture, None)
-    for tensor in module.state_dict().values():
-        if tensor.is_floating_point():
-            tensor += torch.rand_like(tensor) * 0.1 - 0.05
-    return Network("uttt", architecture, weights_of(module))
+    return torch.tensor(np.array([state.observe()["observation"] for state in states])).float()
 
 
-def compact_inputs(game, positions):
+def compact_inputs(states):
     """The compact network's inputs, as rows of 0 and 1."""
-    inputs = np.zeros((len(positions), count_features(game)), np.int8)
-    _write_inputs(positions, inputs)
-    return inputs
+    from algorithms.networks import modules
 
-
-@kernel
-def _write_inputs(positions, inputs):
-    numbers = scratch(LIST_SIZE, np.uint16)
-    for row, position in enumerate(positions):
-        for number in numbers[: list_inputs(position, numbers)]:
-            inputs[row, number] = 1
+    rows = np.zeros((len(states), count_inputs(states[0].game)), np.int8)
+    inputs, starts = modules.compact_inputs(states[0].game, observations_of(states))
+    for row, numbers in zip(rows, np.split(inputs.numpy(), starts[1:].tolist()), strict=True):
+        row[numbers] = 1
+    return rows

@@ -1,4 +1,6 @@
 import ast
+import collections
+import graphlib
 import os
 import subprocess
 import sys
@@ -33,13 +35,46 @@ def test_no_module_imports_a_private_name_of_another(layer):
                 assert not [alias for alias in node.names if alias.name.startswith("_")], path
 
 
+def import_graph():
+    """Each module's imports: at its top, in functions, for types only, or by a name in a string."""
+    paths = [path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")]
+    names = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths]
+    modules = {
+        name.removesuffix(".__init__"): path for name, path in zip(names, paths, strict=True)
+    }
+    graph = {}
+    for module, path in modules.items():
+        found = set()
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                found |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                inner = [f"{node.module}.{alias.name}" for alias in node.names]
+                found |= {name if name in modules else node.module for name in inner}
+            elif isinstance(node, ast.Constant) and "." in str(node.value):
+                found.add(str(node.value).partition(":")[0])
+        graph[module] = found & modules.keys() - {module}
+    games = {name for name in modules if name.rpartition(".")[0] == "algorithms.games"}
+    graph["algorithms.games"] |= games  # it loads them by the game's name
+    return graph
+
+
+@pytest.mark.parametrize("depth", [2, 3, 9], ids=["subpackages", "inner subpackages", "files"])
+def test_imports_form_no_circles(depth):
+    graph = collections.defaultdict(set)
+    for module, imported in import_graph().items():
+        own, *others = (".".join(name.split(".")[:depth]) for name in (module, *imported))
+        graph[own] |= set(others) - {own}
+    graphlib.TopologicalSorter(graph).prepare()  # raises, and names the circle
+
+
 def modules_loaded_by(code):
     done = python("-c", f"import sys\n{code}\nprint(*sys.modules)")
     assert done.returncode == 0, done.stderr
     return set(done.stdout.split())
 
 
-def test_playing_with_the_compact_network_needs_no_torch():
+def test_playing_with_the_packaged_network_needs_no_torch():
     code = "import algorithms, uttt_env; algorithms.make_policy('az')(uttt_env.State())"
     assert not {"torch", "matplotlib", "websockets"} & modules_loaded_by(code)
 
@@ -56,8 +91,11 @@ def test_searches_stay_within_their_arrays(tmp_path):
     files = [
         "tests/algorithms/test_mcts.py",
         "tests/algorithms/test_az.py",
+        "tests/algorithms/test_expand_all.py",
+        "tests/algorithms/test_minimax.py",
+        "tests/algorithms/solvers/test_solve.py",
+        "tests/uttt_env/envs/test_gymnasium.py",
         "tests/trainers/test_selfplay.py",
-        "tests/trainers/test_backprop.py",
     ]
     done = subprocess.run(
         [*command, *files], cwd=ROOT, env=environment, capture_output=True, text=True

@@ -9,7 +9,11 @@ if clash := name_clash("algorithms"):
     raise ImportError(clash)
 
 # Loaded on first use, since training needs torch and most other work does not.
-_HOMES = {"train_az": "trainers.az.train", "train_linear": "trainers.linear.train"}
+_HOMES = {
+    "az_loss": "trainers.az.loss",
+    "train_az": "trainers.az.train",
+    "train_linear": "trainers.linear.train",
+}
 
 __all__ = list(_HOMES)
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +18,15 @@ def with_flags(overrides: list[str] | None, **flags: str | None) -> list[str]:
     return [*(overrides or ()), *given]
 
 
-def run_training(name: str, train: Callable[["Watcher"], "RunStatus"], as_json: bool) -> None:
-    """Watch `train`, the trainer of the policy called `name`."""
+def run_training(
+    name: str,
+    train: Callable[["Watcher"], "RunStatus"],
+    as_json: bool,
+    code: Mapping[str, str] = {},
+) -> None:
+    """Watch `train`, the trainer of the policy called `name`. `code` names the user's own."""
+    from algorithms.user_code import importable
+
     bar, seen = progress_bar(), list["RunStatus"]()
 
     def watch(status: "RunStatus") -> None:
@@ -38,16 +45,36 @@ def run_training(name: str, train: Callable[["Watcher"], "RunStatus"], as_json: 
 
     try:
         with contextlib.ExitStack() as stack:
+            if code:  # which may import more of the user's files as it runs
+                stack.enter_context(importable())
             status = train(watch)
     except KeyboardInterrupt:
         for status in seen:
-            resume = f"uttt train-{name} --run-dir {_quoted(status.folder)}"
+            resume = _resume_command(name, status, code)
             bar.console.print(f"Stopped after iteration {status.iteration}. Go on with: {resume}")
+        raise
+    except Exception as error:
+        if code:
+            raise _with_place(error) from None
         raise
     if as_json:
         print_json(_as_object(status))
     else:
-        _summarise(name, status)
+        _summarise(name, status, code)
+
+
+def _with_place(error: Exception) -> Exception:
+    """What the user's own module, loss or optimiser raised, as one line."""
+    from algorithms.user_code import describe
+    from uttt_env.errors import Failure, InputError
+
+    is_worded = isinstance(error, InputError | Failure | OSError | MemoryError)
+    return error if is_worded else InputError(f"training with your code failed: {describe(error)}")
+
+
+def _resume_command(name: str, status: "RunStatus", code: Mapping[str, str]) -> str:
+    flags = "".join(f" --{role} {shlex.quote(spelling)}" for role, spelling in code.items())
+    return f"uttt train-{name} --run-dir {_quoted(status.folder)}{flags}"
 
 
 def _quoted(path: Path) -> str:
@@ -60,7 +87,10 @@ def _headline(status: "RunStatus") -> str:
         for tag, value in status.metrics.items()
         if tag.startswith("eval/score_vs_")
     ]
-    return ", ".join([f"{status.games:,} games", *scores])
+    measured = int(status.metrics.get("eval/iteration", 0))
+    when = f" (in iteration {measured})" if measured else " (measured earlier)"
+    is_current = not scores or measured == status.iteration
+    return ", ".join([f"{status.games:,} games", *scores]) + ("" if is_current else when)
 
 
 def _is_milestone(status: "RunStatus") -> bool:
@@ -87,10 +117,11 @@ def _as_object(status: "RunStatus") -> dict[str, Any]:
     }
 
 
-def _summarise(name: str, status: "RunStatus") -> None:
+def _summarise(name: str, status: "RunStatus", code: Mapping[str, str]) -> None:
     folder, game = _quoted(status.folder), status.game
     checkpoint = f'"{status.best}"' if "," in str(status.best) else status.best
-    policy = shlex.quote(f"{name}:checkpoint={checkpoint}")
+    module = f",module={code['module']}" if "module" in code else ""
+    policy = shlex.quote(f"{name}:checkpoint={checkpoint}{module}")
     options, rival = ("", "heuristic") if game == "uttt" else (f" --game {game}", "mcts")
     console().print(
         f"Trained up to iteration {status.iteration} in {_minutes(status.seconds)}: "
@@ -99,5 +130,5 @@ def _summarise(name: str, status: "RunStatus") -> None:
         f"  tensorboard --logdir {folder}\n"
         f"  uttt tournament {policy} {rival}{options}\n"
         f"  uttt play -x human -o {policy}{options}\n"
-        f"  uttt train-{name} --run-dir {folder} --set iterations={2 * status.iteration}"
+        f"  {_resume_command(name, status, code)} --set iterations={2 * status.iteration}"
     )

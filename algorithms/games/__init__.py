@@ -1,20 +1,43 @@
 """What each game teaches the algorithms, in a module that bears its name and loads on demand.
 
-| Name in the module | For |
-|---|---|
-| `SCORERS` | `minimax` |
-| `FEATURE_WORDS`, with a body for `write_features` | The compact network |
-| `FEATURES` | `linear` |
+| Name in the module | For | With bodies for the operations in |
+|---|---|---|
+| `SCORERS` | `minimax` | `scorers.py` |
+| `INPUT_WORDS` | The compact network | `inputs.py` |
+| `FEATURES` | `linear` | `features.py` |
+
+The algorithms import this package. It imports none of them but the searches.
 """
 
 import importlib
 import importlib.util
 from typing import Any
 
+from algorithms.games.features import Features
+from algorithms.games.inputs import WORD_BITS
+from algorithms.games.scorers import NoScore
+from uttt_env.errors import InputError
 from uttt_env.games import state_class
 
 
-def plug_in(game: str, name: str) -> Any:
+def scorers_of(game: str) -> dict[str, Any]:
+    """A game's static scores by name, with the default first."""
+    return (_defined_by(game, "SCORERS") or {}) | {"none": NoScore()}
+
+
+def count_inputs(game: str) -> int:
+    if not (words := _defined_by(game, "INPUT_WORDS")):
+        raise InputError(f"the compact network has no inputs for {game}")
+    return words * WORD_BITS
+
+
+def features_of(game: str) -> Features:
+    if (features := _defined_by(game, "FEATURES")) is None:
+        raise InputError(f"the linear policy has no features for {game}")
+    return features
+
+
+def _defined_by(game: str, name: str) -> Any:
     """What a game's module calls `name`, or None. This also adds its bodies to the operations."""
     module = f"{__name__}.{state_class(game).game}"
     if importlib.util.find_spec(module) is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from algorithms.linear.features import Choice, Features
+from algorithms.games.features import Choice, Features
 from uttt_env.companions.aviary import Aviary
 from uttt_env.companions.aviary.cards import COST, POINTS
 from uttt_env.companions.aviary.observation import View

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.alphabeta.scorers import move_hint, static_score
-from algorithms.linear.features import BoardFeatures, fields, move_features, state_features
-from algorithms.networks.features import WORD_BITS, write_features
+from algorithms.games.features import BoardFeatures, fields, move_features, state_features
+from algorithms.games.inputs import WORD_BITS, read_observation, write_inputs
+from algorithms.games.scorers import move_hint, static_score
 from uttt_env.companions.isolation import BOARD, CELL, POSITION, slides, targets
 from uttt_env.games.operations import play
 from uttt_env.kernels.compiler import Array, Record, inline
@@ -64,18 +64,28 @@ def _central_first(scorer: Any, position: Record, action: int) -> int:
     return -60 * _STEPS_FROM_CENTRE[action]
 
 
-FEATURE_WORDS = 10
+INPUT_WORDS = 10
 
 
-@write_features.implement(POSITION)
-def _write_features(position: Record, words: Array) -> int:
+@write_inputs.implement(POSITION)
+def _write_inputs(position: Record, words: Array) -> int:
     mover = position.to_move
     own, other = position.queens[mover], position.queens[1 - mover]
     blocked = BOARD & ~(position.open | own | other)
     layers = own, other, blocked, targets(position, mover), targets(position, 1 - mover)
     for index, cells in enumerate(layers):
         words[2 * index], words[2 * index + 1] = cells & (1 << WORD_BITS) - 1, cells >> WORD_BITS
-    return FEATURE_WORDS
+    return INPUT_WORDS
+
+
+@read_observation.implement(POSITION)
+def _read_observation(position: Record, planes: Array) -> None:
+    for action in range(49):
+        own, other, blocked = planes[action // 7, action % 7, :3]
+        if own or other:
+            position.queens[0 if own else 1] = CELL[action]
+        elif not blocked:
+            position.open |= CELL[action]
 
 
 FEATURES = BoardFeatures(

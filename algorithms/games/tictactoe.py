@@ -1,13 +1,15 @@
 """What the compact network and the linear policy see of tic-tac-toe. `minimax` needs no score."""
 
-from algorithms.linear.features import BoardFeatures, fields, move_features, state_features
-from algorithms.networks.features import write_features
+import numpy as np
+
+from algorithms.games.features import BoardFeatures, fields, move_features, state_features
+from algorithms.games.inputs import read_observation, write_inputs
 from uttt_env.companions.tictactoe import POSITION, empty_cells
 from uttt_env.games.grid import CENTRE, COMPLETING_CELLS, CORNERS
 from uttt_env.kernels.compiler import Array, Record, inline
 from uttt_env.kernels.intrinsics import count_bits, view_as
 
-FEATURE_WORDS = 1
+INPUT_WORDS = 1
 FEATURES = BoardFeatures(
     "tictactoe",
     moves={
@@ -42,12 +44,18 @@ def _forks(marks: int, empty: int) -> bool:
     return count_bits(COMPLETING_CELLS[marks] & empty) > 1
 
 
-@write_features.implement(POSITION)
-def _write_features(position: Record, words: Array) -> int:
+@write_inputs.implement(POSITION)
+def _write_inputs(position: Record, words: Array) -> int:
     own, other, empty = _sides(position)
     own_wins, other_wins = COMPLETING_CELLS[own] & empty, COMPLETING_CELLS[other] & empty
     words[0] = own | other << 9 | own_wins << 18 | other_wins << 27
-    return FEATURE_WORDS
+    return INPUT_WORDS
+
+
+@read_observation.implement(POSITION)
+def _read_observation(position: Record, planes: Array) -> None:
+    for action, side in np.ndindex(9, 2):
+        position.marks[side] |= (planes[action // 3, action % 3, side] != 0) << action
 
 
 @move_features.implement(POSITION)

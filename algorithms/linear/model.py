@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from algorithms.linear.features import Choice, Features, features_of
+from algorithms.games import features_of
+from algorithms.games.features import Choice, Features
 from algorithms.tensor_files import TensorFormat, checkpoint_file
 from uttt_env.errors import InputError, unknown
 from uttt_env.games import state_class

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.linear.features import MAX_FEATURES, move_features
+from algorithms.games.features import MAX_FEATURES, move_features
 from algorithms.search.uct import play_out
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING, legal_moves, outcome, play
 from uttt_env.kernels.compiler import Array, Record, inline

@@ -69,8 +69,10 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
         puct.expand(forest, batch.trees[row], settings, path, batch.leaves[row], answer)
         tree, value, draw = forest.trees[batch.trees[row]], -answer[-1], puct.UNKNOWN_DRAW
         if width > 1:
-            _correct_loss(
-                forest.nodes, path, puct.charge_for_draw(tree, settings, path, value, draw)
+            _replace_virtual_loss(
+                forest.nodes,
+                path,
+                puct.charge_for_draw(forest.nodes, tree, settings, path, value, draw),
             )
             puct.choose_ahead(forest.nodes, settings, path)
         else:
@@ -84,10 +86,10 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
             if not puct.descend(forest, index, settings, path, leaf):
                 continue
             if _is_waiting(batch.paths[first:row], path):
-                tree.simulations -= path.length > 1
+                tree.simulations -= puct.is_below_root(path)
                 break
             if width > 1:
-                _pretend_loss(forest.nodes, path)
+                _add_virtual_loss(forest.nodes, path)
                 puct.choose_ahead(forest.nodes, settings, path)
             observe(leaf[0], leaf[0].to_move, batch.observations[row])
             batch.trees[row] = index
@@ -104,7 +106,7 @@ def _is_waiting(waiting: Array, path: Record) -> bool:
 
 
 @inline
-def _pretend_loss(nodes: Nodes, path: Record) -> None:
+def _add_virtual_loss(nodes: Nodes, path: Record) -> None:
     """Count a loss for whoever moved to each node. The root's value stays as it is."""
     for depth in range(path.length):
         node = path.nodes[depth]
@@ -114,10 +116,10 @@ def _pretend_loss(nodes: Nodes, path: Record) -> None:
 
 
 @inline
-def _correct_loss(nodes: Nodes, path: Record, value: float) -> None:
+def _replace_virtual_loss(nodes: Nodes, path: Record, value: float) -> None:
     for depth in range(path.length - 1, -1, -1):
         node = path.nodes[depth]
         if nodes.status[node] == OPEN:
-            pretended = -1 if depth else nodes.value[node]
-            nodes.value[node] += (value - pretended) / nodes.visits[node]
+            virtual = -1 if depth else nodes.value[node]
+            nodes.value[node] += (value - virtual) / nodes.visits[node]
         value = -value

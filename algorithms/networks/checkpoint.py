@@ -1,87 +1,112 @@
 """A network apart from torch: its shape and its weights, which is what a checkpoint holds."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from algorithms.networks.features import (
-    MAX_HIDDEN,
-    PLAIN_WORDS,
-    VALUE_UNITS,
-    WORD_BITS,
-    count_features,
-)
+from algorithms.games import count_inputs
+from algorithms.games.inputs import WORD_BITS
+from algorithms.games.uttt.inputs import PLAIN_WORDS
+from algorithms.networks.shapes import LAYERS, MAX_HIDDEN, VALUE_UNITS
 from algorithms.options import Whole, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
-from uttt_env.errors import InputError
+from algorithms.user_code import resolve
+from uttt_env.errors import InputError, shown
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
-FORMAT = TensorFormat("uttt-network", version=3)
-PACKAGED = Path(__file__).with_name("pretrained.safetensors")
+FORMAT = TensorFormat("uttt-network", version=4)
+
+ModuleFactory: TypeAlias = Callable[[], Any]  # makes a user's own torch module
+Kind: TypeAlias = Literal["pattern", "compact", "resnet", "custom"]
 
 lower_case: Callable[[object], object] = lambda name: str(name).strip().lower()  # noqa: E731
 
 
 class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
-    kind: Annotated[Literal["compact", "resnet", "custom"], BeforeValidator(lower_case)] = "compact"
-    hidden: Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)] = 512  # compact: units in the first layer
+    kind: Annotated[Kind, BeforeValidator(lower_case)] = "pattern"
+    hidden: Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)] = 128  # pattern, compact: first layer
     blocks: Annotated[Whole, Field(ge=1, le=80)] = 6  # resnet
     channels: Annotated[Whole, Field(ge=1, le=1024)] = 64  # resnet
 
+    @property
+    def runs_in_kernel(self) -> bool:
+        """Whether the search evaluates it by itself, on the CPU and with no torch."""
+        return self.kind in LAYERS
+
     def in_use(self) -> dict[str, object]:
         """The kind, and only the sizes that it reads."""
-        sizes = {"compact": ["hidden"], "resnet": ["blocks", "channels"], "custom": []}[self.kind]
+        sizes = {"resnet": ["blocks", "channels"], "custom": []}.get(self.kind, ["hidden"])
         return self.model_dump(include={"kind", *sizes})
+
+
+def module_factory(module: ModuleFactory | str | None) -> ModuleFactory | None:
+    """What a caller gave as `module=`: a class, a function, or the name of either."""
+    factory = resolve(module) if isinstance(module, str) else module
+    if hasattr(factory, "state_dict") and not isinstance(factory, type):
+        name = type(factory).__name__
+        raise InputError(f"module= wants the class, not an instance: write {name}, not {name}()")
+    if factory is not None and not callable(factory):
+        raise InputError(f"module= wants a torch module's class, not {shown(module)}")
+    return factory
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """All that a learner, a search or a worker needs to rebuild a network. It never changes."""
+
     game: str
     architecture: Architecture
     tensors: dict[str, Array]  # the torch module's state_dict
+    factory: ModuleFactory | None = None  # of a user's own module; it is never stored
 
     def save(self, path: Path) -> None:
         header = {"game": self.game, "architecture": self.architecture.model_dump()}
         FORMAT.save(path, header, self.tensors)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        """Read a checkpoint, or the best one in a run folder."""
-        path = checkpoint_file(path)
+    def load(
+        cls, checkpoint: str | os.PathLike[str], module: ModuleFactory | str | None = None
+    ) -> Self:
+        """Read a checkpoint, the best one in a run folder, or a packaged one."""
+        path, factory = checkpoint_file(checkpoint), module_factory(module)
         header, tensors = FORMAT.load(path)
         try:
             architecture = Architecture.model_validate(header.get("architecture"))
-            network = cls.from_stored(
-                state_class(header.get("game", "")).game, architecture, tensors
-            )
-            if architecture.kind == "compact":
-                network.check_shapes(compact_shapes(network.game, architecture.hidden))
-            if not network.is_finite():
-                raise InputError("some weights are not finite")
+            game = state_class(header.get("game", "")).game
+            return cls(game, architecture, {}, factory).with_stored(tensors)
         except pydantic.ValidationError as error:
             raise InputError(
                 f"{path}: {explain(error, Architecture.model_fields, 'key')}"
             ) from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        return network
 
-    @classmethod
-    def from_stored(cls, game: str, architecture: Architecture, tensors: dict[str, Array]) -> Self:
-        """Version 2 had no draw head, and version 1 no tactical inputs either: zeros fill in."""
-        if architecture.kind == "compact" and "draw.weight" not in tensors:
+    def with_stored(self, tensors: dict[str, Array]) -> Self:
+        """This network with weights from a file of any version, checked as far as can be here.
+
+        Version 2 had no draw head, and version 1 no tactical inputs either: zeros fill in.
+        """
+        if self.architecture.kind == "compact" and "draw.weight" not in tensors:
             tensors = tensors | {
                 "draw.weight": np.zeros((1, VALUE_UNITS), np.float32),
                 "draw.bias": np.zeros(1, np.float32),
             }
-            add_tactical_inputs(game, tensors, "first.weight")
-        return cls(game, architecture, tensors)
+            add_tactical_inputs(self.game, tensors, "first.weight")
+        network = type(self)(self.game, self.architecture, tensors, self.factory)
+        if self.architecture.runs_in_kernel:
+            layers = LAYERS[self.architecture.kind](self.game, self.architecture.hidden)
+            weights = {f"{name}.weight": sizes[::-1] for name, sizes in layers.items()}
+            network.check_shapes(weights | {f"{name}.bias": layers[name][1:] for name in layers})
+        if not network.is_finite():
+            raise InputError("some weights are not finite")
+        return network
 
     def is_finite(self) -> bool:
         return all(np.isfinite(tensor).all() for tensor in self.tensors.values())
@@ -95,6 +120,9 @@ class Network:
                     f"where {expected.get(name)} is expected"
                 )
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
 
 def add_tactical_inputs(
     game: str, tensors: dict[str, Array], name: str, fill: Literal["constant", "mean"] = "constant"
@@ -102,17 +130,4 @@ def add_tactical_inputs(
     """Widen a tensor that has the shape of a first layer of format version 1."""
     plain = PLAIN_WORDS * WORD_BITS
     if game == "uttt" and name in tensors and tensors[name].shape[1:] == (plain,):
-        tensors[name] = np.pad(tensors[name], ((0, 0), (0, count_features(game) - plain)), fill)
-
-
-def compact_shapes(game: str, hidden: int) -> dict[str, tuple[int, ...]]:
-    """The shape of each tensor of the compact network."""
-    layers = {
-        "first": (hidden, count_features(game)),
-        "policy": (state_class(game).num_actions, hidden),
-        "second": (VALUE_UNITS, hidden),
-        "value": (1, VALUE_UNITS),
-        "draw": (1, VALUE_UNITS),
-    }
-    weights = {f"{name}.weight": shape for name, shape in layers.items()}
-    return weights | {f"{name}.bias": shape[:1] for name, shape in layers.items()}
+        tensors[name] = np.pad(tensors[name], ((0, 0), (0, count_inputs(game) - plain)), fill)

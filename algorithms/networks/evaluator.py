@@ -1,14 +1,13 @@
 """The one interface behind which any network searches."""
 
-from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol
 
+from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.compact import CompactEvaluator
+from algorithms.networks.pattern import PatternEvaluator
 from algorithms.search.puct import Settings
 from algorithms.search.tree import Forest
-
-ModuleFactory: TypeAlias = Callable[[], Any]  # makes a user's own torch module
 
 
 class Evaluator(Protocol):
@@ -18,15 +17,21 @@ class Evaluator(Protocol):
         """Run PUCT on every tree until its budget is spent or its root is proven."""
 
 
-def make_evaluator(
-    network: Network, device: str = "cpu", module: ModuleFactory | None = None, leaves: int = 1
-) -> Evaluator:
-    """An evaluator for one thread. The compact network runs in the kernel. Any other runs in torch
-    on `device`, in batches of up to `leaves` from each tree."""
+def make_evaluator(network: Network, device: str = "cpu", leaves: int = 1) -> Evaluator:
+    """An evaluator for one thread. The pattern and compact networks run in the kernel. Any other
+    runs in torch on `device`, in batches of up to `leaves` from each tree."""
+    if network.architecture.kind == "pattern":
+        return PatternEvaluator(network)
     if network.architecture.kind == "compact":
         return CompactEvaluator(network)
 
-    from algorithms.networks.batched import BatchedEvaluator
-    from algorithms.networks.inference import make_model
+    from algorithms.networks.inference import TorchModel
 
-    return BatchedEvaluator(network.game, make_model(network, device, module), leaves)
+    return BatchedEvaluator(network.game, TorchModel(network, device), leaves)
+
+
+def default_settings(network: Network) -> Settings:
+    """The search that suits a kind of network."""
+    if network.architecture.kind == "pattern":
+        return Settings(exploration=0.65, visit_bonus=0.06, expand_all=True)
+    return Settings()

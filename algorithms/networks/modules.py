@@ -1,17 +1,21 @@
-"""The networks as torch modules. Each maps a batch of inputs to policy logits and values."""
+"""The built-in networks, as torch modules from observations to policy logits and values.
+
+These are the definitions, and they are what learns. The search runs copies in integers, which
+`pattern.py` and `compact.py` derive from the weights.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from algorithms.networks.checkpoint import Architecture, Network, compact_shapes
-from algorithms.networks.evaluator import ModuleFactory
-from algorithms.networks.features import CEILING
-from algorithms.options import Device
-from uttt_env.errors import InputError
+from algorithms.games.inputs import LIST_SIZE, list_inputs
+from algorithms.games.uttt import patterns
+from algorithms.networks.checkpoint import Architecture
+from algorithms.networks.shapes import CEILING, compact_layers, pattern_layers
 from uttt_env.games import board_class
-from uttt_env.games.operations import observe
-from uttt_env.kernels.compiler import Array, kernel
+from uttt_env.ultimate import observation
 
 _CHANNEL_MULTIPLE = 8  # tensor cores need it
 _HEAD_CHANNELS = 32
@@ -19,24 +23,137 @@ _VALUE_CHANNELS = 8
 _VALUE_UNITS = 128
 
 
-class CompactModule(nn.Module):
-    """The compact network's weights, and the plain definition of what kernels do with them."""
+class Outputs(NamedTuple):
+    logits: Tensor  # [batch, action]
+    values: Tensor  # [batch]: -1..1, for the mover
+    draw_logits: Tensor  # [batch]: the chance of a draw, before its sigmoid
+    hidden: Tensor  # [batch, unit]: the layer that the heads read
 
-    def __init__(self, game: str, hidden: int) -> None:
+
+class PatternNet(nn.Module):
+    """One encoder turns each small board's pattern into a vector, and a tiny head reads those."""
+
+    def __init__(self, game: str, architecture: Architecture) -> None:
         super().__init__()
-        shapes = compact_shapes(game, hidden)
+        self.game, self.architecture = game, architecture
+        layer = {
+            name: nn.Linear(*sizes)
+            for name, sizes in pattern_layers(game, architecture.hidden).items()
+        }
+        self.encoder = nn.Sequential(
+            layer["encoder.0"], nn.ReLU(), layer["encoder.2"], nn.ReLU(), layer["encoder.4"]
+        )
+        self.boards, self.whole, self.policy = layer["boards"], layer["whole"], layer["policy"]
+        self.second, self.third, self.results = layer["second"], layer["third"], layer["results"]
+        nn.init.zeros_(self.whole.weight)  # so a rule set that is never played adds nothing
+
+    def forward(self, observations: Tensor) -> Outputs:
+        board_patterns, whole = _pattern_inputs(observations)
+        distinct, places = board_patterns.unique(return_inverse=True)  # each is encoded once
+        vectors = self.encoder(_table(patterns.PATTERN_INPUTS, whole)[distinct])
+        vectors = vectors.index_select(0, places.flatten()).view(len(observations), -1)
+
+        hidden = nn.functional.hardtanh(self.boards(vectors) + self.whole(whole), 0, 1)
+        second = self.second(hidden)
+        results = self.results(torch.cat((self.third(second.relu()).relu(), second), dim=1))
+        return Outputs(self.policy(hidden), results[:, 0].tanh(), results[:, 1], hidden)
+
+
+_POWERS = patterns.POWERS.astype("f")
+_PATTERNS = patterns.PATTERNS.astype(np.int64)
+_PROSPECT_INPUTS = patterns.BITS[patterns.PROSPECTS].reshape(-1, 18).astype("f")
+_CELLS = patterns.PATTERN_INPUTS[:, :36].reshape(
+    -1, 4, 9
+)  # own, other, and each one's winning ones
+_THREATS = _CELLS[:, 2:].max(axis=2)  # [pattern, side]
+_MOVES = np.stack([1 - _CELLS[:, 0] - _CELLS[:, 1], _CELLS[:, 2]], axis=1)  # empty, and winning
+_MOVES[patterns.WON :] = 0
+
+
+def _pattern_inputs(observations: Tensor) -> tuple[Tensor, Tensor]:
+    """The patterns of the nine boards and of the forced one, and the inputs for the whole."""
+    marks = torch.add(
+        observations[..., observation.OWN], observations[..., observation.OTHER], alpha=2
+    )
+    small = _table(_PATTERNS, marks)[
+        _codes(marks.reshape(-1, 3, 3, 3, 3).transpose(2, 3).reshape(-1, 9, 9))
+    ]
+
+    boards = observations[:, ::3, ::3].flatten(1, 2)
+    won, lost, drawn, forced = boards[..., observation.WON : observation.FORCED + 1].unbind(dim=2)
+    forced_pattern = patterns.NO_BOARD + ((small - patterns.NO_BOARD) * forced.long()).sum(dim=1)
+    sides = torch.stack((won + 2 * (lost + drawn), lost + 2 * (won + drawn)), dim=1)
+    prospects = _table(_PROSPECT_INPUTS, marks)[_codes(sides)]
+    tactics = _tactics(small, forced_pattern, forced, won + lost + drawn, prospects[..., :9])
+    rules = boards[:, 0, observation.IS_BACKEND :]
+    whole = torch.cat((prospects.flatten(1), *tactics, rules), dim=1)
+    return torch.cat((small, forced_pattern[:, None]), dim=1), whole
+
+
+def _tactics(
+    small: Tensor, forced_pattern: Tensor, forced: Tensor, closed: Tensor, deciding: Tensor
+) -> list[Tensor]:
+    """What the forced board's moves lead to. No one board's pattern can tell that.
+
+    A move is *safe* if it does not let the opponent win the game at once, and *quiet* if it gives
+    them neither a board to win nor a free move. All are 0 or 1, by board or by cell.
+    """
+
+    def some(bits: Tensor) -> Tensor:
+        return bits.amax(dim=1, keepdim=True)
+
+    own_threats, other_threats = _table(_THREATS, closed)[small].unbind(dim=2)
+    cells, winning = _table(_MOVES, closed)[forced_pattern].unbind(dim=1)
+    own_deciding, other_deciding = deciding.unbind(dim=1)
+    fatal = other_deciding * other_threats
+    safe, quiet = cells * (1 - fatal - closed * some(fatal)), cells * (1 - other_threats - closed)
+    flags = [
+        some(own_deciding * own_threats),
+        some(fatal),
+        some(forced * own_deciding),
+        some(forced * other_deciding),
+        some(safe * winning),
+        some(quiet * winning),
+        *(some(cells) - some(kind) for kind in (safe, quiet, cells * (1 - closed))),
+    ]
+    return [forced, safe, quiet, *flags]
+
+
+def _codes(digits: Tensor) -> Tensor:
+    return (digits * _table(_POWERS, digits)).sum(dim=-1).long()
+
+
+def _table(table: np.ndarray, beside: Tensor) -> Tensor:
+    return torch.from_numpy(table).to(beside.device)
+
+
+class CompactNet(nn.Module):
+    """One wide layer on a few dozen set inputs, which the game lists, and three heads."""
+
+    def __init__(self, game: str, architecture: Architecture) -> None:
+        super().__init__()
+        self.game, self.architecture = game, architecture
         self.first, self.policy, self.second, self.value, self.draw = (
-            nn.Linear(*reversed(shapes[f"{name}.weight"]))  # type: ignore[arg-type]
-            for name in ("first", "policy", "second", "value", "draw")
+            nn.Linear(*sizes) for sizes in compact_layers(game, architecture.hidden).values()
         )
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.first(inputs).clamp(0, CEILING)
-        return self.policy(hidden), self.value(self.second(hidden).relu()).tanh().squeeze(1)
+    def forward(self, observations: Tensor) -> Outputs:
+        inputs, starts = compact_inputs(self.game, observations)
+        rows = self.first.weight.T.contiguous()
+        sums = nn.functional.embedding_bag(inputs, rows, starts, mode="sum") + self.first.bias
+        hidden = nn.functional.hardtanh(sums, 0, CEILING)
+        units = self.second(hidden).relu()
+        values, draw_logits = self.value(units)[:, 0].tanh(), self.draw(units)[:, 0]
+        return Outputs(self.policy(hidden), values, draw_logits, hidden)
 
-    def draw_chances(self, inputs: Tensor) -> Tensor:
-        units = self.second(self.first(inputs).clamp(0, CEILING)).relu()
-        return self.draw(units).sigmoid().squeeze(1)
+
+def compact_inputs(game: str, observations: Tensor) -> tuple[Tensor, Tensor]:
+    """The numbers of the inputs that are set, and where those of each observation start."""
+    kind, count = board_class(game), len(observations)
+    marks = observations.reshape(count, *kind.observation_shape).to("cpu", torch.int8).contiguous()
+    inputs, starts = np.empty(count * LIST_SIZE, np.int32), np.empty(count, np.int32)
+    total = list_inputs(marks.numpy(), np.zeros(1, kind.start.dtype), inputs, starts)
+    return _table(inputs[:total], observations), _table(starts, observations)
 
 
 class ConvUnit(nn.Module):
@@ -69,9 +186,10 @@ class ResNet(nn.Module):
     next board. So each cell's own embedding is added to the first layer.
     """
 
-    def __init__(self, game: str, blocks: int, channels: int) -> None:
+    def __init__(self, game: str, architecture: Architecture) -> None:
         super().__init__()
-        kind = board_class(game)
+        self.game, self.architecture = game, architecture
+        kind, blocks, channels = board_class(game), architecture.blocks, architecture.channels
         rows, cols, planes = kind.observation_shape
         self._padding = -planes % _CHANNEL_MULTIPLE
         self.stem = ConvUnit(planes + self._padding, channels)
@@ -96,55 +214,3 @@ class ResNet(nn.Module):
 
 def _flat(planes: Tensor) -> Tensor:
     return planes.permute(0, 2, 3, 1).flatten(1)  # the order they have in memory
-
-
-def new_module(game: str, architecture: Architecture, custom: ModuleFactory | None) -> nn.Module:
-    """A module with fresh weights."""
-    if (architecture.kind == "custom") != (custom is not None):
-        raise InputError(
-            "a custom network needs its torch module, which only Python can give, as module=; "
-            "and module= goes only with the kind 'custom'"
-        )
-    if custom is not None:
-        return custom()
-    if architecture.kind == "compact":
-        return CompactModule(game, architecture.hidden)
-    return ResNet(game, architecture.blocks, architecture.channels)
-
-
-def load_module(network: Network, custom: ModuleFactory | None = None) -> nn.Module:
-    """A module with the network's weights. Shapes are checked before any memory is taken."""
-    with torch.device("cpu" if custom else "meta"):
-        module = new_module(network.game, network.architecture, custom)
-    network.check_shapes({name: tuple(got.shape) for name, got in module.state_dict().items()})
-    if custom is None:
-        module.to_empty(device="cpu")
-    module.load_state_dict({name: torch.tensor(got) for name, got in network.tensors.items()})
-    return module
-
-
-def weights_of(module: nn.Module) -> dict[str, Array]:
-    return {name: got.cpu().numpy().copy() for name, got in module.state_dict().items()}
-
-
-def observations_of(game: str, positions: Array) -> Array:
-    observations = np.empty((len(positions), *board_class(game).observation_shape), np.int8)
-    _write_observations(positions, observations)
-    return observations
-
-
-@kernel
-def _write_observations(positions: Array, observations: Array) -> None:
-    for row, position in enumerate(positions):
-        observe(position, position.to_move, observations[row])
-
-
-def find_device(name: Device) -> torch.device:
-    """`auto` is CUDA if there is any, and otherwise the CPU."""
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
-        why = f"finds {count or 'no'} GPU" if torch.version.cuda else "was built without CUDA"
-        raise InputError(f"device '{name}' was asked for, but this torch {why}; use cpu or auto")
-    return device

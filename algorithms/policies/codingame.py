@@ -34,7 +34,7 @@ def format_turn(last_action: int | None, actions: list[int]) -> str:
 
 def answer_turns(policy: AnyPolicy, lines: Iterable[str], state: State) -> Iterator[str]:
     """Play one game as a bot: an answer for each turn in `lines`, as soon as it has been read."""
-    given = filter(None, (" ".join(line.lstrip("\ufeff").split()) for line in lines))
+    given = filter(None, (" ".join(line.split()) for line in lines))
     for turn, last in enumerate(given, 1):
         try:
             if turn > 1 or last != NO_MOVE:

@@ -7,14 +7,23 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from algorithms.games.uttt.heuristic import GreedyPlayout, Weights, score_of
 from algorithms.linear.model import LinearModel
 from algorithms.linear.sampling import LinearPlayout
 from algorithms.options import Bytes, Fraction, Real, Seconds, Seed, Simulations, Whole, checked
 from algorithms.policies.turns import takes_turns
 from algorithms.search import uct
 from algorithms.search.budget import Budget
-from algorithms.search.evaluation import GreedyPlayout, Weights, score_of
-from algorithms.search.tree import PATH, Forest, capacity_for, new_forest, plant, summarise
+from algorithms.search.tree import (
+    BY_VISITS,
+    PATH,
+    UCT_NODE_BYTES,
+    Forest,
+    capacity_for,
+    new_forest,
+    plant,
+    summarise,
+)
 from uttt_env.errors import InputError, unknown
 from uttt_env.games import state_class
 from uttt_env.games.operations import MAX_PLIES
@@ -28,10 +37,12 @@ _UCB1 = math.sqrt(2)
 Exploration = Annotated[Real, Field(ge=0, le=1000)]
 
 
-def read_analysis(forest: Forest, index: int, num_actions: int) -> Analysis:
+def read_analysis(
+    forest: Forest, index: int, num_actions: int, visit_bonus: float = BY_VISITS
+) -> Analysis:
     """What one searched tree says."""
     shares, line = np.empty(num_actions), np.empty(MAX_PLIES, np.uint8)
-    value, length = summarise(forest, index, shares, line)
+    value, length = summarise(forest, index, visit_bonus, shares, line)
     moves = tuple(line[:length].tolist())
     return Analysis(moves[0], value, shares, moves, int(forest.trees["simulations"][index]))
 
@@ -63,7 +74,8 @@ class MCTSPolicy(Policy):
         self.game = self._kind.game
         self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
         self._exploration = exploration
-        self._memory, self._capacity = memory, capacity_for(self._budget.work, memory)
+        self._memory = memory
+        self._capacity = capacity_for(self._budget.work, memory, UCT_NODE_BYTES)
         self._model = None if playout is None else LinearModel.load(playout, game)
         self._rng = new_rng(seed)
         self._idle: list[Forest] = []  # kept from move to move, since fresh pages are slow
@@ -91,7 +103,7 @@ class MCTSPolicy(Policy):
 
     def _think(self, situation: Situation, budget: Budget, rng: Array) -> Analysis:
         if self.game == "aviary":
-            from algorithms.search.information_sets import Search
+            from algorithms.policies.information_sets import Search
 
             return Search(self._exploration, self._memory, self._model, rng).run(situation, budget)
         record = playable_state(situation, self.game).record()

@@ -2,17 +2,23 @@
 
 import math
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from algorithms.alphabeta import search
-from algorithms.alphabeta.scorers import SCORE_UNIT, find_scorer
+from algorithms import alphabeta
+from algorithms.games import scorers_of
+from algorithms.games.scorers import SCORE_UNIT
 from algorithms.machine import check_memory
+from algorithms.networks.checkpoint import Network
+from algorithms.networks.pattern import bake
 from algorithms.options import Bytes, Seconds, Seed, Whole, checked
 from algorithms.policies.turns import takes_turns
 from algorithms.search.budget import Budget
+from algorithms.tensor_files import PACKAGED
+from uttt_env.errors import InputError, choose
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES
 from uttt_env.games.state import BoardState
@@ -30,7 +36,8 @@ class MinimaxPolicy(Policy):
     It stops after `depth` plies or `seconds`, whichever comes first; with neither, after 200,000
     positions. Its value is 1 or -1 only for a forced win or loss. The seed breaks ties.
 
-    `score` names one of the game's static scores. `memory` is the size of the transposition table.
+    `score` names one of the game's static scores, or is `network` for the value of the packaged
+    pattern network or of `checkpoint`. `memory` is the size of the transposition table.
     `table=False` and `ordering=False` show what each of those saves: only the work changes.
     """
 
@@ -41,6 +48,7 @@ class MinimaxPolicy(Policy):
         *,
         seconds: Seconds | None = None,
         score: str | None = None,
+        checkpoint: Path | None = None,
         memory: Bytes = 2**22,
         table: bool = True,
         ordering: bool = True,
@@ -50,11 +58,11 @@ class MinimaxPolicy(Policy):
         check_memory(memory)
         kind = board_class(game)
         self.game = kind.game
-        self._scorer = find_scorer(self.game, score)
+        self._scorer = _find_scorer(self.game, score, checkpoint)
         self._depth = depth or MAX_PLIES
         nodes = sys.maxsize if depth or seconds else _DEFAULT_NODES
         self._budget = Budget(nodes, seconds or math.inf)
-        self._search = search.new_search(kind.start, memory * table, ordering)
+        self._search = alphabeta.new_search(kind.start, memory * table, ordering)
         self._break_ties(seed)
         self._think(kind(), Budget(1))  # load the kernel before any clock runs
 
@@ -79,13 +87,28 @@ class MinimaxPolicy(Policy):
         self._first_history = np.random.default_rng(seed).integers(32, size=(2, MAX_ACTIONS))
 
     def _think(self, state: BoardState, budget: Budget) -> None:
-        search.begin(self._search, state.record(), self._depth, self._first_history)
+        alphabeta.begin(self._search, state.record(), self._depth, self._first_history)
         for nodes in budget.slices():
-            if search.advance(self._search, self._scorer, nodes):
+            if alphabeta.advance(self._search, self._scorer, nodes):
                 break
 
 
+def _find_scorer(game: str, score: str | None, checkpoint: Path | None) -> Any:
+    scorers = scorers_of(game)
+    name = choose(
+        "score", score or next(iter(scorers)), [*scorers, *["network"] * (game == "uttt")]
+    )
+    if name != "network":
+        if checkpoint is not None:
+            raise InputError("checkpoint goes only with score=network")
+        return scorers[name]
+    network = Network.load(checkpoint or PACKAGED["packaged"])
+    if network.architecture.kind != "pattern":
+        raise InputError(f"score=network needs a pattern network, not {network.architecture.kind}")
+    return bake(network)
+
+
 def _value(score: int) -> float:
-    if abs(score) > search.LARGEST_SCORE:
+    if abs(score) > alphabeta.LARGEST_SCORE:
         return math.copysign(1, score)
     return _SUREST_GUESS * math.tanh(score / SCORE_UNIT)

@@ -97,7 +97,8 @@ def _logit(nodes: Nodes, child: int) -> float:
 
 @inline
 def _completed_value(nodes: Nodes, child: int, untried_value: float) -> float:
-    return nodes.value[child] if nodes.visits[child] else untried_value
+    """An untried child has a value only if it was evaluated with its siblings."""
+    return nodes.value[child] if nodes.visits[child] or nodes.value[child] else untried_value
 
 
 @inline

@@ -12,6 +12,7 @@ import numpy as np
 
 from algorithms.search import gumbel
 from algorithms.search.tree import (
+    BY_VISITS,
     LANES,
     OPEN,
     PROVEN,
@@ -21,6 +22,7 @@ from algorithms.search.tree import (
     add_children,
     back_up,
     children,
+    cost_index,
     extend,
     has_room,
     verdict,
@@ -31,6 +33,7 @@ from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import copy_of, prefetch
 
 UNKNOWN_DRAW = 0.5  # the chance of a draw, for a network that does not estimate it
+LOST_PRIOR = -1e12  # a move that is proven to lose is never chosen while there is another
 
 
 class Settings(NamedTuple):
@@ -40,12 +43,18 @@ class Settings(NamedTuple):
     gumbel_moves: int = 0  # above 0, the root runs sequential halving over this many moves
     gumbel_scale: float = 1.0  # c_scale
     contempt: float = 0.0  # what a draw costs the mover at the root: less than a loss, which is 1
+    visit_bonus: float = BY_VISITS  # the move played has the best value + this * ln(visits)
+    expand_all: bool = False  # evaluate a leaf's children in place of the leaf; then also:
+    value_temperature: float = 0.3  # priors are the softmax of the children's values over this,
+    policy_weight: float = 0.65  # plus this much of the policy head's logits
+    virtual_visits: float = 2.0  # what a child's own evaluation weighs in its mean
+    minimax_weight: float = 0.45  # the share of its best child's value in a node's, beside its mean
 
 
 @inline
 def is_searching(nodes: Nodes, tree: Record) -> bool:
     """Evaluating the root is not counted, so a budget of 0 gives the network's own answer."""
-    if not nodes.child_count[tree.root]:
+    if not nodes.child_count[tree.root] and not tree.depth:
         return tree.budget >= 0
     return tree.simulations < tree.budget and nodes.status[tree.root] == OPEN
 
@@ -59,24 +68,26 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     nodes, tree = forest.nodes, forest.trees[index]
     leaf[0] = forest.positions[index]
     position, node = leaf[0], tree.root
-    path.length = 0
+    path.length, path.depth = 0, tree.depth
     extend(path, node)
-    if nodes.child_count[node]:
+    if nodes.child_count[node] and not tree.depth:
         _overrule_root(nodes, tree, settings, position)
     while nodes.child_count[node] and nodes.status[node] == OPEN:
         first = nodes.first_child[node]
         prefetch(nodes.visits[first:])  # for the way back, while the network works
         prefetch(nodes.value[first:])
         prefetch(nodes.prior[first:])
+        if settings.expand_all:
+            prefetch(nodes.mean[first:])
         node = np.uint32(first + nodes.choice[node])
         play(position, nodes.action[node])
         extend(path, node)
-    tree.simulations += path.length > 1
+    tree.simulations += is_below_root(path)
 
-    if node != tree.root and nodes.status[node] == OPEN:
+    if is_below_root(path) and nodes.status[node] == OPEN:
         position.result = evident_result(position)  # the leaf is a copy, and ends here
         if position.result != ONGOING:
-            _prove(nodes, path, outcome(position, 1 - position.to_move), settings)
+            prove(nodes, path, outcome(position, 1 - position.to_move), settings)
     if nodes.status[node] == OPEN:
         return True
     result = verdict(nodes, node)
@@ -85,20 +96,33 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
 
 
 @inline
+def is_below_root(path: Record) -> bool:
+    """Whether the path has left the position that is being searched."""
+    return path.depth + path.length > 1
+
+
+@inline
 def ascend(
     nodes: Nodes, tree: Record, settings: Settings, path: Record, value: Any, draw: Any
 ) -> None:
     """End a simulation with the `value` for whoever moved into the leaf, and a `draw`'s chance."""
-    back_up(nodes, path, charge_for_draw(tree, settings, path, value, draw))
+    value = charge_for_draw(nodes, tree, settings, path, value, draw)
+    if settings.expand_all:
+        _back_up_blended(nodes, settings, path, value)
+    else:
+        back_up(nodes, path, value)
     choose_ahead(nodes, settings, path)
 
 
 @inline
-def charge_for_draw(tree: Record, settings: Settings, path: Record, value: Any, draw: Any) -> float:
+def charge_for_draw(
+    nodes: Nodes, tree: Record, settings: Settings, path: Record, value: Any, draw: Any
+) -> float:
     """Return the `value` with contempt, and note the cost under the path's first move."""
     draw = min(draw, 1 - abs(value))
-    tree.draw_costs[path.nodes[min(1, path.length - 1)] - tree.root] += settings.contempt * draw
-    return value + draw * _draw_value(settings, path)
+    first_move = path.nodes[min(1, path.length - 1)]
+    tree.draw_costs[cost_index(nodes, tree, first_move)] += settings.contempt * draw
+    return value + draw * draw_value(settings, path)
 
 
 @inline
@@ -109,7 +133,7 @@ def choose_ahead(nodes: Nodes, settings: Settings, path: Record) -> None:
     """
     for node in path.nodes[: path.length]:
         if nodes.child_count[node]:
-            nodes.choice[node] = _select(nodes, node, settings)
+            nodes.choice[node] = select(nodes, node, settings)
 
 
 @inline
@@ -122,12 +146,16 @@ def expand(
     if not has_room(tree):
         return
     add_children(nodes, tree, node, leaf)
-    first, count = nodes.first_child[node], nodes.child_count[node]
-
-    top = np.float32(-np.inf)
     for child in children(nodes, node):
         nodes.prior[child] = logits[nodes.action[child]]
-        top = max(top, nodes.prior[child])
+    normalise_priors(nodes, tree, settings, node)
+
+
+@inline
+def normalise_priors(nodes: Nodes, tree: Record, settings: Settings, node: Int) -> None:
+    """Turn the logits that stand as the children's priors into probabilities, with root noise."""
+    first, count = nodes.first_child[node], nodes.child_count[node]
+    top = largest_among_children(nodes, node, nodes.prior)
     total = np.float32(0)
     for offset in range(0, count, LANES):
         shifted = simd.load(nodes.prior, first + offset, LANES) - top
@@ -141,6 +169,37 @@ def expand(
         _add_noise(nodes, tree, settings.noise_fraction)
     if node == tree.root and settings.gumbel_moves:
         gumbel.add_logits(nodes, tree)
+
+
+@inline
+def _back_up_blended(nodes: Nodes, settings: Settings, path: Record, value: float) -> None:
+    """Like `back_up`, but each value is part minimax (Lanctot et al., 2014)."""
+    result = np.float32(value)
+    for depth in range(path.length - 1, -1, -1):
+        node = path.nodes[depth]
+        nodes.visits[node] += 1
+        if nodes.status[node] == OPEN:
+            count = np.float32(nodes.visits[node]) + np.float32(settings.virtual_visits)
+            blend(nodes, settings, node, nodes.mean[node] + (result - nodes.mean[node]) / count)
+        result = -result
+
+
+@inline
+def blend(nodes: Nodes, settings: Settings, node: Int, mean: Any) -> None:
+    """Set the mean of a node that has children, and from it and them its value."""
+    minimax = -largest_among_children(nodes, node, nodes.value)
+    nodes.mean[node] = mean
+    nodes.value[node] = mean + np.float32(settings.minimax_weight) * (minimax - mean)
+
+
+@inline
+def largest_among_children(nodes: Nodes, node: Int, numbers: Array) -> Any:
+    first, count = nodes.first_child[node], nodes.child_count[node]
+    top = simd.first_lanes(simd.load(numbers, first, LANES), count, WORST)
+    for offset in range(LANES, count, LANES):
+        more = simd.first_lanes(simd.load(numbers, first + offset, LANES), count - offset, WORST)
+        top = simd.maximum(top, more)
+    return simd.largest(top)
 
 
 @inline
@@ -165,35 +224,38 @@ def _winning_child(nodes: Nodes, node: Int, position: Record) -> int:
 
 
 @inline
-def _select(nodes: Nodes, node: Int, settings: Settings) -> Int:
+def select(nodes: Nodes, node: Int, settings: Settings) -> Int:
     """The child with the highest value + exploration * prior * √(all visits) / (1 + visits)."""
     weight = np.float32(settings.exploration) * math.sqrt(np.float32(nodes.visits[node]))
     untried_value = -nodes.value[node] - np.float32(settings.first_play_reduction)
-    best = _scores(nodes, node, 0, weight, untried_value)
+    best = _scores(nodes, settings, node, 0, weight, untried_value)
     for offset in range(LANES, nodes.child_count[node], LANES):
-        best = simd.maximum(best, _scores(nodes, node, offset, weight, untried_value))
+        best = simd.maximum(best, _scores(nodes, settings, node, offset, weight, untried_value))
     return simd.tag_of(simd.largest(best))
 
 
 @inline
-def _scores(nodes: Nodes, node: Int, offset: int, weight: Any, untried_value: Any) -> Any:
+def _scores(
+    nodes: Nodes, settings: Settings, node: Int, offset: int, weight: Any, untried_value: Any
+) -> Any:
     at = nodes.first_child[node] + offset
     visits = simd.to_float(simd.load(nodes.visits, at, LANES))
-    values = simd.where_positive(visits, simd.load(nodes.value, at, LANES), untried_value)
+    values = simd.load(nodes.value, at, LANES)
+    values = simd.where_positive(visits + settings.expand_all, values, untried_value)
     scores = values + simd.load(nodes.prior, at, LANES) * weight / (visits + 1.0)
     return simd.tagged(simd.first_lanes(scores, nodes.child_count[node] - offset, WORST), offset)
 
 
 @inline
-def _draw_value(settings: Settings, path: Record) -> float:
+def draw_value(settings: Settings, path: Record) -> float:
     """For whoever moved into the leaf: on a path of even length, the mover at the root."""
-    return settings.contempt if path.length & 1 else -settings.contempt
+    return settings.contempt if (path.depth + path.length) & 1 else -settings.contempt
 
 
 @inline
-def _prove(nodes: Nodes, path: Record, result: int, settings: Settings) -> None:
+def prove(nodes: Nodes, path: Record, result: int, settings: Settings) -> None:
     """Fix the value of a decided game, and of each ancestor that this settles."""
-    value = np.float32(result if result else _draw_value(settings, path))
+    value = np.float32(result if result else draw_value(settings, path))
     for depth in range(path.length - 1, -1, -1):
         node = path.nodes[depth]
         nodes.status[node] = PROVEN
@@ -201,7 +263,7 @@ def _prove(nodes: Nodes, path: Record, result: int, settings: Settings) -> None:
         if depth == 0:
             return
         if value == -1:
-            nodes.prior[node] = -1e12  # never again chosen while there is another move
+            nodes.prior[node] = LOST_PRIOR
         if value < 1:
             for sibling in children(nodes, path.nodes[depth - 1]):
                 if nodes.status[sibling] == OPEN:

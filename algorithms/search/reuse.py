@@ -76,6 +76,7 @@ def _copy_node(source: Nodes, node: int, target: Nodes, to: int) -> None:
     target.prior[to] = source.prior[node]
     target.status[to] = source.status[node]
     target.choice[to] = source.choice[node]
+    target.mean[to] = source.mean[node]
 
 
 def visits_to_halve(forest: Forest) -> int:

@@ -1,5 +1,6 @@
 """Search trees as flat arrays, shared by UCT and PUCT."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 LANES = 16  # children scored by one vector instruction
 OPEN, PROVEN = 0, 1  # values of `Nodes.status`
 WORST = -1e30  # a score that is never chosen over a real one
-NODE_BYTES = 20
-_NODES_PER_SIMULATION = 24  # about 9 on average, but 70 after a free move
+BY_VISITS = math.inf  # as a `visit_bonus`
+UCT_NODE_BYTES, NODE_BYTES = 20, 24  # UCT leaves `mean` untouched
+NODES_PER_SIMULATION = 24  # about 9 on average, but 70 after a free move
 
 
 class Nodes(NamedTuple):
@@ -22,16 +24,19 @@ class Nodes(NamedTuple):
     first_child: Array  # uint32
     visits: Array  # int32
     value: Array  # float32: mean result, -1..1, for the player who moved here
-    prior: Array  # float32: the network's probability of the move; in UCT, 1 / √visits
+    prior: Array  # float32: the network's probability of the move
     status: Array  # uint8: PROVEN once `value` is exact
     choice: Array  # uint8: in PUCT, which of its children the next simulation takes
+    mean: Array  # float32: with `expand_all`, the mean result; `value` is then part minimax
+    uncertainty: Array  # float32: in UCT, 1 / √visits. It takes the memory of the priors.
 
 
 TREE = np.dtype(
     [
-        ("root", np.uint32),  # this tree owns the nodes from `root` up to `limit`
-        ("free", np.uint32),  # the first unused one
-        ("limit", np.uint32),
+        ("root", np.uint32),
+        ("depth", np.int32),  # of `root`: 0, unless this is a branch of a larger tree
+        ("free", np.uint32),  # the tree may grow into the nodes from here
+        ("limit", np.uint32),  # up to here
         ("simulations", np.int32),  # started so far
         ("budget", np.int32),  # stop when `simulations` gets here
         ("draw_costs", np.float32, (1 + MAX_ACTIONS,)),  # [root, then child]: all contempt took
@@ -39,7 +44,7 @@ TREE = np.dtype(
     ]
 )
 
-PATH = np.dtype([("length", np.int32), ("nodes", np.uint32, (MAX_PLIES + 1,))])
+PATH = np.dtype([("length", np.int32), ("depth", np.int32), ("nodes", np.uint32, (MAX_PLIES + 1,))])
 
 
 class Forest(NamedTuple):
@@ -50,9 +55,9 @@ class Forest(NamedTuple):
     positions: Array  # the game's records [tree]: the position at each root
 
 
-def capacity_for(simulations: int, memory: int = 2**32) -> int:
+def capacity_for(simulations: int, memory: int = 2**32, node_bytes: int = NODE_BYTES) -> int:
     """How many nodes a tree is given."""
-    return min(simulations * _NODES_PER_SIMULATION + 4 * MAX_ACTIONS, memory // NODE_BYTES, 2**31)
+    return min(simulations * NODES_PER_SIMULATION + 4 * MAX_ACTIONS, memory // node_bytes, 2**31)
 
 
 def new_forest(like: Array, count: int, capacity: int) -> Forest:
@@ -62,7 +67,8 @@ def new_forest(like: Array, count: int, capacity: int) -> Forest:
     trees = np.zeros(count, TREE)
     trees["root"] = np.arange(count) * stride
     trees["limit"] = trees["root"] + capacity
-    nodes = Nodes(*(np.empty(count * stride, dtype) for dtype in dtypes))
+    arrays = [np.empty(count * stride, dtype) for dtype in (*dtypes, np.float32)]
+    nodes = Nodes._make([*arrays, arrays[Nodes._fields.index("prior")]])
     return Forest(nodes, trees, np.zeros(count, like.dtype))
 
 
@@ -138,41 +144,52 @@ def verdict(nodes: Nodes, node: Int) -> int:
 
 
 @inline
-def best_child(nodes: Nodes, node: Int) -> Int:
-    """The most visited child, unless proofs know better. Ties go by value, then by prior."""
-    best, best_rank = -1, (-2, 0, np.float32(0), np.float32(0))
+def best_child(nodes: Nodes, node: Int, visit_bonus: float) -> Int:
+    """The child with the best value + `visit_bonus` * ln(visits), unless proofs know better.
+
+    With BY_VISITS it is the most visited one. Ties go by value, then by prior.
+    """
+    best, best_rank = -1, (-2, 0.0, np.float32(0), np.float32(0))
     for child in children(nodes, node):
-        visits = np.int64(nodes.visits[child])
-        rank: Any = (verdict(nodes, child), visits, nodes.value[child], nodes.prior[child])
+        merit = float(nodes.visits[child])
+        if visit_bonus != BY_VISITS:
+            is_known = merit > 0 or nodes.status[child] == PROVEN
+            merit = nodes.value[child] + visit_bonus * math.log(1 + merit) if is_known else WORST
+        rank: Any = (verdict(nodes, child), merit, nodes.value[child], nodes.prior[child])
         if rank > best_rank:
             best, best_rank = child, rank
     return best
 
 
-@kernel
-def best_value(nodes: Nodes, root: Int) -> float:
-    """For the mover: the value of the move that it would play, as the search counts it."""
-    child = best_child(nodes, root)
-    return float(nodes.value[child] if nodes.visits[child] else -nodes.value[root])
+@inline
+def cost_index(nodes: Nodes, tree: Record, node: Int) -> Int:
+    """Where in `draw_costs` the root, or one of its children, has its entry."""
+    return 0 if node == tree.root else 1 + np.int64(node) - np.int64(nodes.first_child[tree.root])
 
 
 @inline
-def root_value(nodes: Nodes, tree: Record) -> float:
-    """`best_value` with a draw counting 0, if all the tree's simulations came after `plant`."""
-    child = best_child(nodes, tree.root)
+def move_value(nodes: Nodes, tree: Record, child: Int) -> float:
+    """What the move to a child of the root is worth to the mover, with a draw counting 0.
+
+    Contempt is added back rightly only if all the tree's simulations came after `plant`.
+    """
     if nodes.status[child] == PROVEN:
         return float(verdict(nodes, child))
-    visits = nodes.visits[child]
-    cost = tree.draw_costs[child - tree.root] / visits if visits else tree.draw_costs[0]
-    return min(max(best_value(nodes, tree.root) + cost, -1.0), 1.0)
+    if nodes.visits[child]:
+        value = (
+            nodes.value[child]
+            + tree.draw_costs[cost_index(nodes, tree, child)] / nodes.visits[child]
+        )
+    else:
+        value = tree.draw_costs[0] - nodes.value[tree.root]
+    return min(max(float(value), -1.0), 1.0)
 
 
 @inline
-def write_visit_shares(nodes: Nodes, root: Int, shares: Array) -> None:
-    """Each action's share of the visits, less those of moves proven worse than the best one."""
+def write_visit_shares(nodes: Nodes, root: Int, best: Int, shares: Array) -> None:
+    """Each action's share of the visits, less those of moves proven worse than the `best` child."""
     for action in range(len(shares)):
         shares[action] = 0
-    best = best_child(nodes, root)
     total = 0.0
     for child in children(nodes, root):
         if verdict(nodes, child) < verdict(nodes, best):
@@ -185,13 +202,16 @@ def write_visit_shares(nodes: Nodes, root: Int, shares: Array) -> None:
 
 
 @kernel
-def summarise(forest: Forest, index: int, shares: Array, line: Array) -> tuple[float, int]:
+def summarise(
+    forest: Forest, index: int, visit_bonus: float, shares: Array, line: Array
+) -> tuple[float, int]:
     """Write one tree's visit shares and its best line. Return its value, and the line's length."""
-    nodes, root = forest.nodes, np.int64(forest.trees[index].root)
-    write_visit_shares(nodes, root, shares)
-    node, length = root, 0
-    while nodes.child_count[node] and (length == 0 or nodes.visits[node] > 1):
-        node = best_child(nodes, node)
+    nodes, tree = forest.nodes, forest.trees[index]
+    best = node = best_child(nodes, tree.root, visit_bonus)
+    write_visit_shares(nodes, tree.root, best, shares)
+    line[0], length = nodes.action[best], 1
+    while nodes.child_count[node] and nodes.visits[node] > 1:
+        node = best_child(nodes, node, visit_bonus)
         line[length] = nodes.action[node]
         length += 1
-    return root_value(nodes, forest.trees[index]), length
+    return move_value(nodes, tree, best), length

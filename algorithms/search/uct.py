@@ -63,7 +63,8 @@ def search(
         result = play_out(playout, position, rng)
         back_up(nodes, path, result if moved_last == 0 else -result)
         for visited in path.nodes[: path.length]:
-            nodes.prior[visited] = np.float32(1) / math.sqrt(np.float32(nodes.visits[visited]))
+            visits = np.float32(nodes.visits[visited])
+            nodes.uncertainty[visited] = np.float32(1) / math.sqrt(visits)
     tree.simulations += simulations
 
 
@@ -88,5 +89,5 @@ def _select(nodes: Nodes, node: Int, is_root: bool, exploration: float, rng: Arr
 def _bounds(nodes: Nodes, node: Int, offset: int, weight: Any) -> Any:
     """For one vector of children: value + exploration * √(ln(all visits) / visits)."""
     at = nodes.first_child[node] + offset
-    bounds = simd.load(nodes.value, at, LANES) + simd.load(nodes.prior, at, LANES) * weight
+    bounds = simd.load(nodes.value, at, LANES) + simd.load(nodes.uncertainty, at, LANES) * weight
     return simd.tagged(simd.first_lanes(bounds, nodes.child_count[node] - offset, WORST), offset)

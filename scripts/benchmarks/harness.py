@@ -14,8 +14,8 @@ ROOT = Path(__file__).parents[2]
 POSITIONS = ROOT / "tests" / "data" / "positions"
 SEARCH_SIZE = 50_000  # simulations in a timed search
 EQUAL_TIME = "seconds=0.01"
-# The baseline for networks: 256 units and no tactical inputs, trained for eight minutes.
-PLAIN = f"az:checkpoint='{Path(__file__).with_name('plain.safetensors')}',contempt=0"
+AZ = f"az:{EQUAL_TIME},contempt=0"
+AZ_V1 = f"{AZ},checkpoint=packaged-v1"  # the baseline for networks and searches
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,15 @@ def match(
     first: str,
     second: str,
     games: int,
-    at_least: float,
+    at_least: float = 0,
     rules: str = "standard",
     game: str = "uttt",
+    at_once: int | None = None,
 ) -> Figure:
     """The first policy's score over paired openings, with its 95% interval."""
     players = Entrant.from_spec(first, game), Entrant.from_spec(second, game)
-    with Workers() as workers:
+    with Workers(at_once) as workers:
         score = play_match(*players, state_class(game)(rules), games, seed=0, workers=workers)
     what = f"{first} against {second}" + ("" if rules == "standard" else f", {rules}")
-    return Figure(what, str(score), f"≥ {at_least:.0%}", score.score >= at_least)
+    target = f"≥ {at_least:.1%}" if at_least else ""
+    return Figure(what, f"{score}, {score.elo:+.0f} Elo", target, score.score >= at_least)

@@ -4,7 +4,6 @@ import functools
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,11 @@ import torch
 
 from algorithms import AZPolicy
 from algorithms.networks.checkpoint import Network
-from algorithms.networks.inference import TorchModel, make_model
+from algorithms.networks.inference import TorchModel
 from scripts.benchmarks.harness import ROOT, Figure, rates, ratio
 from trainers.az.config import AZConfig
-from trainers.az.learner import Learner
-from trainers.az.players import Players
-from trainers.az.selfplay import self_play
+from trainers.az.selfplay import SelfPlayer
+from trainers.az.state import untrained_network
 from trainers.runs.config import read_layers
 from trainers.workers import Workers
 from uttt_env import State
@@ -25,27 +23,14 @@ from uttt_env import State
 
 def preset(*overrides: str) -> tuple[AZConfig, Network]:
     config = AZConfig.from_settings(*read_layers(ROOT / "configs" / "az_resnet.yaml", overrides))
-    return config, Learner(config, None, seed=0).snapshot()
-
-
-@dataclass(frozen=True)
-class CountingPlayers(Players):
-    evaluators: list[Any] = field(default_factory=list)
-
-    def evaluator(self, network: Network) -> Any:
-        self.evaluators.append(evaluator := super().evaluator(network))
-        return evaluator
+    return config, untrained_network(config)
 
 
 def bare(model: TorchModel, device: str, batch: int) -> Callable[[], float]:
-    """The network alone, on inputs that are already there. On a GPU, as one recorded graph."""
+    """The network alone, on inputs that are already there."""
     observations = (torch.rand(batch, *State.observation_shape) < 0.2).to(device, torch.int8)
     step: Callable[[], Any] = functools.partial(model.forward, observations)
     step()
-    if device == "cuda":
-        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-            step()
-        step = graph.replay
 
     def repeat() -> float:
         for _ in range(500):
@@ -61,14 +46,20 @@ def keeps_up(config: AZConfig, network: Network, threads: int, repeats: int) -> 
     leaves: list[int] = []
 
     def play() -> float:
-        self_play(network, players := CountingPlayers(config), 0, workers)
-        leaves.append(sum(evaluator.evaluated for evaluator in players.evaluators))
+        players: list[Any] = []
+
+        def new_player() -> SelfPlayer:
+            players.append(player := SelfPlayer(network, config))
+            return player
+
+        list(workers.map(new_player, [(at, batch, at) for at in range(0, games, batch)]))
+        leaves.append(sum(player.evaluator.evaluated for player in players))
         return leaves[-1]
 
     with Workers(threads) as workers:
         play()
         torch.set_num_threads(1)
-        model = make_model(network, config.device)
+        model = TorchModel(network, config.device)
         alone = bare(model, config.device, batch)
         ours, baseline = rates(play, alone, repeats=repeats, clock=time.perf_counter)
     what = f"{config.network.blocks}×{config.network.channels} on {config.device}, batch {batch}"

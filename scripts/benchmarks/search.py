@@ -3,12 +3,17 @@
 import functools
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from algorithms import make_policy
+import numpy as np
+
+from algorithms import AZPolicy, make_policy
+from algorithms.networks.checkpoint import Network
+from algorithms.networks.pattern import bake
+from algorithms.search.tree import OPEN
+from algorithms.tensor_files import PACKAGED
 from scripts.benchmarks.harness import SEARCH_SIZE, Figure, open_spiel_search, rates, ratio
 from trainers.az.config import AZConfig
-from trainers.az.learner import Learner
-from trainers.az.players import Players
 from trainers.az.selfplay import self_play
 from trainers.workers import Workers
 from uttt_env import Policy, State
@@ -18,12 +23,38 @@ def search(policy: Policy) -> float:
     return sum(policy.analyze(State()).nodes for _ in range(3))
 
 
+def whole_game(policy: Policy) -> float:
+    """Analyse each position of one random game. Returns how many there were."""
+    state, chance, moves = State(), make_policy("random", seed=0), 0
+    while not state.is_over:
+        policy.analyze(state)
+        state, moves = state.play(chance(state)), moves + 1
+    return moves
+
+
+def evaluations(policy: AZPolicy) -> float:
+    """The positions that its network evaluated: one for each node that the rules left open."""
+    total, tree = 0, policy._tree
+    for _ in range(3):
+        policy.reset()
+        policy(State())
+        total += np.count_nonzero(
+            tree._forest.nodes.status[: tree._forest.trees["free"][0]] == OPEN
+        )
+    return total
+
+
+def bake_seconds() -> float:
+    network = Network.load("packaged")
+    return 1 / rates(lambda: bool(bake.__wrapped__(network)))[0]
+
+
 def self_play_rates(*pools: Workers) -> list[float]:
     """Simulations a second of one default iteration's self-play, on each pool."""
     config = AZConfig(device="cpu")
-    network, players = Learner(config, None, seed=0).snapshot(), Players(config)
+    network = Network.load("packaged")
     jobs = [
-        functools.partial(lambda pool: self_play(network, players, 0, pool).simulations, pool)
+        functools.partial(lambda pool: self_play(network, config, 0, pool).simulations, pool)
         for pool in pools
     ]
     for job in jobs:
@@ -32,11 +63,19 @@ def self_play_rates(*pools: Workers) -> list[float]:
 
 
 def run() -> Iterator[Figure]:
-    policies = [make_policy(f"{name}:simulations={SEARCH_SIZE}", seed=0) for name in ("mcts", "az")]
-    jobs = (functools.partial(search, policy) for policy in policies)
-    mcts, az, baseline = rates(*jobs, open_spiel_search)
-    yield ratio("mcts simulations a second, to OpenSpiel's MCTSBot", mcts, baseline, 20)
-    yield ratio("az simulations a second, to OpenSpiel's MCTSBot", az, baseline, 7)
+    az = AZPolicy(SEARCH_SIZE, seed=0)
+    mcts = make_policy(f"mcts:simulations={SEARCH_SIZE}", seed=0)
+    jobs = functools.partial(search, mcts), functools.partial(evaluations, az)
+    simulations, evaluated, baseline = rates(*jobs, open_spiel_search)
+    yield ratio("mcts simulations a second, to OpenSpiel's MCTSBot", simulations, baseline, 20)
+    yield ratio("az evaluations a second, to OpenSpiel's simulations", evaluated, baseline, 60)
+
+    for size in (800, SEARCH_SIZE):
+        pair = (AZPolicy(size, checkpoint=Path(name), seed=0) for name in PACKAGED)
+        ours, first = rates(*(functools.partial(whole_game, policy) for policy in pair))
+        yield ratio(f"az moves a second at {size:,} simulations, to packaged-v1", ours, first, 1)
+    seconds = bake_seconds()
+    yield Figure("Baking the packaged network", f"{seconds:.2f} s", "≤ 1 s", seconds <= 1)
 
     with Workers(2) as two, Workers(1) as one:
         both, single = self_play_rates(two, one)

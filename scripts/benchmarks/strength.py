@@ -1,10 +1,10 @@
-"""The packaged network against far larger searches. This takes about a quarter of an hour."""
+"""The packaged network against the first one, and a far larger search. It takes 15 minutes."""
 
 from collections.abc import Iterator
 
 from algorithms import AZPolicy
-from scripts.benchmarks.harness import EQUAL_TIME, PLAIN, Figure, match
-from trainers.az.judge import solved_endgames
+from scripts.benchmarks.harness import AZ, AZ_V1, Figure, match
+from trainers.az.evaluation import solved_endgames
 
 ON_REQUEST = True
 
@@ -19,7 +19,6 @@ def endgames() -> Figure:
 
 def run() -> Iterator[Figure]:
     yield endgames()
-    yield match(f"az:{EQUAL_TIME}", f"mcts:{EQUAL_TIME}", 100, at_least=0.95, rules="most_boards")
-    yield match(f"az:{EQUAL_TIME}", f"{PLAIN},{EQUAL_TIME}", 1000, at_least=0.76)  # 200 Elo
-    yield match("az:simulations=800", "mcts:simulations=1e5", 200, at_least=0.8)
-    yield match("az:simulations=1e4", "mcts:simulations=1e6", 40, at_least=0.84)
+    yield match(AZ, AZ_V1, 1000, at_least=0.75, rules="most_boards")
+    yield match(AZ, AZ_V1, 1000, at_least=0.62)
+    yield match("az:simulations=800", "mcts:simulations=1e5", 200, at_least=0.95)

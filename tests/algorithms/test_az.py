@@ -6,8 +6,9 @@ import pytest
 
 from algorithms import AZPolicy, HeuristicPolicy
 from algorithms.networks.batched import BatchedEvaluator
-from algorithms.networks.checkpoint import PACKAGED, Network
+from algorithms.networks.checkpoint import Network
 from algorithms.networks.compact import CompactEvaluator
+from algorithms.networks.evaluator import make_evaluator
 from algorithms.policies.mcts import read_analysis
 from algorithms.search import gumbel
 from algorithms.search.puct import Settings
@@ -21,7 +22,7 @@ from uttt_env.kernels.compiler import kernel
 
 @functools.cache
 def compact():
-    return CompactEvaluator(Network.load(PACKAGED))
+    return CompactEvaluator(Network.load("packaged-v1"))
 
 
 class CompactAsModel:
@@ -124,7 +125,7 @@ def test_batched_and_in_kernel_searches_build_the_same_trees(settings):
 
 
 @pytest.mark.bounds
-def test_one_game_batches_its_leaves_and_takes_back_every_pretended_loss():
+def test_one_game_batches_its_leaves_and_takes_back_every_virtual_loss():
     model = CompactAsModel()
     forest = searched(BatchedEvaluator("uttt", model, leaves=8), [State().play(40)], 400)
     nodes = forest.nodes
@@ -175,29 +176,45 @@ def test_contempt_makes_draws_rarer():
     assert draws(0.6) < draws(-0.6) / 2
 
 
-def test_of_several_trees_the_one_that_is_best_with_contempt_decides():
-    with AZPolicy(100, contempt=0.8, threads=4, seed=0) as policy:
-        for seed in range(20):
-            action = policy(random_game(seed)[0][24])
-            moves = {}
-            for thinker in policy._thinkers:
-                forest = thinker._forest
-                seen = read_analysis(forest, 0, 81).action
-                (value,) = root_children(forest, "value")[root_children(forest, "action") == seen]
-                real = State.action_symmetries[thinker.symmetry].tolist().index(seen)
-                moves.setdefault((thinker.has_proof, value), real)
-            assert action == moves[max(moves)]
+def checked_visits(nodes, node):
+    """A node's visits, once they and those below it are known to add up."""
+    first = int(nodes.first_child[node])
+    below = sum(checked_visits(nodes, first + n) for n in range(nodes.child_count[node]))
+    assert nodes.status[node] == PROVEN or nodes.visits[node] == below + (nodes.visits[node] > 0)
+    return int(nodes.visits[node])
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("name", ["packaged", "packaged-v1"])
+def test_threads_grow_one_tree_that_a_seed_fixes_and_that_agrees_with_one_thread(name):
+    alone = AZPolicy(6000, checkpoint=name, seed=0)
+    shared = AZPolicy(2000, checkpoint=name, threads=3, seed=0)
+    for state in random_game(3)[0][5:25:4]:
+        found, again = shared.analyze(state), shared.analyze(state)
+        assert (found.nodes, found.value, found.line) == (6000, again.value, again.line)
+        assert found.value == pytest.approx(alone.analyze(state).value, abs=0.06)
+    shared(state)
+    assert checked_visits(shared._tree._forest.nodes, 0) == 6001
+
+
+def test_threads_share_a_tree_with_a_network_in_torch(tmp_path):
+    small_network("resnet").save(path := tmp_path / "net.safetensors")
+    policy = AZPolicy(400, checkpoint=path, threads=2, device="cpu", seed=0)
+    policy(State().play(40))
+    assert checked_visits(policy._tree._forest.nodes, 0) == 801
 
 
 @pytest.mark.parametrize("contempt", [0, 0.3])
 def test_the_other_sides_tree_is_reused_only_without_contempt(contempt):
     policy = AZPolicy(500, contempt=contempt, seed=0)
     policy(State().play(policy(State())))
-    assert (policy._thinkers[0]._forest.nodes.visits[0] > 501) == (contempt == 0)
+    assert (policy._tree._forest.nodes.visits[0] > 501) == (contempt == 0)
 
 
 @pytest.mark.bounds
-@pytest.mark.parametrize("options", [{}, {"threads": 2}, {"memory": "64K"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"threads": 2}, {"memory": "64K"}, {"threads": 2, "memory": "8M"}]
+)
 def test_small_endgames_are_solved(options):
     with AZPolicy(20_000, seed=1, **options) as policy:
         for row in reference("endgames")[:40]:
@@ -222,7 +239,7 @@ def test_a_tree_is_reused_only_for_a_position_that_descends_from_it():
 
     def root_visits(state):
         policy(state)
-        return policy._thinkers[0]._forest.nodes.visits[0]
+        return policy._tree._forest.nodes.visits[0]
 
     first, second = policy.analyze(State()).line[:2]
     assert root_visits(State()) == 501
@@ -243,16 +260,15 @@ def test_a_long_think_sheds_lines_to_stay_in_its_memory():
     )
 
 
-def test_no_simulations_gives_the_networks_own_policy():
+@pytest.mark.parametrize("name", ["packaged", "packaged-v1"])
+def test_no_simulations_gives_the_networks_own_policy(name):
     state = State.from_notation(EXAMPLE)
-    policy = AZPolicy(0, seed=0)
-    (logits,), (value,), _ = compact().evaluate(
-        state.transformed(policy._thinkers[0].symmetry).record()
+    policy = AZPolicy(0, checkpoint=name, seed=0)
+    (logits,), (value,), _ = make_evaluator(Network.load(name)).evaluate(
+        state.transformed(policy._tree.symmetry).record()
     )
     found = policy.analyze(state)
-    weights = np.exp(logits[State.action_symmetries[policy._thinkers[0].symmetry]])[
-        state.legal_actions()
-    ]
+    weights = np.exp(logits[State.action_symmetries[policy._tree.symmetry]])[state.legal_actions()]
     np.testing.assert_allclose(
         found.probabilities[state.legal_actions()], weights / weights.sum(), atol=1e-3
     )

@@ -105,7 +105,7 @@ def test_a_pairing_that_makes_no_sense_is_refused(spec, game, cause):
 
 def test_the_compact_network_sees_isolations_queens_blocks_and_moves():
     states = list(random_states(Isolation(), 1))
-    inputs = compact_inputs("isolation", Isolation.records(states))
+    inputs = compact_inputs(states)
     for state, layers in zip(states, inputs.reshape(-1, 5, 9, 8)[..., :7, :7], strict=True):
         own, other, cells = "XO"[state.to_move], "OX"[state.to_move], state.cells()
         held = [[at for at in range(49) if cells[at] == symbol] for symbol in (own, other, "#")]

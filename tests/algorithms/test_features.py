@@ -5,7 +5,6 @@ import pytest
 
 from tests.helpers import RULE_SETS, compact_inputs, random_game
 from tests.naive import LINES, NaiveGame
-from uttt_env import State
 
 NINE = set(range(9))
 # The kernel's tables number the lines from the last: diagonals, columns, and then rows.
@@ -115,7 +114,7 @@ def tactical_inputs(board, own, other):
 def test_features_equal_their_naive_definition(rules):
     for seed in range(10):
         (states, actions), game = random_game(seed, rules), NaiveGame(rules)
-        rows = compact_inputs("uttt", State.records(states[:-1]))
+        rows = compact_inputs(states[:-1])
         for row, action in zip(rows, actions, strict=True):
             own, other = Side(game, game.to_move), Side(game, 1 - game.to_move)
             expected = plain_inputs(game, own, other) + tactical_inputs(game.forced, own, other)

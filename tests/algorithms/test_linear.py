@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from algorithms import MCTSPolicy, make_policy
-from algorithms.linear.features import MAX_FEATURES, features_of
+from algorithms.games import features_of
+from algorithms.games.features import MAX_FEATURES
 from algorithms.linear.model import FORMAT, LinearModel
 from algorithms.policies.linear import LinearPolicy
 from tests.companions import isolation_moves, random_states, territory_lead

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from algorithms import HeuristicPolicy, MCTSPolicy, RandomPolicy
+from algorithms.games.uttt.heuristic import Weights, play_greedy, score_of
 from algorithms.search import uct
-from algorithms.search.evaluation import Weights, play_greedy, score_of
 from algorithms.search.tree import PATH, new_forest, plant
 from tests.helpers import play_game, random_game, reference
 from tests.naive import NaiveGame, count_lines

@@ -5,12 +5,10 @@ import time
 import numpy as np
 import pytest
 
-from algorithms import MinimaxPolicy, make_policy
-from algorithms.alphabeta import search
-from algorithms.alphabeta.scorers import (
+from algorithms import MinimaxPolicy, alphabeta, make_policy
+from algorithms.games import scorers_of
+from algorithms.games.scorers import (
     SCORE_UNIT,
-    NoScore,
-    find_scorer,
     position_key,
     static_score,
 )
@@ -18,7 +16,7 @@ from tests.helpers import EXAMPLE, RULE_SETS, random_game, reference
 from uttt_env import InputError, State
 from uttt_env.kernels.compiler import kernel
 
-SCORER = find_scorer("uttt", None)
+SCORER = scorers_of("uttt")["chances"]
 
 
 @kernel
@@ -34,7 +32,7 @@ def key_of(record):
 def plain_alpha_beta(state, depth, alpha=-math.inf, beta=math.inf, ply=0):
     if state.is_over:
         sign = 0 if state.winner is None else 1 if state.winner == state.to_move else -1
-        return sign * (search.WIN - ply)
+        return sign * (alphabeta.WIN - ply)
     if ply == depth:
         return score_of(SCORER, state.record())
     for action in state.legal_actions():
@@ -45,7 +43,7 @@ def plain_alpha_beta(state, depth, alpha=-math.inf, beta=math.inf, ply=0):
 
 
 def as_value(score):
-    is_forced = abs(score) > search.LARGEST_SCORE
+    is_forced = abs(score) > alphabeta.LARGEST_SCORE
     return np.sign(score) if is_forced else 0.999 * math.tanh(score / SCORE_UNIT)
 
 
@@ -61,6 +59,7 @@ def test_value_and_move_are_those_of_plain_alpha_beta(rules):
                 assert -plain_alpha_beta(state.play(found.action), 5, ply=1) == score
 
 
+@pytest.mark.bounds
 def test_deep_search_gets_every_small_endgame_right():
     policy = MinimaxPolicy(81, seed=0)
     for row in reference("endgames")[:150]:
@@ -95,6 +94,7 @@ def test_ordering_and_table_each_save_nodes():
     assert nodes() < nodes(ordering=False)
 
 
+@pytest.mark.bounds
 def test_earlier_searches_leave_no_trace_even_when_the_iteration_count_wraps():
     used, states = MinimaxPolicy(6, seed=1), random_game(0)[0][:20]
     used._search.status["iteration"] = 2**16 - 120
@@ -119,7 +119,7 @@ def test_time_limit_stops_a_search_in_mid_depth():
 
 def test_a_game_without_scorers_is_searched_with_none(monkeypatch):
     monkeypatch.delattr("algorithms.games.isolation.SCORERS")
-    assert isinstance(find_scorer("isolation", None), NoScore)
+    assert list(scorers_of("isolation")) == ["none"]
 
 
 def test_the_default_key_depends_on_every_byte_of_a_position_and_no_other():

@@ -1,6 +1,8 @@
 import dataclasses
+import itertools
 import json
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -8,35 +10,42 @@ import safetensors.numpy
 import torch
 
 from algorithms import AZPolicy, RandomPolicy
-from algorithms.networks.checkpoint import FORMAT, PACKAGED, Architecture, Network
+from algorithms.games.uttt import patterns
+from algorithms.networks.checkpoint import FORMAT, Architecture, Network
 from algorithms.networks.compact import CompactEvaluator
-from algorithms.networks.inference import make_model
-from algorithms.networks.modules import find_device, load_module, observations_of
+from algorithms.networks.evaluator import make_evaluator
+from algorithms.networks.inference import TorchModel
+from algorithms.networks.torch_io import find_device, module_of, new_module, weights_of
+from algorithms.tensor_files import PACKAGED
 from tests.helpers import (
     DATA,
     EXAMPLE,
     RULE_SETS,
     compact_inputs,
+    observations_of,
     play_game,
     random_game,
     small_network,
 )
+from tests.naive import has_line
 from uttt_env import InputError, State
+from uttt_env.companions.isolation import Isolation
+from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.errors import Failure
 
 STATES = [s for seed in range(12) for s in random_game(seed, RULE_SETS[seed % 3])[0][:-1]]
 DEVICES = [
     "cpu",
+    pytest.param(
+        "mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS")
+    ),
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
 ]
 
 
-def torch_answers(network):
-    encode = compact_inputs if network.architecture.kind == "compact" else observations_of
+def torch_answers(network, states=STATES):
     with torch.no_grad():
-        inputs = torch.tensor(encode("uttt", State.records(STATES))).float()
-        logits, values = load_module(network).eval()(inputs)
-    return logits.numpy(), values.numpy()
+        return [each.numpy() for each in module_of(network).eval()(observations_of(states))]
 
 
 def policies(logits):
@@ -44,20 +53,55 @@ def policies(logits):
     return torch.tensor(np.where(masks, logits, -np.inf)).softmax(dim=1).numpy()
 
 
-@pytest.mark.parametrize("make", [lambda: Network.load(PACKAGED), small_network])
-def test_the_kernel_equals_torch_within_the_stated_tolerance(make):
+@pytest.mark.parametrize(
+    ("make", "tolerance"),
+    [
+        (lambda: Network.load("packaged"), 0.03),
+        (lambda: Network.load("packaged-v1"), 0.03),
+        (small_network, 0.03),
+        (lambda: small_network("pattern"), 0.003),
+        (lambda: small_network("pattern", hidden=300), 0.003),
+    ],
+)
+def test_the_kernel_equals_torch_within_the_stated_tolerance(make, tolerance):
     network = make()
-    logits, values, draws = CompactEvaluator(network).evaluate(State.records(STATES))
-    expected_logits, expected_values = torch_answers(network)
-    np.testing.assert_allclose(values, expected_values, atol=0.03)
-    np.testing.assert_allclose(policies(logits), policies(expected_logits), atol=0.03)
-    assert abs(values - expected_values).mean() < 0.003
-    inputs = torch.tensor(compact_inputs("uttt", State.records(STATES))).float()
-    np.testing.assert_allclose(draws, load_module(network).draw_chances(inputs).detach(), atol=0.03)
+    logits, values, draws = make_evaluator(network).evaluate(State.records(STATES))
+    expected_logits, expected_values, draw_logits, _ = torch_answers(network)
+    np.testing.assert_allclose(values, expected_values, atol=tolerance)
+    np.testing.assert_allclose(policies(logits), policies(expected_logits), atol=tolerance)
+    np.testing.assert_allclose(draws, 1 / (1 + np.exp(-draw_logits)), atol=tolerance)
+    assert abs(values - expected_values).mean() < tolerance / 10
+
+
+@pytest.mark.parametrize("kind", [TicTacToe, Isolation])
+def test_the_compact_module_reads_a_companions_observations_as_the_kernel_its_positions(kind):
+    blank, states, rng = Network(kind.game, Architecture(kind="compact"), {}), [], random.Random(0)
+    network = blank.with_stored(weights_of(new_module(blank)))
+    for _ in range(10):
+        state = kind()
+        while not state.is_over:
+            states.append(state)
+            state = state.play(rng.choice(state.legal_actions()))
+    _, values, _ = make_evaluator(network).evaluate(kind.records(states))
+    np.testing.assert_allclose(values, torch_answers(network, states)[1], atol=1e-3)
+
+
+def test_patterns_tell_apart_every_open_board_and_no_closed_ones_of_one_result():
+    found = {}
+    for cells in itertools.product((None, 0, 1), repeat=9):
+        lines = [has_line(cells, side) for side in (0, 1)]
+        if not all(lines):
+            name = (
+                "won" if lines[0] else "lost" if lines[1] else cells if None in cells else "drawn"
+            )
+            code = sum(3**at * (cell + 1) for at, cell in enumerate(cells) if cell is not None)
+            assert found.setdefault(name, patterns.PATTERNS[code]) == patterns.PATTERNS[code]
+    assert len(set(found.values())) == len(found) == 11_093 + 3
+    assert len(np.unique(patterns.PATTERN_INPUTS, axis=0)) == patterns.PATTERN_COUNT
 
 
 def test_the_incremental_layer_does_not_depend_on_what_came_before():
-    evaluator = CompactEvaluator(Network.load(PACKAGED))
+    evaluator = CompactEvaluator(Network.load("packaged-v1"))
     _, together, _ = evaluator.evaluate(State.records(STATES))
     assert together.tolist() == [evaluator.evaluate(state.record())[1][0] for state in STATES]
 
@@ -65,7 +109,7 @@ def test_the_incremental_layer_does_not_depend_on_what_came_before():
 def test_a_version_1_network_ignores_the_tactical_inputs():
     path = DATA / "az-run-v1" / "best.safetensors"
     stored, loaded = safetensors.numpy.load_file(path), Network.load(path).tensors
-    inputs = compact_inputs("uttt", State.records(STATES))
+    inputs = compact_inputs(STATES)
     np.testing.assert_allclose(
         inputs @ loaded["first.weight"].T, inputs[:, :432] @ stored["first.weight"].T, atol=1e-5
     )
@@ -77,18 +121,20 @@ def test_a_version_1_network_ignores_the_tactical_inputs():
         ("az-run-v1", (0.051129, 0.5)),
         ("az-run-v2", (-0.044224, 0.5)),
         ("az-run-v3", (-0.044224, 0.52634)),
+        ("az-run-v4", (-0.021225, 0.39510)),
     ],
 )
 def test_a_stored_network_answers_as_it_did_when_saved(sample, expected):
-    evaluator = CompactEvaluator(Network.load(DATA / sample))
+    evaluator = make_evaluator(Network.load(DATA / sample))
     _, (value,), (draw,) = evaluator.evaluate(State.from_notation(EXAMPLE).record())
     assert (value, draw) == pytest.approx(expected, abs=1e-4)
 
 
-def test_large_weights_of_one_sign_do_not_overflow():
-    network = small_network(hidden=300)
-    network.tensors.update({name: abs(tensor) * 30 for name, tensor in network.tensors.items()})
-    logits, _, _ = CompactEvaluator(network).evaluate(State.records(STATES))
+@pytest.mark.parametrize(("kind", "factor"), [("compact", 30), ("pattern", 1.5)])
+def test_large_weights_of_one_sign_do_not_overflow(kind, factor):
+    network = small_network(kind, hidden=300)
+    network.tensors.update({name: abs(got) * factor for name, got in network.tensors.items()})
+    logits, _, _ = make_evaluator(network).evaluate(State.records(STATES))
     np.testing.assert_allclose(
         logits[logits != 0], torch_answers(network)[0][logits != 0], rtol=0.05
     )
@@ -97,9 +143,9 @@ def test_large_weights_of_one_sign_do_not_overflow():
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_folded_resnet_equals_the_one_that_learns(device):
     network = small_network("resnet", blocks=2)
-    model, expected = make_model(network, device), np.column_stack(torch_answers(network))
+    model, expected = TorchModel(network, device), np.column_stack(torch_answers(network))
     observations, answers = model.reserve(300)
-    for first, rows in [(0, 300), (100, 7), (200, 300), (50, 7)]:  # a GPU replays the later two
+    for first, rows in [(0, 300), (100, 7), (200, 300), (50, 7)]:
         observations[:rows] = [state.observe()["observation"] for state in STATES[first:][:rows]]
         model.evaluate(rows)
         tolerance = 1e-4 if device == "cpu" else 0.03
@@ -124,9 +170,17 @@ def test_a_network_that_overflows_is_reported(tmp_path):
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 def test_a_missing_gpu_is_named():
-    assert find_device("auto").type == "cpu"
     with pytest.raises(InputError, match="'cuda' was asked for"):
         find_device("cuda")
+
+
+@pytest.mark.parametrize(
+    ("gpus", "mps", "found"), [(0, False, "cpu"), (0, True, "mps"), (2, False, "cuda")]
+)
+def test_auto_takes_any_gpu_that_torch_reports(monkeypatch, gpus, mps, found):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert find_device("auto").type == found
 
 
 def with_tensor(name, value):
@@ -153,7 +207,7 @@ def enormous(path):
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
-        (lambda path: path.write_bytes(PACKAGED.read_bytes()[:-1]), "truncated"),
+        (lambda path: path.write_bytes(PACKAGED["packaged"].read_bytes()[:-1]), "truncated"),
         (lambda path: path.write_bytes(b""), "truncated"),
         (lambda path: path.write_bytes(pickle.dumps({"weights": [1]})), "not a safetensors"),
         (enormous, "truncated"),

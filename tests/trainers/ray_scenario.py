@@ -52,11 +52,18 @@ def main(folder):
     address = ray.init("local", num_cpus=2, include_dashboard=False).address_info["gcs_address"]
     command = ["train-az", "--run-dir", folder / "ray", "--set", "iterations=2"]
     train(folder / "ray", "iterations=1")
-    command += ["--set", "workers.backend=ray", "--set", f"workers.address={address}"]
+    on_ray = ["workers.backend=ray", f"workers.address={address}"]
+    command += [f"--set={setting}" for setting in on_ray]
     found["command"] = python("-m", "uttt_cli", *command).returncode
     found["same"] = contents(folder / "ray") == contents(
         train(folder / "threads", "iterations=2").folder
     )
+
+    own = "tests.data.players.own_training"
+    for name, settings in ("own-ray", on_ray), ("own-threads", []):
+        settings = ["iterations=2", "selfplay.overlap=true", *settings]
+        train(folder / name, *settings, module=f"{own}.Net", loss=f"{own}.loss")
+    found["own_code"] = contents(folder / "own-ray") == contents(folder / "own-threads")
     ray.shutdown()
     print(json.dumps(found))
 

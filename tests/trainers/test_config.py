@@ -104,7 +104,6 @@ def test_a_wrong_config_gets_one_line(tmp_path, text, cause):
         ("selfplay.games=1e7", "learner.window=1e3"),
         ("arena.games=1e7", "selfplay.parallel_games=1e7"),
         ("selfplay.games=1e4", "selfplay.parallel_games=1e4", "selfplay.simulations=1e6"),
-        ("network.hidden=8192", "learner.threads=1024"),
     ],
 )
 def test_a_run_that_cannot_fit_in_memory_is_refused(overrides, monkeypatch):
@@ -129,3 +128,14 @@ def test_tic_tac_toe_is_not_gated_unless_asked():
 
 def test_an_accent_in_a_windows_file_is_kept(tmp_path):
     assert load_text(tmp_path, "start_from: café", "cp1252").start_from == "café"
+
+
+def test_settings_that_are_left_out_suit_the_kind_of_network():
+    assert (load().network.kind, load().network.hidden) == ("pattern", 128)
+    for setting in ("game=isolation", "network.kind=Compact", "start_from=packaged-v1"):
+        config = load(None, setting)
+        assert (config.network.kind, config.network.hidden) == ("compact", 512)
+        assert (config.learner.optimizer, config.selfplay.search) == ("adamw", "gumbel")
+    assert load(None, "start_from=packaged", "network.hidden=512").network.kind == "compact"
+    with pytest.raises(InputError, match="pattern network is for uttt"):
+        load(None, "game=isolation", "network.kind=pattern")

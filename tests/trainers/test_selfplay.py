@@ -1,11 +1,13 @@
+import itertools
+
 import numpy as np
 import pytest
 
-from algorithms.networks.checkpoint import PACKAGED, Network
+from algorithms.networks.checkpoint import Network
 from tests.helpers import small_network
+from trainers.az.batch import Batch
 from trainers.az.buffer import POLICY_STEPS, ReplayBuffer, Samples
 from trainers.az.config import AZConfig
-from trainers.az.players import Players
 from trainers.az.selfplay import self_play
 from trainers.runs.config import read_layers
 from trainers.workers import Workers
@@ -24,7 +26,7 @@ def play(*overrides, network=None, workers=2):
     )
     config = AZConfig.from_settings(*read_layers(None, (*small, *overrides)))
     with Workers(workers) as pool:
-        return self_play(network or Network.load(PACKAGED), Players(config), 5, pool)
+        return self_play(network or Network.load("packaged"), config, 5, pool)
 
 
 def by_game(games):
@@ -65,7 +67,8 @@ def test_every_sample_says_whether_its_game_was_drawn():
 
 def test_targets_blend_search_values_by_td_lambda():
     searched, outcomes, blended = (
-        play(f"selfplay.td_lambda={value}", "selfplay.random_plies=0") for value in (0, 1, 0.8)
+        play(f"selfplay.td_lambda={value}", "selfplay.random_plies=0", "selfplay.move_noise=0")
+        for value in (0, 1, 0.8)
     )
     for rows in by_game(blended):
         values, count = searched.samples.values[rows], len(rows)
@@ -87,24 +90,48 @@ def test_resnet_games_do_not_depend_on_the_workers():
     assert all(map(np.array_equal, one.samples, two.samples))
 
 
-def test_a_drawn_sample_is_a_stored_one_under_some_symmetry():
-    samples, buffer = play("selfplay.games=1").samples, ReplayBuffer(State)
-    samples.draws[::2] = 0.5
+def test_a_batch_holds_stored_samples_and_their_games_endings_under_one_symmetry():
+    games, buffer = play("selfplay.games=4", "selfplay.random_plies=0"), ReplayBuffer(State)
+    samples, images = games.samples, {}
+    samples.values[:] = np.arange(len(samples.values))  # to tell them apart
+    for result, rows in zip(games.results, by_game(games), strict=True):
+        last = State.from_record(samples.positions[rows[-1]])
+        end = State.from_record(samples.endings[rows[-1]])
+        assert end.is_over and end in map(last.play, last.legal_actions())
+        for row, (symmetry, moved) in itertools.product(rows, enumerate(State.action_symmetries)):
+            state = State.from_record(samples.positions[row]).transformed(symmetry)
+            images[row, symmetry] = {
+                "observations": state.observe()["observation"],
+                "masks": state.observe()["action_mask"],
+                "policies": samples.policies[row][moved.argsort()] / samples.policies[row].sum(),
+                "final_observations": end.transformed(symmetry).observe(state.to_move)[
+                    "observation"
+                ],
+                "outcomes": 0 if result == DRAW else 1 if result == state.to_move else -1,
+                "draws": result == DRAW,
+                "plies_left": rows[-1] - row + 1,
+            }
     buffer.add(1, samples, window=5)
-    images = {
-        (
-            State.from_record(position).transformed(symmetry),
-            policy[moved.argsort()].tobytes(),
-            *targets,
-        ): symmetry
-        for position, policy, *targets in zip(*samples, strict=True)
-        for symmetry, moved in enumerate(State.action_symmetries)
-    }
-    seen = set()
-    for position, policy, *targets in zip(*buffer.draw(300, np.random.default_rng(0)), strict=True):
-        state = State.from_record(position)
-        seen.add(images[state, policy.tobytes(), *targets])
+    batch, seen = Batch(buffer.draw(200, np.random.default_rng(0)), AZConfig(), "cpu"), set()
+    for at, row in enumerate(batch.values.int().tolist()):
+        fits = [
+            all(np.allclose(getattr(batch, name)[at], got) for name, got in images[row, n].items())
+            for n in range(8)
+        ]
+        seen.add(fits.index(True))
     assert seen == set(range(8))
+
+
+def test_noise_varies_the_moves_and_what_they_give_up_is_added_back_to_the_targets():
+    def distinct_games(noise):
+        settings = "random_plies=0", "noise_fraction=0", "td_lambda=0.999", f"move_noise={noise}"
+        games = play(*(f"selfplay.{setting}" for setting in settings))
+        first = [rows[0] for rows in by_game(games)]
+        return len({each.tobytes() for each in games.samples.endings}), games.samples.values[first]
+
+    (plain, _), (noisy, targets) = distinct_games(0), distinct_games(0.5)
+    assert (plain, noisy) == (1, 40)
+    assert np.mean(abs(targets) > 0.9) < 0.3  # though most of such wild games are won or lost
 
 
 def test_the_buffer_grows_to_its_window_and_no_further():

@@ -8,16 +8,17 @@ import sys
 import time
 
 import pytest
-import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from algorithms import AZPolicy, RandomPolicy
 from algorithms.networks.checkpoint import Network
 from scripts.benchmarks.companions import lost_lines
-from tests.helpers import DATA, ROOT, play_game
+from tests.helpers import DATA, ROOT, play_game, random_game
 from trainers import train_az
 from trainers.az.config import AZConfig
-from trainers.az.learner import Learner
+from trainers.az.learner import decay
+from trainers.az.player import BatchPlayer
+from trainers.runs.config import read_layers
 from trainers.runs.run import STATE
 from uttt_env import InputError
 from uttt_env.companions.tictactoe import TicTacToe
@@ -171,13 +172,56 @@ def test_a_loss_that_is_not_finite_ends_the_run_and_keeps_the_last_good_state(st
 )
 def test_the_arena_decides_which_network_is_best(tmp_path, settings, promotions):
     status = train(tmp_path, *settings)
-    latest = STATE.load(tmp_path / "state.safetensors")[1]["learner/first.bias"]
+    latest = STATE.load(tmp_path / "state.safetensors")[1]["learner/boards.bias"]
     assert status.metrics["arena/promotions"] == promotions
-    assert (Network.load(tmp_path).tensors["first.bias"] == latest).all() == bool(promotions)
+    assert (Network.load(tmp_path).tensors["boards.bias"] == latest).all() == bool(promotions)
 
 
-def test_a_time_limit_ends_the_run(tmp_path):
-    assert train(tmp_path, "time_limit=1ms").iteration == 1
+def test_a_run_that_a_time_limit_ends_is_still_tested_measured_and_saved(tmp_path):
+    rare = ("arena.every=50", "eval.every=50", "checkpoint_every=50")
+    status = train(tmp_path, "time_limit=1ms", *rare)
+    assert status.iteration == status.metrics["eval/iteration"] == 1
+    assert {"arena/score", "eval/score_vs_mcts"} <= status.metrics.keys()
+    assert (tmp_path / "checkpoints" / "000001.safetensors").exists()
+
+
+def test_the_last_iteration_meets_the_arena_and_resuming_still_changes_nothing(tmp_path):
+    gated = ("arena.gating=true", "arena.every=2", "arena.promote_at=0")
+    assert train(tmp_path / "a", *gated, "iterations=1").metrics["arena/promotions"] == 1
+    latest = STATE.load(tmp_path / "a" / "state.safetensors")[1]["learner/boards.bias"]
+    assert (Network.load(tmp_path / "a").tensors["boards.bias"] == latest).all()
+    resumed, whole = (train(tmp_path / name, *gated, "iterations=4") for name in "ab")
+    assert contents(resumed.folder) == contents(whole.folder)
+    assert resumed.metrics["arena/promotions"] == 2
+
+
+def test_the_progress_line_says_when_a_score_was_measured(uttt, tmp_path):
+    arguments = "--config", SMOKE, "--run-dir", tmp_path, "--set", "eval.every=2"
+    lines = uttt("train-az", *arguments, "--set", "iterations=4").err.splitlines()
+    stale = [line for line in lines if "(in iteration 2)" in line]
+    assert len(stale) == 1 and stale[0].startswith("Iteration 3 of 4")
+
+
+@pytest.mark.parametrize("setting", ["selfplay.exploration=50", "selfplay.search=gumbel"])
+def test_the_arena_searches_with_the_runs_own_settings(setting):
+    states, network = random_game(0)[0][:-1], Network.load("packaged")
+    plain, changed = (
+        BatchPlayer(network, AZConfig.from_settings(*read_layers(None, given)), 16).choose_many(
+            states
+        )
+        for given in ([], [setting])
+    )
+    assert plain != changed
+
+
+def test_overlap_changes_only_which_network_plays(straight, tmp_path):
+    in_turn = train(tmp_path, "iterations=6", "selfplay.overlap=false").folder
+    assert contents(in_turn) != contents(straight)
+    first = [
+        train(tmp_path.with_name(f"{on}"), "iterations=1", f"selfplay.overlap={on}")
+        for on in (0, 1)
+    ]
+    assert first[0].best.read_bytes() == first[1].best.read_bytes()
 
 
 def test_mistakes_touch_nothing(uttt, straight, tmp_path):
@@ -194,9 +238,19 @@ def test_mistakes_touch_nothing(uttt, straight, tmp_path):
         (("--run-dir", straight, "--set", "network.hidden=32"), "cannot change"),
         (("--run-dir", straight, "--set", "start_from=packaged"), "cannot change"),
         (("--run-dir", tmp_path / "new", "--set", "start_from=none.safetensors"), "no such file"),
-        (("--run-dir", tmp_path / "new", "--set", f"start_from={straight}"), "network.hidden="),
+        (
+            (
+                "--run-dir",
+                tmp_path / "new",
+                "--set",
+                f"start_from={straight}",
+                "--set",
+                "network.hidden=9",
+            ),
+            "network.hidden=",
+        ),
         (("--set", "start_from=Packaged", "--set", "game=tictactoe"), "needs game=uttt"),
-        (("--set", "start_from=packaged", "--set", "network.kind=resnet"), "kind=compact"),
+        (("--set", "start_from=packaged", "--set", "network.kind=resnet"), "kind=pattern"),
     ]:
         done = uttt("train-az", *arguments)
         assert (done.status, done.err.count("\n")) == (2, 1) and cause in done.err
@@ -245,29 +299,14 @@ def test_a_resnet_run_resumes_exactly(tmp_path):
     assert contents(resumed.folder) == contents(whole.folder)
 
 
-class OwnModule(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.layer = torch.nn.Linear(810, 82)
-
-    def forward(self, observations):
-        out = self.layer(observations.flatten(1))
-        return out[:, :81], out[:, 81].tanh()
-
-
-def test_a_users_own_module_trains_and_plays(tmp_path):
-    status = train(tmp_path, "iterations=1", module=OwnModule)
-    policy = AZPolicy(8, checkpoint=status.best, module=OwnModule)
-    assert play_game(policy, policy)[1].is_over
-
-
 def test_the_learning_rate_has_its_own_schedule():
     settings = {"learning_rate": 1, "final_learning_rate": 0.2, "decay_from": 2, "decay_until": 4}
-    learner = Learner(AZConfig(learner=settings, device="cpu"), None, 0)
-    assert [learner.learning_rate(n) for n in range(1, 6)] == pytest.approx([1, 1, 0.6, 0.2, 0.2])
+    assert [decay(AZConfig(learner=settings).learner, n) for n in range(1, 6)] == pytest.approx(
+        [1, 1, 0.6, 0.2, 0.2]
+    )
 
 
-@pytest.mark.parametrize("sample", ["az-run-v1", "az-run-v2", "az-run-v3"])
+@pytest.mark.parametrize("sample", ["az-run-v1", "az-run-v2", "az-run-v3", "az-run-v4"])
 def test_a_stored_run_goes_on(tmp_path, sample):
     shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)
     assert AZPolicy(8, checkpoint=tmp_path / "checkpoints" / "000001.safetensors").game == "uttt"

@@ -6,8 +6,7 @@ import time
 
 import pytest
 
-from algorithms import solve
-from algorithms.alphabeta import search
+from algorithms import alphabeta, solve
 from tests.helpers import DATA, ROOT, reference
 from tests.players import PLAYERS
 from uttt_env import State
@@ -168,14 +167,14 @@ def test_ctrl_c_prints_what_is_known_and_dumps_the_table(tmp_path):
 
 
 def test_ctrl_c_keeps_the_best_move_of_minimax(uttt, monkeypatch):
-    advance = search.advance
+    advance = alphabeta.advance
 
     def interrupted(state, scorer, nodes):
         if nodes > 10_000:
             signal.raise_signal(signal.SIGINT)
         return advance(state, scorer, nodes)
 
-    monkeypatch.setattr(search, "advance", interrupted)
+    monkeypatch.setattr(alphabeta, "advance", interrupted)
     done = uttt("analyze", "--engine", "minimax:depth=81", "--json")
     found = json.loads(done.out)
     assert (done.status, found["limit"]) == (130, "interrupted")

@@ -139,7 +139,7 @@ def test_show_writes_a_picture_but_not_over_another_file(uttt, tmp_path):
 
 
 def test_bot_answers_on_standard_output_and_leaves_at_the_end_of_input(uttt, typing):
-    typing("-1 -1", "1", "4 4", "3 3", "1", "0 0")
+    typing("\ufeff-1 -1", "1", "4 4", "3 3", "1", "0 0")
     result = uttt("bot", "random")
     assert (result.status, result.out) == (0, "4 4\n0 0\n")
 

@@ -8,13 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
 
-from algorithms.networks.checkpoint import PACKAGED, Architecture, Network, compact_shapes
-from algorithms.tensor_files import checkpoint_file
-from tests.helpers import DATA, ROOT
+from algorithms.tensor_files import PACKAGED
+from tests.helpers import DATA, ROOT, small_network
 from tests.players import PLAYERS, add_cards, engine, have_ended, wait_until
 from trainers.matches.play import Entrant, play_match
 from trainers.workers import Workers
@@ -172,7 +170,7 @@ def test_a_folder_knows_its_packaged_network_from_its_next_game_on(tournament, t
     )
     tournament(*arguments, "--games", 1)
     settings = json.loads(new := path.read_text())
-    digest = hashlib.sha256(checkpoint_file(PACKAGED).read_bytes()).hexdigest()
+    digest = hashlib.sha256(PACKAGED["packaged"].read_bytes()).hexdigest()
     assert settings.pop("sha256 of the packaged network") == digest
     path.write_text(old := json.dumps(settings | {"version": 1}))
     for games, expected in [(1, old), (2, new)]:
@@ -248,15 +246,13 @@ def test_a_checkpoint_that_changed_since_is_noticed(uttt, tournament, tmp_path):
     run = tmp_path / "$run^$"  # not mathematics, on the plot
     run.mkdir()
 
-    def train(weight):
-        shapes = compact_shapes("uttt", Architecture().hidden)
-        tensors = {name: np.full(shape, weight, np.float32) for name, shape in shapes.items()}
-        Network("uttt", Architecture(), tensors).save(run / "best.safetensors")
+    def train(seed):
+        small_network("pattern", seed).save(run / "best.safetensors")
 
     arguments = f"az:simulations=1,checkpoint={run}", "random", "--out", tmp_path / "out"
-    train(0.01)
+    train(0)
     tournament(*arguments, "--games", 2)
-    train(0.02)
+    train(1)
     assert "sha256 of" in uttt("tournament", *arguments).err
 
 

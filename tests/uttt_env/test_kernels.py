@@ -18,7 +18,7 @@ FIRST_STEP = "import uttt_env; print(uttt_env.State().play(40).to_move)"
 @kernel
 def use_floats(left, right, out):
     a, b = simd.load(left, 1, 16), simd.load(right, 0, 16)
-    simd.store(out, 0, simd.where_positive(a, simd.sqrt(b) * a / b + 1.0, -2.0))
+    simd.store(out, 0, simd.where_positive(a, a * a / b + 1.0, -2.0))
     simd.store(out, 16, simd.exp(simd.minimum(a, 0) - b))
     return simd.total(a), simd.largest(simd.first_lanes(a, 5, -np.inf)), simd.at_least(a, 0.5)
 
@@ -30,13 +30,13 @@ def use_integers(left, right, out):
 
 @kernel
 def use_bits(words, out):
-    simd.add_to(out, 0, simd.count_bits((simd.load(words, 0, 16) ^ 0x5A5A5A5A5) & -8))
+    simd.store(out, 0, simd.count_bits((simd.load(words, 0, 16) ^ 0x5A5A5A5A5) & -8))
 
 
 def test_bit_operations_equal_numpy():
     words, out = np.random.default_rng(0).integers(2**36, size=16), np.arange(16)
     use_bits(words, out)
-    assert out.tolist() == (np.arange(16) + np.bitwise_count((words ^ 0x5A5A5A5A5) & -8)).tolist()
+    assert out.tolist() == np.bitwise_count((words ^ 0x5A5A5A5A5) & -8).tolist()
 
 
 def test_vector_operations_equal_numpy():
@@ -44,7 +44,7 @@ def test_vector_operations_equal_numpy():
     left, b = rng.normal(size=17).astype("f"), rng.uniform(0.1, 3, 16).astype("f")
     out, a = np.empty(32, "f"), left[1:]
     total, largest, bits = use_floats(left, b, out)
-    expected = [np.where(a > 0, a / np.sqrt(b) + 1, -2), np.exp(a.clip(max=0) - b)]
+    expected = [np.where(a > 0, a * a / b + 1, -2), np.exp(a.clip(max=0) - b)]
     np.testing.assert_allclose(out, np.concatenate(expected), rtol=1e-4)
     np.testing.assert_allclose([total, largest], [a.sum(), a[:5].max()], rtol=1e-5)
     assert bits == sum(1 << int(lane) for lane in np.flatnonzero(a >= 0.5))

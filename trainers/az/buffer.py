@@ -16,7 +16,8 @@ from uttt_env.kernels.compiler import Array, kernel
 
 POLICY_STEPS = 255  # a probability is kept in one byte
 # Positions are stored as the bytes of the game's record, so a new layout needs a new version.
-FORMAT = TensorFormat("uttt-samples", version=2, size_limit=2**40)
+FORMAT = TensorFormat("uttt-samples", version=3, size_limit=2**40)
+_RECORDS = ("positions", "endings")
 
 
 class Samples(NamedTuple):
@@ -24,6 +25,8 @@ class Samples(NamedTuple):
     policies: Array  # uint8 [sample, action]
     values: Array  # float32 [sample]: for the mover
     draws: Array  # float32 [sample]: 1 if the game was drawn, 0 if not, or UNKNOWN_DRAW
+    endings: Array  # the game's records [sample]: the last position of the sample's game
+    plies_left: Array  # uint8 [sample]: until then, or 0 where the ending was not stored
 
     @classmethod
     def joined(cls, parts: Sequence["Samples"]) -> "Samples":
@@ -34,8 +37,9 @@ class Samples(NamedTuple):
         return [Samples(*part) for part in zip(*arrays, strict=True)]
 
     def save(self, path: Path) -> None:
-        positions = self.positions.view(np.uint8).reshape(len(self.values), -1)
-        tensors = self._asdict() | {"positions": positions}
+        tensors = self._asdict()
+        for name in _RECORDS:
+            tensors[name] = tensors[name].view(np.uint8).reshape(len(self.values), -1)
         FORMAT.save(path, {"checksums": _checksums(tensors)}, tensors)
 
     @classmethod
@@ -45,16 +49,20 @@ class Samples(NamedTuple):
             raise InputError(f"{path}: damaged, since its checksums do not match")
         count = np.size(tensors.get("values", ()))
         tensors.setdefault("draws", np.full(count, UNKNOWN_DRAW, np.float32))  # version 1 had none
+        tensors.setdefault("endings", np.zeros((count, kind.start.itemsize), np.uint8))  # nor had 2
+        tensors.setdefault("plies_left", np.zeros(count, np.uint8))
         expected = {
             "positions": ((count, kind.start.itemsize), np.uint8),
             "policies": ((count, kind.num_actions), np.uint8),
             "values": ((count,), np.float32),
             "draws": ((count,), np.float32),
+            "endings": ((count, kind.start.itemsize), np.uint8),
+            "plies_left": ((count,), np.uint8),
         }
         if {name: (got.shape, got.dtype) for name, got in tensors.items()} != expected:
             raise InputError(f"{path}: these are not samples of {kind.game}")
-        positions = tensors["positions"].view(kind.start.dtype).ravel()
-        return cls(positions, tensors["policies"], tensors["values"], tensors["draws"])
+        records = {name: tensors[name].view(kind.start.dtype).ravel() for name in _RECORDS}
+        return cls(**tensors | records)
 
 
 def _checksums(tensors: dict[str, Array]) -> dict[str, int]:
@@ -78,12 +86,7 @@ class ReplayBuffer:
     def draw(self, count: int, rng: np.random.Generator) -> Samples:
         """Uniformly, with replacement, and each under a symmetry of its own."""
         moves, parts = self._kind.action_symmetries, list(self.by_iteration.values())
-        batch = Samples(
-            np.empty(count, self._kind.start.dtype),
-            np.empty((count, moves.shape[1]), np.uint8),
-            np.empty(count, np.float32),
-            np.empty(count, np.float32),
-        )
+        batch = Samples(*(np.empty((count, *array.shape[1:]), array.dtype) for array in parts[0]))
         sizes = np.array([len(part.values) for part in parts])
         shares = np.split(
             rng.permutation(count), rng.multinomial(count, sizes / sizes.sum()).cumsum()
@@ -106,3 +109,5 @@ def _fill(
         for action, moved in enumerate(moves[symmetry]):
             target[moved] = source[action]
         batch.values[row], batch.draws[row] = samples.values[pick], samples.draws[pick]
+        batch.endings[row], batch.plies_left[row] = samples.endings[pick], samples.plies_left[pick]
+        transform(batch.endings[row], symmetry)

@@ -1,24 +1,51 @@
 """The settings of `uttt train-az`. `configs/az.yaml` explains each one."""
 
+import contextlib
 import os
 from typing import Annotated, Any, ClassVar, Self
 
-import torch
 from pydantic import BeforeValidator, Field, model_validator
 
 from algorithms.machine import installed_memory
-from algorithms.networks.checkpoint import PACKAGED, Architecture, Network
-from algorithms.networks.modules import find_device
+from algorithms.networks.checkpoint import Architecture, Network, lower_case
+from algorithms.networks.shapes import LAYERS
+from algorithms.networks.torch_io import find_device
 from algorithms.options import Device, Fraction, Real, Threads, Whole
 from algorithms.search.tree import NODE_BYTES, capacity_for
+from algorithms.tensor_files import PACKAGED
 from trainers.runs.config import Count, CountOrZero, Section, TrainingConfig, one_of
 from uttt_env.errors import InputError
-from uttt_env.files import user_path
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
 
 _BYTES_PER_WEIGHT = 48  # with its gradient, the optimiser's state, and copies to save and play
-_BYTES_PER_UNIT = 8000  # compact: one learner thread's gradients and activations
+
+# The models below hold the defaults for the pattern network. Any other kind starts from these.
+_OTHER_DEFAULTS: dict[str, dict[str, Any]] = {
+    "network": {"hidden": 512},
+    "selfplay": {
+        "simulations": 96,
+        "search": "gumbel",
+        "exploration": 1.0,
+        "sampled_plies": 14,
+        "move_noise": 0,
+        "random_plies": 8,
+        "td_lambda": 0.8,
+    },
+    "learner": {
+        "optimizer": "adamw",
+        "averaging": False,
+        "window": 20,
+        "samples_per_position": 6,
+        "batch_size": 2048,
+        "learning_rate": 2e-3,
+        "weight_decay": 0.1,
+        "value_weight": 2,
+        "sparsity": 0.15,
+        "threads": 2,
+    },
+    "arena": {"gating": True, "every": 2},
+}
 
 Positive = Annotated[Real, Field(gt=0, le=10**6)]
 Simulations = Annotated[Whole, Field(ge=1, le=10**6)]
@@ -28,36 +55,40 @@ Plies = Annotated[Whole, Field(ge=0, le=MAX_PLIES)]
 class SelfPlayConfig(Section, frozen=True):
     games: Count = 640
     parallel_games: Count = 32
-    simulations: Simulations = 96
-    search: Annotated[str, one_of("puct", "gumbel")] = "gumbel"
-    exploration: Positive = 1.0
+    simulations: Simulations = 40
+    search: Annotated[str, one_of("puct", "gumbel")] = "puct"
+    exploration: Positive = 0.8
     noise_alpha: Positive = 0.6
     noise_fraction: Fraction = 0.25
-    sampled_plies: Plies = 14
+    sampled_plies: Plies = 0
+    move_noise: Fraction = 0.05
     gumbel_moves: Annotated[Whole, Field(ge=2, le=81)] = 8
     gumbel_scale: Positive = 1.0
-    random_plies: Plies = 8
-    td_lambda: Fraction = 0.8
+    random_plies: Plies = 10
+    td_lambda: Fraction = 0.75
+    overlap: bool | None = None
 
 
 class LearnerConfig(Section, frozen=True):
-    window: Count = 20
-    samples_per_position: Positive = 6
-    batch_size: Annotated[Whole, Field(ge=2, le=2**17)] = 2048
-    learning_rate: Positive = 2e-3
+    optimizer: Annotated[str, one_of("muon", "adamw")] = "muon"
+    averaging: bool = True
+    window: Count = 40
+    samples_per_position: Positive = 5
+    batch_size: Annotated[Whole, Field(ge=2, le=2**17)] = 4096
+    learning_rate: Positive = 1e-2
     final_learning_rate: Annotated[Real, Field(ge=0)] = 1e-4
     decay_from: CountOrZero = 100
     decay_until: CountOrZero = 200
-    weight_decay: Annotated[Real, Field(ge=0)] = 0.1
-    value_weight: Positive = 2.0
-    sparsity: Annotated[Real, Field(ge=0)] = 0.15
-    threads: Threads = 2
+    weight_decay: Annotated[Real, Field(ge=0)] = 0.02
+    value_weight: Positive = 10.0
+    sparsity: Annotated[Real, Field(ge=0)] = 0
+    threads: Threads = 1
 
 
 class ArenaConfig(Section, frozen=True):
-    gating: bool = True
+    gating: bool = False
     promote_at: Fraction = 0.55
-    every: Count = 2
+    every: Count = 10
     games: Count = 128
     simulations: Simulations = 32
 
@@ -75,6 +106,14 @@ class WorkersConfig(Section, frozen=True):
     address: str | None = None
 
 
+class CodeConfig(Section, frozen=True):
+    """The names of the caller's own code. They are labels, and nothing is ever run from them."""
+
+    module: str | None = None
+    loss: str | None = None
+    optimizer: str | None = None
+
+
 def _names(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
@@ -83,9 +122,22 @@ def _as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _filled(given: dict[str, Any], defaults: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return given | {name: keys | dict(given.get(name, {})) for name, keys in defaults.items()}
+
+
+def _load_start(name: str, network: Any) -> Network:
+    """For settings that describe the first packaged network, `packaged` still means that one."""
+    shape = {key: lower_case(value) for key, value in dict(network).items()}
+    if name.lower() == "packaged" and (
+        shape.get("kind") == "compact" or shape.get("hidden") == "512"
+    ):
+        name = "packaged-v1"
+    return Network.load(PACKAGED.get(name.lower(), name))
+
+
 class AZConfig(TrainingConfig, frozen=True):
     fixed: ClassVar[tuple[str, ...]] = ("game", "network", "start_from")
-    has_module: ClassVar[bool] = False
 
     rules: Annotated[tuple[str, ...], BeforeValidator(_names), Field(min_length=1)] = ("standard",)
     iterations: Count = 200
@@ -97,39 +149,49 @@ class AZConfig(TrainingConfig, frozen=True):
     arena: ArenaConfig = ArenaConfig()
     eval: EvalConfig = EvalConfig()
     workers: WorkersConfig = WorkersConfig()
+    code: CodeConfig = CodeConfig()
 
     @model_validator(mode="before")
     @classmethod
-    def _no_gate_where_all_draw(cls, given: Any) -> Any:
-        """Any two fair networks draw at tic-tac-toe, so a gate there would soon shut for good."""
-        arena = given.get("arena", {})
-        if board_class(str(given.get("game", "uttt"))).game == "tictactoe" and isinstance(
-            arena, dict
-        ):
-            return given | {"arena": {"gating": False} | arena}
-        return given
+    def _with_defaults_that_suit(cls, given: Any) -> Any:
+        """Settings that are left out follow from `start_from`, the game and the network."""
+        game = board_class(str(given.get("game", "uttt"))).game
+        if isinstance(start := _as_text(given.get("start_from")), str):
+            with contextlib.suppress(InputError):  # a run that is under way no longer needs it
+                shape = _load_start(start, given.get("network", {})).architecture.in_use()
+                given = _filled(given, {"network": shape})
+        given = _filled(given, {"network": {"kind": "pattern" if game == "uttt" else "compact"}})
+        if game == "tictactoe":  # any two fair networks draw, so a gate would soon shut for good
+            given = _filled(given, {"arena": {"gating": False}})
+        is_pattern = lower_case(dict(given["network"]).get("kind")) == "pattern"
+        return given if is_pattern else _filled(given, _OTHER_DEFAULTS)
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
         for rules in self.rules:
             board_class(self.game)(rules)
+        if self.network.runs_in_kernel:
+            LAYERS[self.network.kind](self.game, self.network.hidden)
         if self.learner.decay_until < self.learner.decay_from:
             raise InputError("learner.decay_until must not come before learner.decay_from")
         if self.workers.address is not None and self.workers.backend != "ray":
             raise InputError("workers.address goes only with workers.backend: ray")
         return self
 
-    def torch_device(self) -> torch.device:
-        """Where the network learns and searches. The compact one lives in the CPU's kernels."""
-        return find_device("cpu" if self.network.kind == "compact" else self.device)
+    @property
+    def overlaps(self) -> bool:
+        """Whether the next iteration's games are played while the learner works."""
+        if self.selfplay.overlap is not None:
+            return self.selfplay.overlap
+        has_core_to_spare = self.network.runs_in_kernel and self.learner.threads == 1
+        return has_core_to_spare or self.workers.backend == "ray"
 
     def starting_network(self) -> Network | None:
         """The network that `start_from` names, once it is known to fit these settings."""
         if self.start_from is None:
             return None
-        is_packaged = self.start_from.lower() == "packaged"
         try:
-            network = Network.load(PACKAGED if is_packaged else user_path(self.start_from))
+            network = _load_start(self.start_from, self.network)
         except InputError as error:
             raise InputError(f"start_from: {error}") from None
         needed = {"game": network.game} | {
@@ -144,8 +206,6 @@ class AZConfig(TrainingConfig, frozen=True):
         self.starting_network()
 
     def check_machine(self) -> None:
-        if self.network.kind == "custom" and not self.has_module:
-            raise InputError("a custom network is trained from Python, with train_az(module=...)")
         find_device(self.device)
         play, available = self.selfplay, installed_memory()
         simulations = max(play.simulations, self.arena.simulations, self.eval.simulations)
@@ -156,16 +216,7 @@ class AZConfig(TrainingConfig, frozen=True):
         weights = 2 * self.network.blocks * 9 * self.network.channels**2
         if self.network.kind == "resnet" and weights * _BYTES_PER_WEIGHT > available:
             raise InputError("network.blocks times network.channels squared is too much for memory")
-        per_thread = self.network.hidden * _BYTES_PER_UNIT
-        if self.network.kind == "compact" and self.learner.threads * per_thread > available:
-            raise InputError("network.hidden times learner.threads is too much for memory")
         kind = board_class(self.game)
-        game_bytes = kind.num_actions / 2 * (kind.start.itemsize + kind.num_actions)
+        game_bytes = kind.num_actions / 2 * (2 * kind.start.itemsize + kind.num_actions)
         if play.games * min(self.learner.window, self.iterations) * game_bytes > available:
             raise InputError("selfplay.games times learner.window is too much for memory")
-
-
-class CustomAZConfig(AZConfig, frozen=True):
-    """For a caller who brings a torch module."""
-
-    has_module: ClassVar[bool] = True

@@ -1,96 +1,162 @@
 """Gradient descent on the replay buffer."""
 
+import math
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from algorithms.networks.checkpoint import Network
-from algorithms.networks.evaluator import ModuleFactory
-from algorithms.networks.modules import CompactModule, new_module, weights_of
-from trainers.az.autograd import TorchBackward
-from trainers.az.backprop import CompactBackward
+from algorithms.networks.torch_io import (
+    as_array,
+    find_device,
+    module_of,
+    policy_and_value,
+    seeded,
+    torch_threads,
+    weights_of,
+)
+from algorithms.search.budget import check_cancelled
+from trainers.az.batch import Batch
 from trainers.az.buffer import ReplayBuffer, Samples
-from trainers.az.config import AZConfig
-from uttt_env.errors import Failure
-from uttt_env.kernels.compiler import Array
+from trainers.az.config import AZConfig, LearnerConfig
+from trainers.az.loss import Loss, default_loss, log_policy
+from trainers.az.muon import Muon
+from uttt_env.errors import Failure, InputError, shown
+
+OptimizerFactory: TypeAlias = Callable[[Iterable[torch.nn.Parameter]], torch.optim.Optimizer]
 
 _SAMPLES_AT_ONCE = 2**15  # drawn together, since a draw visits every iteration's arrays
 
 
 class Learner:
-    def __init__(self, config: AZConfig, custom: ModuleFactory | None, seed: int) -> None:
-        self._game, self._architecture, self._config = config.game, config.network, config.learner
-        self._device = config.torch_device()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            self._module = new_module(config.game, config.network, custom).to(self._device)
-        self._optimiser = torch.optim.AdamW(
-            self._module.parameters(), weight_decay=self._config.weight_decay, fused=True
+    def __init__(
+        self,
+        network: Network,
+        config: AZConfig,
+        loss: Loss | None = None,
+        optimizer: OptimizerFactory | None = None,
+    ) -> None:
+        self._network, self._config, self._loss = network, config, loss or default_loss
+        stays_on_cpu = network.architecture.runs_in_kernel and config.device == "auto"
+        self._device = find_device("cpu" if stays_on_cpu else config.device)
+        self._module = module_of(network).to(self._device)
+        parameters = list(self._module.parameters())
+        self.optimizer = (
+            optimizer(parameters) if optimizer else _built_in(parameters, config.learner)
         )
+        if not isinstance(self.optimizer, torch.optim.Optimizer):
+            raise InputError(f"optimizer= must make a torch optimiser, not {shown(self.optimizer)}")
+        self._full_rates = [group.get("lr") for group in self.optimizer.param_groups]
+        self._means: dict[str, Tensor] = {}  # of the parameters, over the last iteration's steps
 
     def snapshot(self) -> Network:
-        return Network(self._game, self._architecture, weights_of(self._module))
+        return replace(self._network, tensors=weights_of(self._module))
 
-    def learning_rate(self, iteration: int) -> float:
-        config = self._config
-        span = (config.decay_from, config.decay_until)
-        return float(np.interp(iteration, span, (config.learning_rate, config.final_learning_rate)))
+    def candidate(self) -> Network:
+        """What is to play. A mean of the weights has far less of the last steps' noise."""
+        means = {name: as_array(mean) for name, mean in self._means.items()}
+        return replace(self._network, tensors=weights_of(self._module) | means)
 
     def fit(self, buffer: ReplayBuffer, iteration: int, seed: int) -> dict[str, float]:
         """Learn in proportion to the iteration's new positions. Return the curves to log."""
-        config, started = self._config, time.perf_counter()
-        new_positions = len(buffer.by_iteration[iteration].values)
-        steps = max(1, round(config.samples_per_position * new_positions / config.batch_size))
-        self._optimiser.param_groups[0]["lr"] = self.learning_rate(iteration)
-        with torch.random.fork_rng(devices=[]), closing(self._backward()) as backward:
-            torch.manual_seed(seed)  # for a custom module with dropout
-            totals = torch.zeros(len(backward.curves), device=self._device)
-            for batch in self._batches(buffer, steps, seed):
-                totals += backward(batch)
-                self._optimiser.step()
-        if not totals.isfinite().all() or not self.snapshot().is_finite():
+        config, started = self._config.learner, time.perf_counter()
+        new = buffer.by_iteration[iteration]
+        steps = max(1, round(config.samples_per_position * len(new.values) / config.batch_size))
+        for group, rate in zip(self.optimizer.param_groups, self._full_rates, strict=True):
+            if rate is not None:
+                group["lr"] = rate * decay(config, iteration)
+
+        history: dict[str, list[Tensor]] = defaultdict(list)
+        with seeded(seed, self._device), torch_threads(config.threads):
+            curves = self._test(new)
+            self._module.train()
+            for count, batch in enumerate(self._batches(buffer, steps, seed), start=1):
+                check_cancelled()
+                self._step(batch, history)
+                if config.averaging:
+                    self._update_means(count)
+
+        means = {name: float(torch.stack(values).mean()) for name, values in history.items()}
+        if not all(map(math.isfinite, means.values())) or not self.snapshot().is_finite():
             raise Failure(
                 f"the loss stopped being finite in iteration {iteration}. The run is kept as it "
                 "was before; resume it with a lower learner.learning_rate"
             )
-        losses = zip(backward.curves, (totals / steps).tolist(), strict=True)
-        return {f"train/{name}": mean for name, mean in losses} | {
-            "train/learning_rate": self.learning_rate(iteration),
-            "train/buffer_positions": len(buffer),
-            "train/samples_per_second": steps * config.batch_size / (time.perf_counter() - started),
+        curves |= {
+            "learning_rate": float(self.optimizer.param_groups[0].get("lr") or 0),
+            "buffer_positions": len(buffer),
+            "samples_per_second": steps * config.batch_size / (time.perf_counter() - started),
+        }
+        return {f"train/{name}": value for name, value in (curves | means).items()}
+
+    def _step(self, batch: Batch, history: dict[str, list[Tensor]]) -> None:
+        def backward() -> Any:
+            self._module.zero_grad()
+            terms = _checked(self._loss(self._module, batch))
+            total = torch.stack(list(terms.values())).sum()
+            total.backward()
+            norms = [
+                each.grad.norm() for each in self._module.parameters() if each.grad is not None
+            ]
+            for name, value in (terms | {"gradient_norm": torch.stack(norms).norm()}).items():
+                history[name].append(value.detach())
+            return total
+
+        self.optimizer.step(backward)
+
+    @torch.no_grad()
+    def _update_means(self, count: int) -> None:
+        for name, weights in self._module.named_parameters(remove_duplicate=False):
+            self._means[name] = self._means.get(name, weights).lerp(weights, 1 / count)
+
+    @torch.no_grad()
+    def _test(self, new: Samples) -> dict[str, float]:
+        """How the network does on a batch from games that it has not yet learned from."""
+        stride = math.ceil(len(new.values) / self._config.learner.batch_size)
+        batch = Batch(Samples(*(each[::stride].copy() for each in new)), self._config, self._device)
+        outputs = self._module.eval()(batch.observations)
+        logits, values = policy_and_value(outputs, *batch.policies.shape)
+        ours, theirs = log_policy(logits, batch), batch.policies
+        return {
+            "entropy": float(-(ours.exp() * ours).sum(dim=1).mean()),
+            "policy_kl": float((theirs.xlogy(theirs) - theirs * ours).sum(dim=1).mean()),
+            "outcome_error": float((values - batch.outcomes).square().mean()),
         }
 
-    def _batches(self, buffer: ReplayBuffer, steps: int, seed: int) -> Iterator[Samples]:
-        size, rng = self._config.batch_size, np.random.default_rng(seed)
+    def _batches(self, buffer: ReplayBuffer, steps: int, seed: int) -> Iterator[Batch]:
+        size, rng = self._config.learner.batch_size, np.random.default_rng(seed)
         at_once = max(1, _SAMPLES_AT_ONCE // size)
         for done in range(0, steps, at_once):
             parts = min(at_once, steps - done)
-            yield from buffer.draw(parts * size, rng).split(parts)
+            for samples in buffer.draw(parts * size, rng).split(parts):
+                yield Batch(samples, self._config, self._device)
 
-    def _backward(self) -> CompactBackward | TorchBackward:
-        if isinstance(self._module, CompactModule):
-            return CompactBackward(self._module, self._config)
-        return TorchBackward(self._module, self._game, self._config, self._device)
 
-    def optimiser_state(self) -> dict[str, Array]:
-        state = self._optimiser.state_dict()["state"]
-        return {
-            f"{index}.{name}": tensor.cpu().numpy()
-            for index, tensors in state.items()
-            for name, tensor in tensors.items()
-        }
+def decay(config: LearnerConfig, iteration: int) -> float:
+    """The share of the full learning rate that an iteration uses."""
+    last = config.final_learning_rate / config.learning_rate
+    return float(np.interp(iteration, (config.decay_from, config.decay_until), (1, last)))
 
-    def restore(self, network: Network, optimiser_state: Mapping[str, Array]) -> None:
-        network.check_shapes({name: got.shape for name, got in weights_of(self._module).items()})
-        self._module.load_state_dict(
-            {name: torch.tensor(got) for name, got in network.tensors.items()}
-        )
-        state: dict[int, dict[str, Tensor]] = {}
-        for key, array in optimiser_state.items():
-            index, _, name = key.partition(".")
-            state.setdefault(int(index), {})[name] = torch.tensor(array)
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+
+def _built_in(parameters: list[torch.nn.Parameter], config: LearnerConfig) -> torch.optim.Optimizer:
+    kind = Muon if config.optimizer == "muon" else torch.optim.AdamW
+    return kind(parameters, config.learning_rate, weight_decay=config.weight_decay, fused=True)
+
+
+def _checked(terms: Any) -> dict[str, Tensor]:
+    example = "as in {'policy_loss': ..., 'value_loss': ...}"
+    if not isinstance(terms, Mapping) or not terms:
+        raise InputError(f"a loss returns named terms, {example}, not {shown(terms)}")
+    for name, term in terms.items():
+        if not isinstance(term, Tensor) or term.numel() != 1:
+            found = f"has shape {list(term.shape)}" if isinstance(term, Tensor) else "is no tensor"
+            raise InputError(f"each term of a loss is a scalar tensor, but {shown(name)} {found}")
+    if not any(term.requires_grad for term in terms.values()):
+        raise InputError("no term of the loss depends on the module's weights")
+    return {str(name): term.reshape(()).float() for name, term in terms.items()}

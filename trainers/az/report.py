@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from algorithms.policies.az import AZSquad
+from trainers.az.player import BatchPlayer
 from trainers.az.selfplay import Games
 from trainers.runs.dashboard import Entries
 from uttt_env.games.operations import DRAW
@@ -14,10 +14,10 @@ from uttt_env.games.state import BoardState
 from uttt_env.kernels.compiler import Array
 
 
-def on_self_play(games: Games, seconds: float) -> Entries:
+def on_self_play(games: Games) -> Entries:
     return {
-        "selfplay/games_per_second": len(games.results) / seconds,
-        "selfplay/simulations_per_second": games.simulations / seconds,
+        "selfplay/games_per_second": len(games.results) / games.seconds,
+        "selfplay/simulations_per_second": games.simulations / games.seconds,
         "selfplay/game_length": float(games.lengths.mean()),
         "selfplay/x_wins": float(np.mean(games.results == 0)),
         "selfplay/o_wins": float(np.mean(games.results == 1)),
@@ -25,12 +25,12 @@ def on_self_play(games: Games, seconds: float) -> Entries:
     }
 
 
-def on_play(squad: AZSquad, start: BoardState) -> Entries:
+def on_play(player: BatchPlayer, start: BoardState) -> Entries:
     """The network's own opening policy, and one game against itself."""
-    (opening,) = squad.analyze_many([start], simulations=0)
+    opening = player.without_search(start)
     state, actions = start, []
     while not state.is_over:
-        actions += squad.choose_many([state])
+        actions += player.choose_many([state])
         state = state.play(actions[-1])
     moves = textwrap.fill(" ".join(map(state.move_name, actions)), 60)
     return {

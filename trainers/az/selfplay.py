@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,15 +17,19 @@ from algorithms.search.puct import Settings
 from algorithms.search.tree import (
     OPEN,
     Forest,
+    Nodes,
     best_child,
     capacity_for,
+    children,
+    move_value,
     new_forest,
     plant,
-    root_value,
+    verdict,
     write_visit_shares,
 )
 from trainers.az.buffer import POLICY_STEPS, Samples
-from trainers.az.players import Players
+from trainers.az.config import AZConfig
+from trainers.az.player import run_evaluator, run_settings
 from trainers.workers import Workers
 from uttt_env.games import board_class
 from uttt_env.games.operations import (
@@ -35,7 +41,7 @@ from uttt_env.games.operations import (
     play,
     play_random,
 )
-from uttt_env.kernels.compiler import Array, inline, kernel
+from uttt_env.kernels.compiler import Array, Int, inline, kernel
 from uttt_env.kernels.intrinsics import copy_of, scratch
 from uttt_env.kernels.rng import derive_seed, new_rng, random_below, random_fraction
 
@@ -46,24 +52,27 @@ class Games:
     results: Array  # [game]: 0 or 1 for the winner, or DRAW
     lengths: Array  # [game]: plies
     simulations: int
+    seconds: float = 0.0
 
     @classmethod
-    def joined(cls, parts: Sequence["Games"]) -> "Games":
+    def joined(cls, parts: Sequence["Games"], seconds: float) -> "Games":
         return cls(
             Samples.joined([part.samples for part in parts]),
             np.concatenate([part.results for part in parts]),
             np.concatenate([part.lengths for part in parts]),
             sum(part.simulations for part in parts),
+            seconds,
         )
 
 
-def self_play(network: Network, players: Players, seed: int, workers: Workers) -> Games:
+def self_play(network: Network, config: AZConfig, seed: int, workers: Workers) -> Games:
     """One iteration's games. The groups are fixed, so the workers change nothing but the time."""
-    total, size = players.config.selfplay.games, players.config.selfplay.parallel_games
+    total, size = config.selfplay.games, config.selfplay.parallel_games
     groups = [(at, min(size, total - at), derive_seed(seed, at)) for at in range(0, total, size)]
-    played = workers.map(functools.partial(SelfPlayer, network, players), groups)
+    started = time.perf_counter()
+    played = workers.map(functools.partial(SelfPlayer, network, config), groups)
     with contextlib.closing(played):
-        return Games.joined(list(played))
+        return Games.joined(list(played), time.perf_counter() - started)
 
 
 class _Group(NamedTuple):
@@ -74,22 +83,18 @@ class _Group(NamedTuple):
     positions: Array  # the game's records [game, ply]
     policies: Array  # uint8 [game, ply, action]
     values: Array  # float32 [game, ply]: for the mover
+    regrets: Array  # float32 [game, ply]: what the move gave up for the sake of `move_noise`
 
 
 class SelfPlayer:
     """One worker's part in self-play."""
 
-    def __init__(self, network: Network, players: Players) -> None:
-        self.evaluator = players.evaluator(network)
-        self._kind, self._rules = board_class(network.game), players.config.rules
-        self._config = config = players.config.selfplay
-        self._settings = Settings(config.exploration, noise_fraction=config.noise_fraction)
-        if config.search == "gumbel":
-            self._settings = Settings(
-                config.exploration,
-                gumbel_moves=config.gumbel_moves,
-                gumbel_scale=config.gumbel_scale,
-            )
+    def __init__(self, network: Network, config: AZConfig) -> None:
+        self.evaluator = run_evaluator(network, config)
+        self._kind, self._rules = board_class(network.game), config.rules
+        self._config, self._settings = config.selfplay, run_settings(network, config)
+        if config.selfplay.search == "puct":
+            self._settings = self._settings._replace(noise_fraction=config.selfplay.noise_fraction)
 
     def run(self, task: tuple[int, int, int]) -> Games:
         """Play `count` games. Numbered from `first`, they take the rule sets in turn."""
@@ -106,13 +111,22 @@ class SelfPlayer:
             plant(forest, group.now[live], config.simulations)
             forest.trees["noise"] = self._noise(noise, len(live))
             self.evaluator.search(forest, self._settings)
-            simulations += _move(forest, self._settings, group, live, config.sampled_plies, rng)
+            simulations += _move(
+                forest, self._settings, group, live, config.sampled_plies, config.move_noise, rng
+            )
 
         _blend_values(group, opening_plies, config.td_lambda)
         ply = np.arange(MAX_PLIES)
         kept = (ply >= opening_plies[:, None]) & (ply < group.plies[:, None])
-        draws = np.repeat(group.now["result"] == DRAW, kept.sum(axis=1)).astype(np.float32)
-        samples = Samples(group.positions[kept], group.policies[kept], group.values[kept], draws)
+        endings = np.repeat(group.now, kept.sum(axis=1))
+        samples = Samples(
+            group.positions[kept],
+            group.policies[kept],
+            group.values[kept],
+            (endings["result"] == DRAW).astype(np.float32),
+            endings,
+            (group.plies[:, None] - ply)[kept].astype(np.uint8),
+        )
         return Games(samples, group.now["result"].copy(), group.plies, simulations)
 
     def close(self) -> None:
@@ -125,6 +139,7 @@ class SelfPlayer:
             np.zeros(count, np.int64),
             np.zeros((count, MAX_PLIES), starts.dtype),
             np.zeros((count, MAX_PLIES, self._kind.num_actions), np.uint8),
+            np.zeros((count, MAX_PLIES), np.float32),
             np.zeros((count, MAX_PLIES), np.float32),
         )
 
@@ -149,30 +164,53 @@ def _play_openings(group: _Group, most: int, rng: Array) -> None:
 
 @kernel
 def _move(
-    forest: Forest, settings: Settings, group: _Group, live: Array, sampled_plies: int, rng: Array
+    forest: Forest,
+    settings: Settings,
+    group: _Group,
+    live: Array,
+    sampled_plies: int,
+    move_noise: float,
+    rng: Array,
 ) -> int:
     """Note what each tree found, and play its move. Return how many simulations they took."""
     nodes, simulations = forest.nodes, 0
     policy = scratch(MAX_ACTIONS, np.float64)[: group.policies.shape[2]]
     for index, game in enumerate(live):
         tree, ply = forest.trees[index], group.plies[game]
+        best = best_child(nodes, tree.root, settings.visit_bonus)
+        group.values[game, ply] = move_value(nodes, tree, best)
         if settings.gumbel_moves and nodes.status[tree.root] == OPEN:
             gumbel.write_policy(nodes, tree.root, settings.gumbel_scale, policy)
             action = nodes.action[gumbel.choose(nodes, tree, settings.gumbel_scale)]
         else:
-            write_visit_shares(nodes, tree.root, policy)
-            action = nodes.action[best_child(nodes, tree.root)]
+            write_visit_shares(nodes, tree.root, best, policy)
+            action = nodes.action[best]
             if ply < sampled_plies:
                 action = _sample(policy, rng)
+            elif move_noise and nodes.status[tree.root] == OPEN:
+                child = _best_with_noise(nodes, tree.root, settings.visit_bonus, move_noise, rng)
+                action = nodes.action[child]
+                group.regrets[game, ply] = nodes.value[best] - nodes.value[child]
 
         group.positions[game, ply] = group.now[game]
-        group.values[game, ply] = root_value(nodes, tree)
         for other, share in enumerate(policy):
             group.policies[game, ply, other] = round(share * POLICY_STEPS)
         play(group.now[game], action)
         group.plies[game] += 1
         simulations += tree.simulations
     return simulations
+
+
+@inline
+def _best_with_noise(nodes: Nodes, root: Int, visit_bonus: float, noise: float, rng: Array) -> int:
+    """The child that looks best with Gumbel noise on its value."""
+    best, best_merit = -1, -np.inf
+    for child in children(nodes, root):
+        merit = nodes.value[child] + min(visit_bonus, 1.0) * math.log(1 + nodes.visits[child])
+        merit -= noise * math.log(-math.log(random_fraction(rng)))
+        if merit > best_merit and verdict(nodes, child) >= 0:
+            best, best_merit = child, merit
+    return best
 
 
 @inline
@@ -190,5 +228,6 @@ def _blend_values(group: _Group, opening_plies: Array, td_lambda: float) -> None
     for game, end in enumerate(group.now):
         target = float(outcome(end, end.to_move))
         for ply in range(group.plies[game] - 1, opening_plies[game] - 1, -1):
-            target = (1 - td_lambda) * group.values[game, ply] - td_lambda * target
+            later = min(group.regrets[game, ply] * (td_lambda < 1) - target, 1.0)
+            target = (1 - td_lambda) * group.values[game, ply] + td_lambda * max(later, -1.0)
             group.values[game, ply] = target

@@ -1,21 +1,31 @@
 """The AlphaZero loop."""
 
+import functools
 import os
-import time
 from collections.abc import Sequence
 
-from algorithms.networks.evaluator import ModuleFactory
+import torch
+
+from algorithms.networks.checkpoint import ModuleFactory, Network, module_factory
+from algorithms.networks.torch_io import torch_threads
 from trainers.az import report
-from trainers.az.config import AZConfig, CustomAZConfig
-from trainers.az.judge import Judge
-from trainers.az.players import Players
-from trainers.az.selfplay import self_play
-from trainers.az.trainee import Trainee
+from trainers.az.config import AZConfig
+from trainers.az.evaluation import measure, play_arena
+from trainers.az.learner import OptimizerFactory
+from trainers.az.loss import Loss
+from trainers.az.selfplay import Games, self_play
+from trainers.az.state import TrainingState, untrained_network
+from trainers.runs.code import check_labels, function_of, labels
 from trainers.runs.config import ConfigSource
+from trainers.runs.dashboard import Entries
 from trainers.runs.folder import open_run
 from trainers.runs.run import Run, RunStatus, Watcher
 from trainers.workers import Workers, open_workers
+from trainers.workers.background import in_background
 from uttt_env.kernels.rng import derive_seed
+
+_PLAYING, _LEARNING, _ARENA = range(3)  # each has a seed of its own in each iteration
+_GPU_SHARE = 0.25  # of a Ray worker whose network runs in torch
 
 
 def train_az(
@@ -23,48 +33,82 @@ def train_az(
     run_dir: str | os.PathLike[str] | None = None,
     overrides: Sequence[str] = (),
     *,
-    module: ModuleFactory | None = None,
+    module: ModuleFactory | str | None = None,
+    loss: Loss | str | None = None,
+    optimizer: OptimizerFactory | str | None = None,
     watcher: Watcher | None = None,
 ) -> RunStatus:
     """Train a network in a new run, or go on with the one in `run_dir`.
 
-    `config` is a YAML file or a mapping of the same keys, and `overrides` are `key=value`. `module`
-    makes your own torch module, in place of the built-in networks. `watcher` is called at the
-    start and after each iteration.
+    `config` is a YAML file or a mapping of the same keys, and `overrides` are `key=value`.
+
+    `module()` makes your own torch module, `loss(module, batch)` returns named terms to minimise,
+    and `optimizer(parameters)` makes a torch optimiser. Each may be named as `package.file.name`.
+    `watcher(status)` is called at the start and after each iteration, and a mapping that it returns
+    after one is logged.
     """
-    kind = AZConfig if module is None else CustomAZConfig
-    if module is not None:
-        overrides = (*overrides, "network.kind=custom")
-    with open_run("az", kind, config, run_dir, overrides, watcher) as run:
-        trainee, players = Trainee(run, module), Players(run.config, module)
-        pool = run.config.workers
-        with open_workers(pool.backend, pool.count, pool.address, players.gpus) as workers:
-            _train(run, trainee, players, workers)
+    factory = module_factory(module)
+    learning = function_of("loss", loss), function_of("optimizer", optimizer)
+    code = {"module": module, "loss": loss, "optimizer": optimizer}
+    overrides = [*overrides, *labels(code), *(["network.kind=custom"] if module else [])]
+
+    def check(config: AZConfig) -> None:
+        check_labels(dict(config.code), code)
+        untrained_network(config, factory)
+
+    with open_run("az", AZConfig, config, run_dir, overrides, watcher, check) as run:
+        state = TrainingState(run, untrained_network(run.config, factory), *learning)
+        with torch_threads(torch.get_num_threads()), _open_workers(run.config) as workers:
+            _train(run, state, workers)
         return run.status
 
 
-def _train(run: Run[AZConfig], trainee: Trainee, players: Players, workers: Workers) -> None:
-    config, judge = run.config, Judge(players, workers)
+def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
+    config, next_games = run.config, None
+
+    def play(network: Network, iteration: int) -> Games:
+        return self_play(network, config, derive_seed(config.seed, iteration, _PLAYING), workers)
+
     for iteration in run.remaining_iterations():
-        play_seed, fit_seed, arena_seed = (derive_seed(config.seed, iteration, n) for n in range(3))
+        games, next_games = next_games or play(state.player, iteration), None
+        state.buffer.add(iteration, games.samples, config.learner.window)
 
-        started = time.perf_counter()
-        games = self_play(trainee.best, players, play_seed, workers)
-        entries = report.on_self_play(games, time.perf_counter() - started)
+        seed = derive_seed(config.seed, iteration, _LEARNING)
+        learn = functools.partial(state.learner.fit, state.buffer, iteration, seed)
+        if config.overlaps and iteration < config.iterations:
+            with in_background(learn) as learning:
+                next_games = play(state.best, iteration + 1)
+                entries = learning.result()
+        else:
+            entries = learn()
 
-        trainee.buffer.add(iteration, games.samples, config.learner.window)
-        entries |= trainee.learner.fit(trainee.buffer, iteration, fit_seed)
-
-        candidate, is_promoted = trainee.learner.snapshot(), not config.arena.gating
-        if iteration % config.arena.every == 0:
-            score = judge.arena(candidate, trainee.best, arena_seed).score
-            is_promoted |= score >= config.arena.promote_at
-            entries["arena/score"] = score
-        if is_promoted:
-            trainee.best = candidate
-        entries["arena/promotions"] = run.status.metrics.get("arena/promotions", 0) + is_promoted
-
+        previous = state.best
+        result, scores = _challenge(run, state, iteration, workers)
+        state.player = previous if config.overlaps else state.best
         if run.is_due(iteration, config.eval.every):
-            entries |= judge.measure(trainee.best)
-        run.complete(len(games.results), entries, trainee.save(iteration))
-        trainee.drop_old_samples()
+            scores |= measure(result, config, workers)
+        entries |= report.on_self_play(games) | scores
+        run.complete(len(games.results), entries, state.save(iteration, result))
+        state.drop_old_samples()
+
+
+def _challenge(
+    run: Run[AZConfig], state: TrainingState, iteration: int, workers: Workers
+) -> tuple[Network, Entries]:
+    """Let what was just learned challenge the best network. Return the run's result so far."""
+    arena, candidate, entries = run.config.arena, state.learner.candidate(), Entries()
+    is_better = not arena.gating
+    if run.is_due(iteration, arena.every):
+        seed = derive_seed(run.config.seed, iteration, _ARENA)
+        entries["arena/score"] = play_arena(candidate, state.best, run.config, seed, workers).score
+        is_better |= entries["arena/score"] >= arena.promote_at
+    entries["arena/promotions"] = state.promotions + is_better
+    # A match that is held only because the run ends must not sway a run that is resumed from here.
+    if is_better and (not arena.gating or iteration % arena.every == 0):
+        state.best, state.promotions = candidate, state.promotions + 1
+    return candidate if is_better else state.best, entries
+
+
+def _open_workers(config: AZConfig) -> Workers:
+    pool, wants_gpu = config.workers, not config.network.runs_in_kernel and config.device != "cpu"
+    return open_workers(pool.backend, pool.count, pool.address, _GPU_SHARE * wants_gpu)

@@ -55,17 +55,17 @@ def _from_game(study: Study, network: AZPolicy) -> list[tuple[str, GameState]]:
     return to_trace(states)
 
 
-def _compare(title: str, state: GameState, prior: Analysis, found: Analysis) -> Finding:
-    interest = prior.probabilities + found.probabilities
+def _compare(title: str, state: GameState, unsearched: Analysis, found: Analysis) -> Finding:
+    interest = unsearched.probabilities + found.probabilities
     shown = sorted(state.legal_actions(), key=lambda action: -interest[action])[:_MOVES_SHOWN]
     moves = list(map(state.move_name, shown))
     series = {
-        "Network, %": 100 * prior.probabilities[shown],
+        "Network, %": 100 * unsearched.probabilities[shown],
         "Search, %": 100 * found.probabilities[shown],
     }
     rows = [[move, *map(float, row)] for move, *row in zip(moves, *series.values(), strict=True)]
     text = (
-        f"The network values this at {prior.value:+z.2f} for the mover. After {found.nodes:,} "
+        f"The network values this at {unsearched.value:+z.2f} for the mover. After {found.nodes:,} "
         f"simulations it is {found.value:+z.2f}, with {' '.join(map(state.move_name, found.line))}."
     )
     figure = plots.bars(moves, series, "Probability, or share of visits")

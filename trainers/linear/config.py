@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from algorithms.linear.features import features_of
+from algorithms.games import features_of
 from algorithms.options import Fraction, Real, Simulations, Whole
 from trainers.runs.config import Count, CountOrZero, Section, TrainingConfig
 from uttt_env.games import state_class

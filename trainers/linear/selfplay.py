@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.linear.features import MAX_FEATURES, Choice, move_features, state_features
+from algorithms.games.features import MAX_FEATURES, Choice, move_features, state_features
 from algorithms.linear.model import LinearModel, pick
 from algorithms.linear.sampling import draw, write_chances
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES, ONGOING, outcome, play

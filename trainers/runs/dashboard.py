@@ -3,12 +3,15 @@
 import re
 import textwrap
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
+
+from uttt_env.errors import InputError, shown
 
 Entries: TypeAlias = dict[str, Any]  # tag -> number, text, or picture as [row, col, rgb]
 
@@ -29,18 +32,32 @@ class Dashboard:
         self._write(file_version="brain.Event:2")
         self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))
 
-    def log(self, step: int, entries: Entries) -> None:
+    def log(self, step: int, entries: Mapping[str, Any]) -> dict[str, float]:
+        """Write the entries, and return those that are points of curves."""
+        curves = {}
         for tag, entry in entries.items():
             if isinstance(entry, str):  # indented, so that Markdown shows it as typed
-                self._write(step=step, summary=summary.text(tag, textwrap.indent(entry, "    ")))
-            elif getattr(entry, "ndim", 0):
-                self._write(step=step, summary=summary.image(tag, entry, dataformats="HWC"))
+                written = summary.text(str(tag), textwrap.indent(entry, "    "))
+            elif getattr(entry, "ndim", 0) == 3:
+                written = summary.image(str(tag), entry, dataformats="HWC")
             else:
-                self._write(step=step, summary=summary.scalar(tag, entry))
+                curves[str(tag)] = _number(tag, entry)
+                written = summary.scalar(str(tag), curves[str(tag)])
+            self._write(step=step, summary=written)
         self._records.flush()
+        return curves
 
     def close(self) -> None:
         self._records.close()
 
     def _write(self, **fields: Any) -> None:
         self._records.write(Event(wall_time=time.time(), **fields).SerializeToString())
+
+
+def _number(tag: str, entry: Any) -> float:
+    try:
+        return entry if type(entry) is int else float(entry)
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(
+            f"cannot log {shown(tag)}: {shown(entry)} is not a number, a text or a picture"
+        ) from None

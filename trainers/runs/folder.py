@@ -11,7 +11,7 @@ events.out.*         for TensorBoard
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import filelock
@@ -53,11 +53,16 @@ def open_run(
     run_dir: str | os.PathLike[str] | None,
     overrides: Sequence[str],
     watcher: Watcher | None = None,
+    check: Callable[[Config], None] = lambda config: None,
 ) -> Iterator[Run[Config]]:
-    """Hold a new run's folder, or an existing one with the new settings laid over its own."""
+    """Hold a new run's folder, or an existing one with the new settings laid over its own.
+
+    `check` may refuse the settings before anything is written.
+    """
     layers = read_layers(config, overrides)
     path = None if run_dir is None else user_path(run_dir)
     merged = _settle(path, trainer, kind, layers)  # a mistake leaves nothing behind
+    check(merged)
     merged.check_machine()
     if path is None or not (path / STATE_NAME).exists():
         merged.check_start()

@@ -1,5 +1,6 @@
 """A run under way: which iterations remain, what has been logged, and how one is completed."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from uttt_env.kernels.compiler import Array
 
 Config = TypeVar("Config", bound=TrainingConfig)
 
-STATE = TensorFormat("uttt-run-state", version=1, size_limit=2**36)
+STATE = TensorFormat("uttt-run-state", version=2, size_limit=2**36)
 STATE_NAME = "state.safetensors"
 
 
@@ -37,7 +38,7 @@ class RunStatus:
         return self.folder / BEST
 
 
-Watcher: TypeAlias = Callable[[RunStatus], None]
+Watcher: TypeAlias = Callable[[RunStatus], Mapping[str, Any] | None]
 
 
 class _Header(pydantic.BaseModel, strict=True, extra="forbid"):
@@ -65,22 +66,33 @@ class Run(Generic[Config]):
             header, self.saved_tensors = _load_state(path / STATE_NAME)
             self.status = replace(self.status, **header)
         self._dashboard: Dashboard | None = None
+        self._is_last: bool | None = None  # of the iteration under way, once it is asked
         self._clock = time.monotonic()
 
     def remaining_iterations(self) -> Iterator[int]:
         """Counted from 1, up to `iterations` or until `time_limit` has been spent."""
         self._clock = time.monotonic()
-        while True:
-            if self._watcher:
-                self._watcher(self.status)
-            is_late = self.config.time_limit and self.status.seconds >= self.config.time_limit
-            if self.status.iteration >= self.config.iterations or is_late:
-                return
+        if self._watcher:
+            self._watcher(self.status)
+        is_over = self._ends_with(self.status.iteration, self.status.seconds)
+        while not is_over:
+            self._is_last = None
             yield self.status.iteration + 1
+            is_over = bool(self._is_last)
+            if self._watcher and isinstance(entries := self._watcher(self.status), Mapping):
+                curves = self._log(self.status.iteration, entries)
+                self.status = replace(self.status, metrics=self.status.metrics | curves)
+
+    def is_last(self) -> bool:
+        """Whether the run ends with this iteration. The first answer stands, as time goes on."""
+        if self._is_last is None:
+            seconds = self.status.seconds + time.monotonic() - self._clock
+            self._is_last = self._ends_with(self.status.iteration + 1, seconds)
+        return self._is_last
 
     def is_due(self, iteration: int, every: int) -> bool:
         """Whether a chore done `every` so many iterations, and in the last one, falls now."""
-        return every > 0 and (iteration % every == 0 or iteration == self.config.iterations)
+        return (self.is_last() or iteration % max(every, 1) == 0) and every > 0
 
     def numbered_path(self, folder: str, iteration: int) -> Path:
         """Where one iteration's file goes, as in `checkpoints/000010.safetensors`."""
@@ -90,13 +102,12 @@ class Run(Generic[Config]):
     def complete(self, games: int, entries: Entries, tensors: Mapping[str, Array]) -> None:
         """Log the iteration, then save its state. Only that file makes the iteration count."""
         iteration = self.status.iteration + 1
-        if self._dashboard is None:
-            self._dashboard = Dashboard(self.path, iteration)
-            self._dashboard.log(iteration, {"train/config": self.config.as_yaml()})
-        self._dashboard.log(iteration, entries)
+        self.is_last()
+        curves = self._log(iteration, entries | {"selfplay/games": self.status.games + games})
+        if any(tag.startswith("eval/") for tag in curves):
+            curves["eval/iteration"] = iteration
 
         started, self._clock = self._clock, time.monotonic()
-        curves = {tag: entry for tag, entry in entries.items() if isinstance(entry, int | float)}
         header: dict[str, Any] = {
             "iteration": iteration,
             "games": self.status.games + games,
@@ -109,3 +120,14 @@ class Run(Generic[Config]):
     def close(self) -> None:
         if self._dashboard is not None:
             self._dashboard.close()
+
+    def _ends_with(self, iteration: int, seconds: float) -> bool:
+        return iteration >= self.config.iterations or seconds >= (
+            self.config.time_limit or math.inf
+        )
+
+    def _log(self, iteration: int, entries: Mapping[str, Any]) -> dict[str, float]:
+        if self._dashboard is None:
+            self._dashboard = Dashboard(self.path, iteration)
+            self._dashboard.log(iteration, {"train/config": self.config.as_yaml()})
+        return self._dashboard.log(iteration, entries)

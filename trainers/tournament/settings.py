@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from algorithms.networks.checkpoint import PACKAGED
 from algorithms.policies.engine import files_run_by
 from algorithms.policies.spec import PolicySpec
-from algorithms.tensor_files import checkpoint_file
+from algorithms.tensor_files import PACKAGED, checkpoint_file
 from algorithms.user_code import fingerprint
 from trainers.tournament.plan import Plan, numbered
 from uttt_env.errors import InputError, shown
@@ -66,7 +65,7 @@ def _hashes(spec: PolicySpec) -> Iterator[tuple[str, str | None]]:
         yield checkpoint, _digest(checkpoint_file(checkpoint))
     scores_by_network = spec.name == "minimax" and options.get("score", "").lower() == "network"
     if (spec.name == "az" or scores_by_network) and "checkpoint" not in options:
-        yield "the packaged network", _digest(checkpoint_file(PACKAGED))
+        yield "the packaged network", _digest(PACKAGED["packaged"])
     if spec.code:
         yield f"the code of {spec.code}", fingerprint(spec.code)
     if spec.name == "engine":

@@ -38,9 +38,8 @@ def command(
                 player = stack.enter_context(opened(spec, seed))
             reset_policy(player, seed)
         lines = iter(lambda: sys.stdin.buffer.readline(_MAX_LINE), b"")
-        for answer in answer_turns(
-            player, (line.decode(errors="backslashreplace") for line in lines), start
-        ):
+        texts = (line.decode("utf-8-sig", "backslashreplace") for line in lines)
+        for answer in answer_turns(player, texts, start):
             print(answer, file=referee, flush=True)
 
 

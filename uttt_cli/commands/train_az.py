@@ -1,7 +1,15 @@
 """`uttt train-az`."""
 
+from typing import Annotated
+
+import typer
+
 from uttt_cli.common import ConfigFile, Json, Overrides, RunDir, TrainingGame, TrainingRules
 from uttt_cli.training import run_training, with_flags
+
+
+def _code(what: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="PACKAGE.FILE.NAME", help=f"{what} Give it again to resume.")
 
 
 def command(
@@ -10,10 +18,20 @@ def command(
     overrides: Overrides = None,
     game: TrainingGame = None,
     rules: TrainingRules = None,
+    module: Annotated[str | None, _code("Your own torch module's class.")] = None,
+    loss: Annotated[str | None, _code("Your own loss(module, batch).")] = None,
+    optimizer: Annotated[str | None, _code("Your own optimizer(parameters).")] = None,
     as_json: Json = False,
 ) -> None:
     """Train an AlphaZero network by self-play."""
     from trainers.az.train import train_az
 
     settings = with_flags(overrides, game=game, rules=rules)
-    run_training("az", lambda watch: train_az(config, run_dir, settings, watcher=watch), as_json)
+    given = {"module": module, "loss": loss, "optimizer": optimizer}
+    code = {role: name for role, name in given.items() if name is not None}
+    run_training(
+        "az",
+        lambda watch: train_az(config, run_dir, settings, watcher=watch, **code),
+        as_json,
+        code,
+    )

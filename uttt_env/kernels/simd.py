@@ -173,18 +173,6 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def add_to(typing: Any, array: Any, start: Any, vector: Any) -> Any:
-    """Like `store`, but adding to what is there."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, args, vector)
-        total = _add(builder, vector, builder.load(address, align=1), args[2])
-        builder.store(total, address, align=1)
-
-    return types.none(array, types.int64, vector), build
-
-
-@intrinsic
 def to_float(typing: Any, vector: Any) -> Any:
     floats = Vector(types.float32, vector.lanes)
 
@@ -194,20 +182,14 @@ def to_float(typing: Any, vector: Any) -> Any:
     return floats(vector), build
 
 
-def _llvm_function(name: str) -> Any:
-    @intrinsic
-    def apply(typing: Any, vector: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            kind = ir.FunctionType(args[0].type, [args[0].type])
-            full = f"llvm.{name}.v{vector.lanes}{args[0].type.element.intrinsic_name}"
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, full), args)
+@intrinsic
+def count_bits(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        name = f"llvm.ctpop.v{vector.lanes}{args[0].type.element.intrinsic_name}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
-        return vector(vector), build
-
-    return apply
-
-
-sqrt, count_bits = _llvm_function("sqrt"), _llvm_function("ctpop")
+    return vector(vector), build
 
 
 @intrinsic

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from algorithms.alphabeta.small_boards import CHANCES, exact_key, kind_of
-from algorithms.solvers.endgame import facts_of, static_bounds
+from algorithms.games.uttt.small_boards import CHANCES, exact_key, kind_of
+from algorithms.games.uttt.solvers.endgame import facts_of, static_bounds
 from tests.algorithms.solvers.exhaustive import endgames, true_value
 from tests.helpers import RULE_SETS, random_game
 from uttt_env import State

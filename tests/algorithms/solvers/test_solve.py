@@ -1,11 +1,11 @@
 import pytest
 
 from algorithms import solve
+from algorithms.games.uttt.solvers.provers import BestFirst
+from algorithms.games.uttt.solvers.solve import ENGINES
+from algorithms.games.uttt.solvers.table import new_table
+from algorithms.games.uttt.solvers.value import find_value
 from algorithms.search.budget import Budget
-from algorithms.solvers.provers import BestFirst
-from algorithms.solvers.solve import ENGINES
-from algorithms.solvers.table import new_table
-from algorithms.solvers.value import find_value
 from tests.algorithms.solvers.exhaustive import endgames, true_value
 from tests.helpers import RULE_SETS, random_game, reference
 from uttt_env import InputError, State
@@ -41,6 +41,7 @@ def test_reference_middlegames_get_their_value_and_a_move_that_keeps_it(engine):
         assert found.value == value == -solve(state.play(found.action), table_mem="32M").value
 
 
+@pytest.mark.bounds
 def test_a_table_that_is_too_small_costs_only_time():
     small, large = (solve(DRAWN, table_mem=size) for size in ("64K", "32M"))
     assert small.value == large.value == 0
@@ -52,6 +53,7 @@ def test_any_epsilon_gives_the_value(epsilon):
     assert solve(MIDDLEGAMES[6][0], epsilon=epsilon, table_mem="8M").value == 1
 
 
+@pytest.mark.bounds
 def test_many_threads_that_fight_over_a_tiny_table_are_right():
     for row in reference("endgames")[-60:]:
         state, prover = State.from_notation(row["position"]), BestFirst(2**20, 2, threads=6)
@@ -61,6 +63,7 @@ def test_many_threads_that_fight_over_a_tiny_table_are_right():
         assert state.move_name(found.action) in row["best_moves"].split()
 
 
+@pytest.mark.bounds
 def test_pn_uses_the_nodes_of_solved_subtrees_again():
     roomy, tight = (solve(EASY_WIN, "pn", max_mem=size) for size in ("64M", "3M"))
     assert (tight.value, tight.nodes) == (1, roomy.nodes)

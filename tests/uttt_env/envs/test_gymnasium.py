@@ -112,6 +112,7 @@ def test_with_no_opponent_the_caller_plays_both_sides(rules):
 
 
 @pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.bounds
 def test_a_batched_opponent_sees_what_a_state_shows(seat):
     def opponent(observations):
         for planes, mask in zip(*observations.values(), strict=True):
@@ -137,6 +138,7 @@ def test_the_kernels_opponent_plays_every_legal_move_alike():
 @pytest.mark.parametrize(
     ("opponent", "limit"), [*((name, None) for name in OPPONENTS), ("random", 1), ("pool", 27)]
 )
+@pytest.mark.bounds
 def test_the_vector_env_equals_single_envs(mode, opponent, limit):
     native = make_vec(
         5, opponent=OPPONENTS[opponent](), autoreset_mode=mode, max_episode_steps=limit

@@ -1,0 +1,89 @@
+"""The pattern network's inputs: each small board's pattern, the large board, and the tactics.
+
+A 3×3 grid has a code in base 3, whose digit is 1 for the viewer's mark and 2 for the opponent's.
+"""
+
+import numpy as np
+
+from uttt_env.games.grid import CELLS_ON_LINES, COMPLETING_CELLS, FULL, HAS_LINE, LINES_TOUCHED
+from uttt_env.kernels.compiler import Int, Record, inline
+from uttt_env.ultimate.rules import FREE, deciding_boards
+
+POWERS = 3 ** np.arange(9)
+BITS = (np.arange(512)[:, None] >> np.arange(9) & 1).astype(np.uint8)  # [nine bits, cell]
+CODES = (BITS @ POWERS).astype(np.uint16)  # [nine bits]: the code of those marks alone
+# [code]: each side's marks, as nine bits
+OWN, OTHER = ((np.arange(3**9)[:, None] // POWERS % 3 == n) @ (1 << np.arange(9)) for n in (1, 2))
+
+_EMPTY = FULL & ~(OWN | OTHER)
+_IS_OPEN = (HAS_LINE[OWN] | HAS_LINE[OTHER] == 0) & (_EMPTY != 0)
+
+# An open board has one of 11,093 patterns. NO_BOARD stands for the forced board of a free move.
+WON, LOST, DRAWN, NO_BOARD, PATTERN_COUNT = range(_IS_OPEN.sum(), _IS_OPEN.sum() + 5)
+PATTERNS = np.select(  # [code]
+    [_IS_OPEN, HAS_LINE[OWN] != 0, HAS_LINE[OTHER] != 0], [_IS_OPEN.cumsum() - 1, WON, LOST], DRAWN
+).astype(np.uint16)
+
+# [pattern, input]: each side's marks, each side's winning cells, and the four other patterns
+_CELLS = np.column_stack([OWN, OTHER, *(COMPLETING_CELLS[side] & _EMPTY for side in (OWN, OTHER))])
+PATTERN_INPUTS = np.zeros((PATTERN_COUNT, 40), np.float32)
+PATTERN_INPUTS[:WON, :36] = BITS[_CELLS[_IS_OPEN]].reshape(-1, 36)
+PATTERN_INPUTS[WON:, 36:] = np.eye(4)
+
+# [code of the large board, with 2 for any closed board that is not the player's]: as nine bits
+# each, the open boards that would win the game, and those on a line that is still possible
+PROSPECTS = (
+    np.column_stack([COMPLETING_CELLS[OWN], CELLS_ON_LINES[255 & ~LINES_TOUCHED[OTHER]]])
+    & _EMPTY[:, None]
+).astype(np.uint16)
+
+
+@inline
+def code_of(own: Int, other: Int) -> Int:
+    return np.uint16(CODES[np.uint16(own)] + 2 * CODES[np.uint16(other)])
+
+
+@inline
+def pattern_of(position: Record, viewer: Int, board: Int) -> Int:
+    return PATTERNS[code_of(position.marks[viewer, board], position.marks[viewer ^ 1, board])]
+
+
+@inline
+def threat_on(position: Record, player: Int, board: Int) -> Int:
+    """The board's bit, if the player can win it with one mark."""
+    cells = COMPLETING_CELLS[position.marks[player, board]] & position.playable[board]
+    return np.int64(cells != 0) << board
+
+
+@inline
+def threats_of(position: Record, player: Int) -> Int:
+    boards = 0
+    for board in range(9):
+        boards |= threat_on(position, player, board)
+    return boards
+
+
+@inline
+def tactics_of(position: Record, own_threats: Int, other_threats: Int) -> tuple[Int, Int, Int, Int]:
+    """Four groups of nine bits, as `_tactics` in `networks/modules.py` defines them."""
+    mover, closed = position.to_move, np.int64(position.closed)
+    own_deciding = np.int64(deciding_boards(position, mover))
+    other_deciding = np.int64(deciding_boards(position, mover ^ 1))
+    fatal = other_deciding & other_threats
+    flags = np.int64(own_deciding & own_threats != 0) | np.int64(fatal != 0) << 1
+    if position.forced == FREE:
+        return 0, 0, 0, flags
+
+    forced, cells = 1 << np.int64(position.forced), np.int64(position.playable[position.forced])
+    winning = np.int64(COMPLETING_CELLS[position.marks[mover, position.forced]])
+    safe, quiet = cells & ~(fatal | closed * (fatal != 0)), cells & ~(other_threats | closed)
+    flags |= (
+        np.int64(forced & own_deciding != 0) << 2
+        | np.int64(forced & other_deciding != 0) << 3
+        | np.int64(safe & winning != 0) << 4
+        | np.int64(quiet & winning != 0) << 5
+        | np.int64(safe == 0) << 6
+        | np.int64(quiet == 0) << 7
+        | np.int64(cells & ~closed == 0) << 8
+    )
+    return forced, safe, quiet, flags

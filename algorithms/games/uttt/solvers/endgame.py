@@ -1,0 +1,73 @@
+"""What can be told about a position without searching it. The solvers prune by these rules."""
+
+from dataclasses import dataclass
+
+from uttt_env.games.grid import HAS_LINE
+from uttt_env.games.operations import ONGOING, outcome
+from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.intrinsics import count_bits
+from uttt_env.ultimate.rules import (
+    MOST_BOARDS,
+    can_make_line_now,
+    deciding_boards,
+    winnable_boards,
+    written_for,
+)
+from uttt_env.ultimate.state import State
+
+written_for("standard", "backend", "most_boards")
+
+
+@inline
+def best_case(position: Record, player: int) -> int:
+    """1, 0 or -1: a result that `player` cannot better against correct play."""
+    if position.result != ONGOING:
+        return outcome(position, player)
+    if player != position.to_move and can_make_line_now(position):
+        return -1
+    boards = winnable_boards(position, player)
+    if HAS_LINE[boards]:
+        return 1
+    if position.rules != MOST_BOARDS:
+        return 0
+    lead = count_bits(boards) - count_bits(position.won[player ^ 1])
+    return max(-1, min(lead, 1))
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The positional analysis of an unfinished game. Pairs are for X, then O."""
+
+    deciding_boards: tuple[list[int], ...]  # those that a player can win, and would win the game
+    can_make_line: tuple[bool, ...]
+    winning_moves: list[int]  # they end the game
+    losing_moves: list[int]  # they end it, or let the opponent end it with the next move
+
+
+def facts_of(state: State) -> Facts:
+    sides = [_prospects(state.record(), player) for player in range(2)]
+    after = {action: state.play(action) for action in state.legal_actions()}
+    return Facts(
+        tuple([board for board in range(9) if boards >> board & 1] for boards, _ in sides),
+        tuple(has_line for _, has_line in sides),
+        [action for action, child in after.items() if child.winner == state.to_move],
+        [action for action, child in after.items() if _is_won_by_mover_at_once(child)],
+    )
+
+
+def _is_won_by_mover_at_once(state: State) -> bool:
+    ends = [state, *map(state.play, state.legal_actions())]
+    return any(end.winner == state.to_move for end in ends)
+
+
+@kernel
+def static_bounds(record: Array) -> tuple[int, int]:
+    """The least and the most that the mover's value can be."""
+    position = record[0]
+    return -best_case(position, position.to_move ^ 1), best_case(position, position.to_move)
+
+
+@kernel
+def _prospects(record: Array, player: int) -> tuple[int, bool]:
+    boards = winnable_boards(record[0], player)
+    return deciding_boards(record[0], player) & boards, HAS_LINE[boards] != 0

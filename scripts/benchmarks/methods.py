@@ -1,0 +1,23 @@
+"""What each part of the search gains, as `docs/methods.md` reports. It takes 20 minutes."""
+
+from collections.abc import Iterator
+
+from scripts.benchmarks.harness import AZ, EQUAL_TIME, Figure, match
+
+ON_REQUEST = True
+_BRIEF = "az:seconds=0.002,contempt=0"
+_CHANGES = (
+    "expand_all=false,exploration=1,visit_bonus=1e9",
+    "policy_weight=0,value_temperature=0.15",
+    "value_temperature=1000,policy_weight=1",
+    "minimax_weight=0",
+    "visit_bonus=1e9",
+    "reuse=false",
+)
+
+
+def run() -> Iterator[Figure]:
+    for change in _CHANGES:
+        yield match(f"{_BRIEF},{change}", _BRIEF, 600, rules="most_boards")
+    yield match(f"minimax:score=network,{EQUAL_TIME}", AZ, 200, rules="most_boards")
+    yield match(f"{AZ},threads=2", AZ, 1000, at_least=0.592, rules="most_boards", at_once=1)

@@ -1,0 +1,143 @@
+"""The pattern network's search, which evaluates all of a leaf's children."""
+
+import math
+import multiprocessing
+import pickle
+
+import numpy as np
+import pytest
+
+from algorithms import AZPolicy, MinimaxPolicy
+from algorithms.networks.checkpoint import Network
+from algorithms.networks.evaluator import make_evaluator
+from algorithms.policies.mcts import read_analysis
+from algorithms.search.puct import Settings
+from algorithms.search.tree import PROVEN
+from tests.algorithms.test_az import root_children, searched
+from tests.helpers import DATA, RULE_SETS, random_game, reference, small_network
+from uttt_env import InputError, State
+
+ALL = Settings(expand_all=True, visit_bonus=0.03)
+
+
+@pytest.fixture(scope="module")
+def pattern():
+    return make_evaluator(Network.load("packaged"))
+
+
+class NaiveNode:
+    """All values are for the player who moved here."""
+
+    def __init__(self, evaluator, settings, state, contempt):
+        self.evaluator, self.settings, self.state = evaluator, settings, state
+        self.contempt, self.visits, self.children = contempt, 0, {}  # the mover's contempt
+        (self.logits,), (value,), (draw,) = evaluator.evaluate(state.record())
+        self.mean = self.minimax = -float(value - contempt * min(draw, 1 - abs(value)))
+
+    @property
+    def value(self):
+        return self.mean + self.settings.minimax_weight * (self.minimax - self.mean)
+
+    def score(self, child):
+        doubt = child.prior * math.sqrt(self.visits) / (1 + child.visits)
+        return child.value + self.settings.exploration * doubt
+
+    def simulate(self):
+        if self.children:
+            result = -max(self.children.values(), key=self.score).simulate()
+        else:
+            self.expand()
+            result = -max(child.value for child in self.children.values())
+        self.visits += 1
+        self.mean += (result - self.mean) / (self.visits + self.settings.virtual_visits)
+        self.minimax = -max(child.value for child in self.children.values())
+        return result
+
+    def expand(self):
+        settings, weights = self.settings, {}
+        for action in self.state.legal_actions():
+            child = NaiveNode(self.evaluator, settings, self.state.play(action), -self.contempt)
+            logit = child.value / settings.value_temperature
+            weights[action] = math.exp(logit + settings.policy_weight * self.logits[action])
+            self.children[action] = child
+        for action, child in self.children.items():
+            child.prior = weights[action] / sum(weights.values())
+
+
+@pytest.mark.parametrize(
+    "settings", [ALL, ALL._replace(contempt=0.4, policy_weight=0.0, minimax_weight=0.9)]
+)
+def test_the_kernel_builds_the_tree_of_a_naive_search(pattern, settings):
+    for state in random_game(0)[0][1:16:3]:
+        root = NaiveNode(pattern, settings, state, settings.contempt)
+        forest = searched(pattern, [state], 150, settings)
+        for _ in range(151):
+            root.simulate()
+        children = [root.children[action] for action in root_children(forest, "action")]
+        assert abs(root_children(forest, "visits") - [each.visits for each in children]).sum() <= 6
+        assert root_children(forest, "value") == pytest.approx(
+            [c.value for c in children], abs=0.03
+        )
+        merits = root_children(forest, "value") + 0.03 * np.log1p(root_children(forest, "visits"))
+        merits[root_children(forest, "visits") == 0] = -9
+        chosen = read_analysis(forest, 0, 81, settings.visit_bonus).action
+        assert chosen == root_children(forest, "action")[merits.argmax()]
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("hidden", [40, 300])
+def test_children_that_are_updated_from_their_parent_equal_fresh_evaluations(hidden):
+    evaluator = make_evaluator(small_network("pattern", hidden=hidden))
+    for seed, rules in enumerate(RULE_SETS):
+        for state in random_game(seed, rules)[0][:-1]:
+            forest = searched(evaluator, [state], 0, ALL)
+            after = [state.play(action) for action in root_children(forest, "action")]
+            is_open = root_children(forest, "status") != PROVEN
+            fresh = evaluator.evaluate(State.records(after)[is_open])[1]
+            assert root_children(forest, "value")[is_open] == pytest.approx(-fresh, abs=1e-4)
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("contempt", [0.0, 0.5, -0.5])
+def test_every_proof_equals_the_solved_value(pattern, contempt):
+    rows = reference("endgames")
+    states = [State.from_notation(row["position"]) for row in rows]
+    forest = searched(pattern, states, 1000, ALL._replace(contempt=contempt))
+    proven = np.flatnonzero(forest.nodes.status[forest.trees["root"]] == PROVEN)
+    assert len(proven) > 100
+    for index in proven:
+        found = read_analysis(forest, index, 81, ALL.visit_bonus)
+        assert found.value == int(rows[index]["value"])
+        assert State.move_name(found.action) in rows[index]["best_moves"].split()
+        assert found.probabilities.sum() == pytest.approx(1) and found.probabilities.min() >= 0
+
+
+def test_only_a_pattern_network_expands_all_children_or_scores_for_minimax():
+    with pytest.raises(InputError, match="needs a pattern network"):
+        AZPolicy(checkpoint="packaged-v1", expand_all=True)
+    with pytest.raises(InputError, match="needs a pattern network"):
+        MinimaxPolicy(score="network", checkpoint=DATA / "az-run-v3")
+
+
+def test_minimax_scores_by_the_network(pattern):
+    policy = MinimaxPolicy(1, score="network")
+    for state in random_game(0)[0][:30]:
+        values = -pattern.evaluate(State.records([*map(state.play, state.legal_actions())]))[1]
+        assert policy.analyze(state).value == pytest.approx(values.max(), abs=0.003)
+
+
+def test_a_pickled_policy_holds_the_weights_and_not_the_tables():
+    policy = AZPolicy(50, seed=0)
+    assert len(data := pickle.dumps(policy)) < 10**6
+    assert pickle.loads(data)(State()) == policy(State())
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_policy_with_threads_plays_after_a_fork():
+    policy, context = AZPolicy(2000, threads=2, seed=0), multiprocessing.get_context("fork")
+    policy(State())
+    child = context.Process(target=policy, args=(State(),))
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0

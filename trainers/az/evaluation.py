@@ -1,0 +1,80 @@
+"""How good a network is: against the best so far and the yardsticks, and on solved endgames."""
+
+import csv
+import functools
+from pathlib import Path
+
+from algorithms.networks.checkpoint import Network
+from algorithms.networks.torch_io import torch_threads
+from trainers.az import report
+from trainers.az.config import AZConfig
+from trainers.az.player import BatchPlayer
+from trainers.matches.play import Entrant, play_match
+from trainers.matches.score import MatchScore
+from trainers.runs.dashboard import Entries
+from trainers.workers import Workers
+from uttt_env.games import board_class
+from uttt_env.games.state import BoardState
+from uttt_env.ultimate.state import State
+
+_ENDGAMES = Path(__file__).with_name("endgames.tsv")
+_YARDSTICK_SEED = 0  # the same openings every time, for smoother curves
+
+
+def solved_endgames() -> list[tuple[State, set[int]]]:
+    """Positions that are not lost under `standard` rules, and the moves that keep their value."""
+    with _ENDGAMES.open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["value"] != "-1"]
+    return [
+        (
+            State.from_notation(row["position"]),
+            set(map(State.parse_move, row["best_moves"].split())),
+        )
+        for row in rows
+    ]
+
+
+def play_arena(
+    candidate: Network, best: Network, config: AZConfig, seed: int, workers: Workers
+) -> MatchScore:
+    challenger = _entrant("candidate", candidate, config, config.arena.simulations)
+    holder = _entrant("best", best, config, config.arena.simulations)
+    return _match(challenger, holder, config, config.arena.games, seed, workers)
+
+
+def measure(network: Network, config: AZConfig, workers: Workers) -> Entries:
+    """All that TensorBoard shows under `eval/`."""
+    ours, entries = _entrant("az", network, config, config.eval.simulations), Entries()
+    for name in ("mcts", "heuristic") if config.game == "uttt" else ("mcts",):
+        spec = f"{name}:simulations={config.eval.opponent_simulations}"
+        yardstick = Entrant.from_spec(spec, config.game)
+        score = _match(ours, yardstick, config, config.eval.games, _YARDSTICK_SEED, workers)
+        entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
+
+    with torch_threads(1):
+        player = ours.make()
+        if config.game == "uttt":
+            entries["eval/endgame_best_moves"] = _share_of_best_moves(player)
+        return entries | report.on_play(player, _start(config))
+
+
+def _entrant(name: str, network: Network, config: AZConfig, simulations: int) -> Entrant:
+    return Entrant(name, functools.partial(BatchPlayer, network, config, simulations))
+
+
+def _start(config: AZConfig) -> BoardState:
+    """Under the first of the run's rule sets."""
+    return board_class(config.game)(config.rules[0])
+
+
+def _match(
+    first: Entrant, second: Entrant, config: AZConfig, games: int, seed: int, workers: Workers
+) -> MatchScore:
+    group = config.selfplay.parallel_games
+    return play_match(first, second, _start(config), games, seed, workers, group)
+
+
+def _share_of_best_moves(player: BatchPlayer) -> float:
+    states, best_moves = zip(*solved_endgames(), strict=True)
+    chosen = player.choose_many(states)
+    return sum(move in best for move, best in zip(chosen, best_moves, strict=True)) / len(states)
