@@ -143,10 +143,13 @@ def warn_of_unknown(options: dict[str, Any] | None, *known: str) -> None:
 
 
 def starting_position(start: BoardState, options: dict[str, Any] | None) -> BoardState:
-    """`options["position"]`, a state or its notation, under the rules of `start`; else `start`."""
+    """`options["position"]`, if there is one, and otherwise `start`."""
     given = options.get("position") if options else None
-    if given is None:
-        return start
+    return start if given is None else playable_start(given, start)
+
+
+def playable_start(given: BoardState | str, start: BoardState) -> BoardState:
+    """An unfinished position, from a state or its notation, under the rules of `start`."""
     text = given.notation() if isinstance(given, BoardState) else given
     position = start.from_notation(text, start.rules)
     if position.is_over:

@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from uttt_env.envs import aec, stepping
-from uttt_env.envs.opponents import Opponent, Opponents, is_batched
-from uttt_env.envs.stepping import EITHER, PYTHON, UNSTARTED
+from uttt_env.envs.opponents import Opponent, Opponents, Weights, is_batched
+from uttt_env.envs.starts import StartPositions, Starts
+from uttt_env.envs.stepping import EITHER, MOVER, PYTHON, UNSTARTED
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import Observation, as_action
@@ -22,11 +23,20 @@ class Episodes:
     """`count` games, each with a generator of its own. `rows` says which of them a call is for."""
 
     def __init__(
-        self, count: int, opponent: Opponent, seat: int | str, rules: str, illegal: str
+        self,
+        count: int,
+        opponent: Opponent,
+        seat: int | str,
+        rules: str,
+        illegal: str,
+        weights: Weights,
+        starts: StartPositions,
     ) -> None:
-        self.opponents = Opponents(count, opponent)
+        self.opponents = Opponents(count, opponent, weights)
         self.all = np.arange(count)
+        self.is_from_list = np.zeros(count, bool)  # [game]: whether its opponent was one of a list
         self._start, self._seat = State(rules), _seat_number(seat)
+        self.set_starts(starts)
         self._illegal = choose("value of illegal", illegal, ("forfeit", "raise"))
         self._batch = stepping.Batch(
             positions=self._start.record().repeat(count),
@@ -44,6 +54,14 @@ class Episodes:
     def ended(self) -> Array:
         return self._batch.results != ONGOING
 
+    @property
+    def members(self) -> Array:
+        """[game]: its opponent's place in the pool, as the pool was when the game began."""
+        return self._batch.opponents
+
+    def set_starts(self, starts: StartPositions) -> None:
+        self._starts = None if starts is None else Starts(starts, self._start)
+
     def state(self, row: int) -> State:
         return State._holding(self._batch.positions[row : row + 1])
 
@@ -57,12 +75,16 @@ class Episodes:
     def restart(self, rows: Array, options: dict[str, Any] | None = None) -> None:
         """Begin new games, and bring each to the learner's turn."""
         batch, start = self._batch, aec.starting_position(self._start, options)
-        seat = self._seat
+        starts, seat, is_given = start.record(), self._seat, start is not self._start
+        if self._starts and not is_given:
+            stepping.draw_seeds(batch, rows, seeds := np.empty(len(rows), np.int64))
+            starts, is_given = self._starts.draw(seeds), True
         if options and "seat" in options:
             seat = _seat_number(options["seat"])
-        elif start is not self._start and seat == EITHER:
-            seat = start.to_move
-        stepping.restart(batch, rows, start.record(), seat, self.opponents.repliers)
+        elif is_given and seat == EITHER:
+            seat = MOVER
+        stepping.restart(batch, rows, starts, seat, self.opponents.pool)
+        self.is_from_list[rows] = self.opponents.is_list
         self._let_policies_reply(rows, is_new=True)
         if (batch.results[rows] != ONGOING).any():
             batch.results[rows] = UNSTARTED

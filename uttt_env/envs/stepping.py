@@ -5,11 +5,11 @@ from typing import NamedTuple
 from uttt_env.games import operations
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
-from uttt_env.kernels.rng import random_below, random_bits
+from uttt_env.kernels.rng import random_below, random_bits, random_fraction
 
 UNSTARTED = ONGOING + 1  # as a game's `result`: it must be reset before it is stepped
 NOBODY, KERNEL, PYTHON = range(3)  # who replies to the learner
-EITHER = 2  # as a seat: drawn for each game
+EITHER, MOVER = 2, 3  # as a seat: drawn for each game, or the side that is to move at its start
 
 
 class Batch(NamedTuple):
@@ -26,15 +26,31 @@ class Batch(NamedTuple):
     rngs: Array  # uint64 [game, 1]
 
 
+class Pool(NamedTuple):
+    """One entry an opponent."""
+
+    repliers: Array  # uint8: NOBODY, KERNEL or PYTHON
+    cumulative: Array  # float64: the chance of drawing it or an earlier one; the last is 1
+
+
 @kernel
-def restart(batch: Batch, rows: Array, start: Array, seat: int, pool: Array) -> None:
-    """Begin new games. `pool` holds each member's replier; one in the kernel opens at once."""
-    for row in rows:
-        rng = batch.rngs[row]
-        batch.positions[row] = batch.previous[row] = start[0]
-        batch.seats[row] = random_below(rng, 2) if seat == EITHER else seat
-        batch.opponents[row] = random_below(rng, len(pool))
-        batch.repliers[row] = pool[batch.opponents[row]]
+def draw_seeds(batch: Batch, rows: Array, seeds: Array) -> None:
+    for index, row in enumerate(rows):
+        seeds[index] = random_bits(batch.rngs[row])
+
+
+@kernel
+def restart(batch: Batch, rows: Array, starts: Array, seat: int, pool: Pool) -> None:
+    """Begin new games, from one start or from one each. An opponent in the kernel opens at once."""
+    for index, row in enumerate(rows):
+        rng, start = batch.rngs[row], starts[index % len(starts)]
+        batch.positions[row] = batch.previous[row] = start
+        if seat == EITHER:
+            batch.seats[row] = random_below(rng, 2)
+        else:
+            batch.seats[row] = start.to_move if seat == MOVER else seat
+        batch.opponents[row] = _draw_member(pool, rng)
+        batch.repliers[row] = pool.repliers[batch.opponents[row]]
         batch.seeds[row] = random_bits(rng)
         _reply(batch, row)
 
@@ -70,6 +86,14 @@ def observe(batch: Batch, rows: Array, players: Array, planes: Array, masks: Arr
         operations.observe(position, player, planes[index])
         is_over = batch.results[row] != ONGOING  # after a forfeit, the position itself is not
         operations.write_mask(position, 1 - position.to_move if is_over else player, masks[index])
+
+
+@inline
+def _draw_member(pool: Pool, rng: Array) -> int:
+    member, fraction = 0, random_fraction(rng)
+    while pool.cumulative[member] < fraction:
+        member += 1
+    return member
 
 
 @inline

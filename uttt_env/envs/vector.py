@@ -11,7 +11,8 @@ from gymnasium.vector.utils import batch_space
 
 from uttt_env.envs.aec import observation_space, warn_of_unknown
 from uttt_env.envs.episodes import Episodes, as_actions
-from uttt_env.envs.opponents import Opponent
+from uttt_env.envs.opponents import Opponent, Weights
+from uttt_env.envs.starts import StartPositions
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.games.state import Observation
 from uttt_env.kernels.compiler import Array
@@ -21,7 +22,7 @@ from uttt_env.ultimate.state import State
 MAX_ENVS = 1 << 18
 _RENDER_MODES = ["ansi", "rgb_array"]
 _NO_LIMIT = 2**62
-_READ_ONLY = ("position", "opponent", "seat", "rules", "illegal")
+_READ_ONLY = ("position", "opponent", "seat", "rules", "illegal", "start_positions")
 
 
 class NativeVectorEnv(VectorEnv[Any, Any, Any]):
@@ -47,11 +48,15 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        opponent_weights: Weights = None,
+        start_positions: StartPositions = None,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
             raise InputError(f"num_envs is from 1 to {MAX_ENVS:,}, not {shown(num_envs)}")
         self.num_envs = int(num_envs)
-        self._episodes = Episodes(self.num_envs, opponent, seat, rules, illegal)
+        self._episodes = Episodes(
+            self.num_envs, opponent, seat, rules, illegal, opponent_weights, start_positions
+        )
         self._step_limit = _step_limit(max_episode_steps)
         self._steps = np.zeros(self.num_envs, np.int64)  # [game]: since its reset
         self._attributes: dict[str, tuple[Any, ...]] = {}  # from `set_attr`
@@ -63,9 +68,13 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-    def set_opponent(self, opponent: Opponent) -> None:
+    def set_opponent(self, opponent: Opponent, weights: Weights = None) -> None:
         """Play against another policy or pool, in each game from its next episode on."""
-        self._episodes.opponents.replace(opponent)
+        self._episodes.opponents.replace(opponent, weights)
+
+    def set_start_positions(self, positions: StartPositions) -> None:
+        """Begin at other positions, or with `None` at the empty board, from the next episode on."""
+        self._episodes.set_starts(positions)
 
     def action_masks(self) -> Array:
         """bool (num_envs, 81): the legal actions."""
@@ -87,7 +96,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
             episodes.seed({row: each for row in rows if (each := seeds[row]) is not None})
         episodes.restart(rows, options)
         self._steps[rows] = 0
-        return episodes.observe(episodes.all), {}
+        return episodes.observe(episodes.all), self._infos(rows)
 
     def step(self, actions: Any) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         episodes, actions = self._episodes, as_actions(actions, self.num_envs)
@@ -106,6 +115,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         if len(restarting):
             episodes.restart(restarting)
             self._steps[restarting] = 0
+        infos |= self._infos(slice(None))
         return episodes.observe(episodes.all), rewards, terminated, truncated, infos
 
     def render(self) -> tuple[Any, ...]:
@@ -121,8 +131,8 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
                 return tuple(map(self._episodes.state, range(self.num_envs)))
             case "action_masks" | "render":
                 return tuple(getattr(self, name)(*args, **kwargs))
-            case "set_opponent":
-                self.set_opponent(*args, **kwargs)
+            case "set_opponent" | "set_start_positions":
+                getattr(self, name)(*args, **kwargs)
                 return (None,) * self.num_envs
             case "observation_space" | "action_space":
                 return (getattr(self, f"single_{name}"),) * self.num_envs
@@ -136,7 +146,9 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
     def set_attr(self, name: str, values: Any) -> None:
         """Give each game one of a list or tuple of `values`, or all of them any other value."""
         if name in _READ_ONLY:
-            advice = "use set_opponent(), the options of reset(), or a new env"
+            advice = (
+                "use set_opponent(), set_start_positions(), the options of reset(), or a new env"
+            )
             raise AttributeError(f"{name} cannot be set as an attribute; {advice}")
         each = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(each) != self.num_envs:
@@ -146,6 +158,14 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_episodes"):  # Gymnasium 1.2 also closes an env whose making failed
             self._episodes.opponents.close()
+
+    def _infos(self, rows: Array | slice) -> dict[str, Any]:
+        """The `info` of some games, in Gymnasium's form: a key's mask says which games have it."""
+        has_key = np.zeros(self.num_envs, bool)
+        has_key[rows] = self._episodes.is_from_list[rows]
+        if not has_key.any():
+            return {}
+        return {"opponent": self._episodes.members * has_key, "_opponent": has_key}
 
     def _final_infos(self, ended: Array) -> dict[str, Any]:
         last = self._episodes.observe(self._episodes.all[ended])
@@ -157,7 +177,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         return {
             "final_obs": observations,
             "_final_obs": ended.copy(),
-            "final_info": {},
+            "final_info": self._infos(ended),
             "_final_info": ended.copy(),
         }
 
