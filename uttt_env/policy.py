@@ -25,6 +25,8 @@ class Analysis:
     probabilities: Array = field(repr=False)  # one entry an action
     line: tuple[int, ...] = ()  # the play it expects, starting with `action`
     nodes: int = 0  # the work done: simulations, or positions searched
+    # One entry an action, like `value`; NaN for a move that is illegal or was not looked at.
+    action_values: Array | None = field(default=None, repr=False)
 
 
 class Policy(ABC):

@@ -43,12 +43,12 @@ class Search:
             for _ in range(simulations):
                 check_cancelled()
                 self._simulate(root, view.sample(self._rng))
-        visits = np.zeros(NUM_ACTIONS)
+        visits, values = np.zeros(NUM_ACTIONS), np.full(NUM_ACTIONS, np.nan)
         for action, child in root.children.items():
-            visits[action] = child.visits
+            visits[action], values[action] = child.visits, child.total / child.visits
         action, best = max(root.children.items(), key=lambda item: (item[1].visits, item[1].total))
         count = int(visits.sum())
-        return Analysis(action, best.total / best.visits, visits / count, (action,), count)
+        return Analysis(action, best.total / best.visits, visits / count, (action,), count, values)
 
     def _simulate(self, node: _Node, table: Table) -> None:
         path: list[tuple[_Node, int]] = []

@@ -23,6 +23,7 @@ from algorithms.search.tree import (
     new_forest,
     plant,
     summarise,
+    write_move_values,
 )
 from uttt_env.errors import InputError, unknown
 from uttt_env.games import state_class
@@ -38,13 +39,18 @@ Exploration = Annotated[Real, Field(ge=0, le=1000)]
 
 
 def read_analysis(
-    forest: Forest, index: int, num_actions: int, visit_bonus: float = BY_VISITS
+    forest: Forest,
+    index: int,
+    num_actions: int,
+    visit_bonus: float = BY_VISITS,
+    expands_all: bool = False,
 ) -> Analysis:
     """What one searched tree says."""
     shares, line = np.empty(num_actions), np.empty(MAX_PLIES, np.uint8)
     value, length = summarise(forest, index, visit_bonus, shares, line)
-    moves = tuple(line[:length].tolist())
-    return Analysis(moves[0], value, shares, moves, int(forest.trees["simulations"][index]))
+    write_move_values(forest, index, expands_all, values := np.full(num_actions, np.nan))
+    moves, nodes = tuple(line[:length].tolist()), int(forest.trees["simulations"][index])
+    return Analysis(moves[0], value, shares, moves, nodes, values)
 
 
 @takes_turns

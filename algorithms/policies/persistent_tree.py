@@ -77,10 +77,13 @@ class PersistentTree:
             self.forget()  # it may have stopped halfway through a change
             raise
 
-        seen = read_analysis(self._forest, 0, state.num_actions, self._settings.visit_bonus)
+        bonus, expands_all = self._settings.visit_bonus, self._settings.expand_all
+        seen = read_analysis(self._forest, 0, state.num_actions, bonus, expands_all)
         moved = state.action_symmetries[self.symmetry]
         line = tuple(moved.argsort()[list(seen.line)].tolist())
-        return Analysis(line[0], seen.value, seen.probabilities[moved], line, seen.nodes)
+        assert seen.action_values is not None
+        shares, values = seen.probabilities[moved], seen.action_values[moved]
+        return Analysis(line[0], seen.value, shares, line, seen.nodes, values)
 
     @property
     def _has_proof(self) -> bool:

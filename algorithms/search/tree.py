@@ -202,6 +202,17 @@ def write_visit_shares(nodes: Nodes, root: Int, best: Int, shares: Array) -> Non
 
 
 @kernel
+def write_move_values(forest: Forest, index: int, expands_all: bool, values: Array) -> None:
+    """Write the value of each move that has one. `expand_all` gives one before the first visit."""
+    nodes, tree = forest.nodes, forest.trees[index]
+    for child in children(nodes, tree.root):
+        if nodes.visits[child] or nodes.status[child] == PROVEN:
+            values[nodes.action[child]] = move_value(nodes, tree, child)
+        elif expands_all:
+            values[nodes.action[child]] = nodes.value[child]
+
+
+@kernel
 def summarise(
     forest: Forest, index: int, visit_bonus: float, shares: Array, line: Array
 ) -> tuple[float, int]:
