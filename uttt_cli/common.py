@@ -1,6 +1,8 @@
 """Options and output that the subcommands share."""
 
+import contextlib
 import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +20,9 @@ RulesOrEngines = Annotated[
 ]
 Game = Annotated[str, typer.Option(help="The game to play.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+WorkerCount = Annotated[
+    int | None, typer.Option(min=1, max=1024, help="Games at once. Default: one a core.")
+]
 Depth = Annotated[int | None, typer.Option(help="The plies that minimax looks ahead.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
@@ -27,6 +32,10 @@ ConfigFile = Annotated[Path | None, typer.Option("--config", help="A YAML file o
 RunDir = Annotated[
     Path | None,
     typer.Option(help="The run's folder; an existing run is resumed. Default: a new one in runs/."),
+]
+Seeds = Annotated[
+    str | None,
+    typer.Option(metavar="0,1,2", help="Train once for each, into seed-0 and so on in the folder."),
 ]
 Overrides = Annotated[
     list[str] | None,
@@ -50,6 +59,23 @@ def progress_bar() -> Progress:
         refresh_per_second=2,
         speed_estimate_period=120,
     )
+
+
+@contextlib.contextmanager
+def following(what: str) -> Iterator[Callable[..., None]]:
+    """`show(done, total)`, whose bar appears at its first call, so a mistake is still one line."""
+    bar = progress_bar()
+    task = bar.add_task(what, total=None)
+
+    def show(done: int, total: int | None = None, description: str = what) -> None:
+        bar.update(task, completed=done, total=total, description=description)
+        bar.start()
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -15,8 +15,9 @@ from algorithms.tensor_files import PACKAGED
 from tests.helpers import DATA, ROOT, small_network
 from tests.players import PLAYERS, add_cards, engine, have_ended, wait_until
 from trainers.matches.play import Entrant, play_match
+from trainers.tournament import Plan, run_tournament
 from trainers.workers import Workers
-from uttt_env import State
+from uttt_env import InputError, State
 from uttt_env.records import read_records
 
 SEARCH = "mcts:simulations=30"
@@ -364,3 +365,57 @@ def test_an_interruption_keeps_the_finished_games_and_leaves_no_process(uttt, tm
     assert (process.returncode, result["finished"], result["games"]) == (130, False, 1)
     assert len(rows(out / "games.csv")) == 1
     assert have_ended(pids)
+
+
+def test_the_ratings_file_holds_what_was_printed_and_keeps_names_as_text(tournament, tmp_path):
+    result = tournament(f"+1={SEARCH}", "random", "--games", 6, "--out", tmp_path)
+    ratings = rows(tmp_path / "ratings.csv")
+    assert [row["name"] for row in ratings] == ["'+1", "random"]
+    for row, player in zip(ratings, result["players"], strict=True):
+        expected = [player["elo"], *player["elo_interval"], player["wins"]]
+        written = [float(row[key]) for key in ("elo", "low", "high", "wins")]
+        assert written == pytest.approx(expected, abs=0.05)
+
+
+def test_a_gauntlet_plays_only_the_first_policys_matches(uttt, tournament, tmp_path):
+    arguments = *THREE, "--games", 4, "--out", tmp_path
+    result = tournament(*arguments, "--gauntlet")
+    assert [player["games"] for player in result["players"]] == [8, 4, 4]
+    assert "8 from the folder" in uttt("tournament", *arguments, "--gauntlet").out
+    assert "with gauntlet True" in uttt("tournament", *arguments).err
+
+
+class Learner:
+    """A live object, which a tournament must neither copy nor close."""
+
+    def __init__(self):
+        self.games, self.is_closed = 0, False
+
+    def __call__(self, observation):
+        return observation["action_mask"].argmax()
+
+    def reset(self, seed):
+        self.games += 1
+
+    def close(self):
+        self.is_closed = True
+
+
+def test_a_live_callable_plays_as_it_is(tmp_path):
+    learner = Learner()
+    plan = Plan([("mine", learner), Learner(), "random"], games=4, gauntlet=True)
+    standings = run_tournament(plan, out=tmp_path)
+    assert (standings.games, learner.games, learner.is_closed) == (8, 8, False)
+    assert [row["name"] for row in rows(tmp_path / "ratings.csv")] == ["mine", "Learner", "random"]
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="may have changed"):
+        run_tournament(plan, out=tmp_path)
+    assert contents(tmp_path) == before
+    with Workers(2) as workers, pytest.raises(InputError, match="one game at a time"):
+        run_tournament(plan, workers)
+
+
+@pytest.mark.parametrize(("player", "message"), [(Learner, "an instance"), (7, "not 7")])
+def test_a_player_that_is_no_policy_is_refused(player, message):
+    with pytest.raises(InputError, match=message):
+        Plan([player, "random"])

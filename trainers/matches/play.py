@@ -36,6 +36,7 @@ class Entrant:
     name: str
     make: Callable[[], Any]
     move_timeout: float | None = None
+    is_borrowed: bool = False  # what `make` returns is someone else's to close
 
     @classmethod
     def from_spec(cls, spec: str, game: str = "uttt") -> "Entrant":
@@ -136,7 +137,8 @@ class _Table:
         return [(game.pairing, self._record(game)) for game in games]
 
     def close(self) -> None:
-        close_policies([policy for made in self._policies for policy in made])
+        for entrant, made in zip(self._entrants, self._policies, strict=True):
+            close_policies([] if entrant.is_borrowed else made)
 
     def _begin(self, pairing: Pairing, slot: int) -> _Game:
         policies = [self._policy(entrant, slot) for entrant in pairing.seats]

@@ -1,11 +1,13 @@
-"""The CSV files of a tournament, each with one row a game."""
+"""The CSV files of a tournament: those with a row a game, and the ratings."""
 
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from trainers.matches.pairings import Pairing
+from trainers.outputs import csv_bytes
 from trainers.tournament.plan import Plan
+from trainers.tournament.standings import Standings
 from uttt_env.records import GameRecord
 from uttt_env.ultimate.notation import LETTERS
 from uttt_env.ultimate.state import State
@@ -33,10 +35,23 @@ def csv_files_for(plan: Plan) -> list[CsvFile]:
     return files
 
 
+def ratings_csv(standings: Standings) -> bytes:
+    """A row a player, in the order named."""
+    counts = ("games", "wins", "draws", "losses")
+    rows: list[list[object]] = [["name", "elo", "low", "high", "score", *counts]]
+    for name, rating, player in zip(
+        standings.plan.names, standings.ratings(), standings.players, strict=True
+    ):
+        elos = [round(elo, 1) for elo in (rating.elo, rating.low, rating.high)]
+        score = player.score
+        rows.append([name, *elos, round(score.score, 4), *(getattr(score, key) for key in counts)])
+    return csv_bytes(rows)
+
+
 def _game_row(plan: Plan, pairing: Pairing, record: GameRecord) -> list[object]:
     players = []
     for entrant in pairing.seats:
-        settings = plan.policies[entrant].partition(":")[2].strip()
+        settings = plan.spellings[entrant].partition(":")[2].strip()
         players += [plan.names[entrant], plan.specs[entrant].name, settings]
     return [
         str(record.details.get("time", "")),

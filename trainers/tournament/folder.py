@@ -12,7 +12,8 @@ from typing import Any, Self
 import filelock
 
 from trainers.matches.pairings import Pairing
-from trainers.tournament.csv_files import csv_files_for
+from trainers.outputs import as_cell
+from trainers.tournament.csv_files import csv_files_for, ratings_csv
 from trainers.tournament.plan import Plan
 from trainers.tournament.plot import ratings_plot
 from trainers.tournament.settings import ELSEWHERE, check_settings, settings_of, write_settings
@@ -21,7 +22,7 @@ from uttt_env.errors import InputError
 from uttt_env.files import PARTIAL_SUFFIX, make_folder, write_atomically
 from uttt_env.records import GameRecord, RecordWriter, read_records
 
-SETTINGS, RECORDS, PLOT = "tournament.json", "games.jsonl", "ratings.png"
+SETTINGS, RECORDS, PLOT, RATINGS = "tournament.json", "games.jsonl", "ratings.png", "ratings.csv"
 
 _log = logging.getLogger(__name__)
 
@@ -81,15 +82,21 @@ class ResultsFolder:
 
     def summarise(self, standings: Standings) -> None:
         write_atomically(self._path / PLOT, ratings_plot(standings))
+        write_atomically(self._path / RATINGS, ratings_csv(standings))
 
     def _claim(self) -> None:
         """Make sure that the folder holds this tournament or none."""
         path = self._path / SETTINGS
         if not path.exists():
-            for name in (RECORDS, PLOT, *(file.name for file in self._csv_files)):
+            for name in (RECORDS, PLOT, RATINGS, *(file.name for file in self._csv_files)):
                 if (self._path / name).exists():
                     raise InputError(f"{self._path} has {name} but no {SETTINGS}; {ELSEWHERE}")
             write_settings(path, self._settings)
+        elif self._plan.has_callable:
+            raise InputError(
+                f"{self._path} holds a tournament, which a callable cannot go on with, since it "
+                f"may have changed; {ELSEWHERE}"
+            )
         self._unchecked = check_settings(path, self._settings)
         if self._unchecked:
             _log.warning(
@@ -115,7 +122,7 @@ class ResultsFolder:
     def _add_rows(self, pairing: Pairing, record: GameRecord) -> None:
         self._games += 1
         for writer, file in zip(self._writers, self._csv_files, strict=True):
-            writer.writerow([self._games, *map(_as_text, file.row(pairing, record))])
+            writer.writerow([self._games, *map(as_cell, file.row(pairing, record))])
 
     def _is_game_of(self, pairing: Pairing, record: GameRecord) -> bool:
         return (
@@ -130,9 +137,3 @@ class ResultsFolder:
 def _csv_writer(path: Path, mode: str, stack: contextlib.ExitStack) -> Any:
     file = path.open(mode, buffering=1, encoding="utf-8", errors="backslashreplace", newline="")
     return csv.writer(stack.enter_context(file))
-
-
-def _as_text(cell: object) -> object:
-    """Keep a spreadsheet from taking a user's text for a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell

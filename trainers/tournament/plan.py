@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 from algorithms.policies import codingame
 from algorithms.policies.spec import PolicySpec
-from algorithms.registry import label_of
-from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
+from trainers.matches.pairings import Pairing, default_plies, paired_games
 from trainers.matches.play import Entrant
-from trainers.matches.spawned import make_player
+from trainers.matches.players import Player, entrant_of, name_of, spec_of
 from trainers.matches.sprt import Sprt
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
@@ -22,9 +21,9 @@ MAX_POLICIES = 32
 Match = tuple[int, int]  # two entrants, the earlier one first
 
 
-def default_rules(policies: Sequence[str], game: str) -> str:
+def default_rules(policies: Sequence[Player], game: str) -> str:
     """CodinGame's rules if one of its bots takes part."""
-    has_engine = any(PolicySpec.parse(spec).name == "engine" for spec in policies)
+    has_engine = any(spec_of(player).name == "engine" for player in policies)
     return codingame.RULES if has_engine and state_class(game).game == "uttt" else "standard"
 
 
@@ -38,16 +37,20 @@ def numbered(names: list[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Plan:
-    """Every two of `policies` play up to `games` games. With `sprt`, a decided match ends early."""
+    """Every two of `policies` play up to `games` games. With `sprt`, a decided match ends early.
 
-    policies: Sequence[str]
+    A policy is a spelling, a callable, or a pair of a label and a callable.
+    """
+
+    policies: Sequence[Player]
     games: int = 100
     seed: int = 0
     game: str = "uttt"
     rules: str | None = None  # by default, as `default_rules` says
-    opening_plies: int | None = None  # by default, as `plies` says
+    opening_plies: int | None = None  # by default, as `default_plies` says
     move_timeout: float | None = None
     sprt: Sprt | None = None
+    gauntlet: bool = False  # only the first policy's matches are played
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.policies) <= MAX_POLICIES:
@@ -60,12 +63,21 @@ class Plan:
 
     @functools.cached_property
     def specs(self) -> list[PolicySpec]:
-        return [PolicySpec.parse(spec) for spec in self.policies]
+        return list(map(spec_of, self.policies))
 
     @functools.cached_property
     def names(self) -> list[str]:
         """Each policy's label, or else its spelling."""
-        return numbered(list(map(label_of, self.policies)))
+        return numbered(list(map(name_of, self.policies)))
+
+    @property
+    def spellings(self) -> list[str]:
+        """A callable has none, so its name stands in."""
+        return [each.strip() if isinstance(each, str) else name_of(each) for each in self.policies]
+
+    @property
+    def has_callable(self) -> bool:
+        return not all(isinstance(player, str) for player in self.policies)
 
     @functools.cached_property
     def start(self) -> GameState:
@@ -73,22 +85,20 @@ class Plan:
 
     @property
     def plies(self) -> int:
-        """Random moves before each pair: fewer on a tiny board, and none after a random deal."""
-        if self.opening_plies is not None:
-            return self.opening_plies
-        is_dealt = self.start.dealt(0) is not self.start
-        return 0 if is_dealt else min(OPENING_PLIES, max(1, self.start.num_actions // 9))
+        """Random moves before each pair."""
+        return default_plies(self.start) if self.opening_plies is None else self.opening_plies
 
     @property
     def matches(self) -> list[Match]:
-        return list(itertools.combinations(range(len(self.policies)), 2))
+        every = itertools.combinations(range(len(self.policies)), 2)
+        return [match for match in every if match[0] == 0 or not self.gauntlet]
 
     def entrants(self) -> list[Entrant]:
         return [
-            Entrant(
-                name, functools.partial(make_player, text, self.seed, self.game), self.move_timeout
+            dataclasses.replace(
+                entrant_of(player, self.seed, self.game), name=name, move_timeout=self.move_timeout
             )
-            for name, text in zip(self.names, self.policies, strict=True)
+            for name, player in zip(self.names, self.policies, strict=True)
         ]
 
     def schedule(self, is_decided: Callable[[Match], bool]) -> Iterator[Pairing]:

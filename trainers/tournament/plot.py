@@ -1,9 +1,8 @@
 """The ratings as a picture."""
 
-import io
 import textwrap
-import warnings
 
+from trainers.outputs import png
 from trainers.tournament.standings import Standings
 
 _INK = "#1668c7"
@@ -30,8 +29,4 @@ def ratings_plot(standings: Standings) -> bytes:
     axes.set_title(f"{standings.games:,} games, {standings.plan.start.rules} rules", loc="left")
     axes.margins(x=0.12)
     axes.spines[["top", "right"]].set_visible(False)
-    png = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(png, format="png")
-    return png.getvalue()
+    return png(figure)

@@ -90,9 +90,9 @@ def _rating_table(standings: Standings, ratings: list[Rating], order: list[int])
 
 def _cross_table(standings: Standings, order: list[int]) -> list[str]:
     def cell(entrant: int, other: int) -> str:
-        if entrant == other:
+        if not (match := standings.matches.get((min(entrant, other), max(entrant, other)))):
             return "."
-        score = standings.matches[min(entrant, other), max(entrant, other)].score
+        score = match.score
         won, lost = (score.wins, score.losses) if entrant < other else (score.losses, score.wins)
         return f"{won}-{score.draws}-{lost}"
 

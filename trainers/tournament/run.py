@@ -9,6 +9,7 @@ from trainers.tournament.folder import ResultsFolder
 from trainers.tournament.plan import Plan
 from trainers.tournament.standings import Standings, match_of
 from trainers.workers import Workers
+from uttt_env.errors import InputError
 from uttt_env.files import user_path
 from uttt_env.policy import close_policies
 
@@ -21,15 +22,18 @@ def run_tournament(
 ) -> Standings:
     """Play the games of `plan` that `out` does not hold yet, by default on a thread a core.
 
-    `watch` is shown the standings before the first of them, and after each.
+    `watch` is shown the standings before the first of them, and after each. A callable is used
+    as it is, and never copied or closed, so with one the games are played one at a time.
     """
+    if plan.has_callable and workers and workers.count > 1:
+        raise InputError("a callable plays one game at a time; for more workers, use py:factory=")
     standings, entrants = Standings(plan), plan.entrants()
     schedule = plan.schedule(standings.is_decided)
     for entrant in entrants:  # so that a mistake in any of them is found before a file is written
-        close_policies([entrant.make()])
+        close_policies([] if entrant.is_borrowed else [entrant.make()])
 
     with contextlib.ExitStack() as stack:
-        workers = workers or stack.enter_context(Workers())
+        workers = workers or stack.enter_context(Workers(1 if plan.has_callable else None))
         folder = stack.enter_context(ResultsFolder(user_path(out), plan)) if out else None
         for pairing, record in folder.resume(schedule) if folder else ():
             standings.add(pairing, record)

@@ -23,13 +23,14 @@ _MAX_SIZE = 1 << 22  # bytes
 def settings_of(plan: Plan) -> dict[str, Any]:
     return {
         "version": VERSION,
-        "policies": numbered([text.strip() for text in plan.policies]),
+        "policies": numbered(plan.spellings),
         "game": plan.start.game,
         "rules": plan.start.rules,
         "seed": plan.seed,
         "opening_plies": plan.plies,
         "move_timeout": plan.move_timeout,
         "sprt": plan.sprt and [plan.sprt.elo0, plan.sprt.elo1],
+        "gauntlet": plan.gauntlet or None,  # as in a folder from before there were any
         **{_HASH + what: digest for spec in plan.specs for what, digest in _hashes(spec)},
     }
 

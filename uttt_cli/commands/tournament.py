@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uttt_cli.common import Game, Json, RulesOrEngines, Seed, print_json, progress_bar
+from uttt_cli.common import Game, Json, RulesOrEngines, Seed, WorkerCount, print_json, progress_bar
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -32,13 +32,14 @@ def command(
         ),
     ] = None,
     seed: Seed = 0,
-    workers: Annotated[
-        int | None, typer.Option(min=1, max=1024, help="Games at once. Default: one a core.")
-    ] = None,
+    workers: WorkerCount = None,
     out: Annotated[
         Path | None,
         typer.Option(help="A folder for records, CSV files and a plot. Run again to go on."),
     ] = None,
+    gauntlet: Annotated[
+        bool, typer.Option("--gauntlet", help="Play only the first policy against each other one.")
+    ] = False,
     sprt: Annotated[bool, typer.Option("--sprt", help="Stop a match once it is decided.")] = False,
     sprt_elo: Annotated[
         tuple[float, float] | None,
@@ -70,7 +71,7 @@ def command(
     test = Sprt(*(sprt_elo or SPRT_ELO)) if sprt or sprt_elo else None
     timeout = None if move_timeout is None else parse(Seconds, move_timeout, "--move-timeout")
     games = games or (SPRT_GAMES if test else GAMES)
-    plan = Plan(policies, games, seed, game, rules, opening_plies, timeout, test)
+    plan = Plan(policies, games, seed, game, rules, opening_plies, timeout, test, gauntlet)
 
     watcher, was_interrupted = _Watcher(progress_bar()), False
     try:
