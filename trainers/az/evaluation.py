@@ -1,6 +1,5 @@
 """How good a network is: against the best so far and the yardsticks, and on solved endgames."""
 
-import csv
 import functools
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from trainers.az.config import AZConfig
 from trainers.az.player import BatchPlayer
 from trainers.matches.play import Entrant, play_match
 from trainers.matches.score import MatchScore
+from trainers.matches.solved import read_solved
 from trainers.runs.dashboard import Entries
 from trainers.workers import Workers
 from uttt_env.games import board_class
@@ -22,16 +22,7 @@ _YARDSTICK_SEED = 0  # the same openings every time, for smoother curves
 
 
 def solved_endgames() -> list[tuple[State, set[int]]]:
-    """Positions that are not lost under `standard` rules, and the moves that keep their value."""
-    with _ENDGAMES.open() as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["value"] != "-1"]
-    return [
-        (
-            State.from_notation(row["position"]),
-            set(map(State.parse_move, row["best_moves"].split())),
-        )
-        for row in rows
-    ]
+    return read_solved(_ENDGAMES)
 
 
 def play_arena(

@@ -4,7 +4,7 @@ Each match weighs as many coin tosses as its pairs are worth, and an interval ho
 that Rao's score test accepts. For two players this is exactly `MatchScore.elo_interval`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,24 +25,40 @@ class Rating:
 
 def fit_ratings(players: int, matches: Mapping[tuple[int, int], MatchScore]) -> list[Rating]:
     """Ratings relative to the last player, from the score of `first` in each `(first, second)`."""
-    model = _Model(players, matches)
-    rated = np.arange(players - 1)
-    best = model.fit(np.zeros(players), rated)
-    logits = [
-        (best[n], model.bound(best, n, -1), model.bound(best, n, 1)) for n in range(players - 1)
+    return [
+        *_Model(players, matches, players - 1).ratings(np.zeros(players)),
+        Rating(0.0, 0.0, 0.0),
     ]
-    return [Rating(*(float(ELO_PER_LOGIT * x) for x in row)) for row in [*logits, (0, 0, 0)]]
+
+
+def fit_rating(results: Sequence[tuple[float, MatchScore]]) -> Rating:
+    """One player's rating, from its scores against opponents whose Elo is known."""
+    elos = [elo for elo, _ in results]
+    matches = {(0, opponent): score for opponent, (_, score) in enumerate(results, 1)}
+    start = np.array([np.mean(elos), *elos]) / ELO_PER_LOGIT
+    return _Model(len(start), matches, 1).ratings(start)[0]
 
 
 class _Model:
-    """Ratings here are in logits, and the last one stays at 0."""
+    """Ratings here are in logits, and those after the first `rated` stay as they are given."""
 
-    def __init__(self, players: int, matches: Mapping[tuple[int, int], MatchScore]) -> None:
+    def __init__(
+        self, players: int, matches: Mapping[tuple[int, int], MatchScore], rated: int
+    ) -> None:
+        self._rated = rated
         self._points = np.zeros((players, players))  # [player, opponent]
         for (first, second), score in matches.items():
             self._points[first, second] = score.tosses * score.finite_score
             self._points[second, first] = score.tosses * (1 - score.finite_score)
         self._tosses = self._points + self._points.T
+
+    def ratings(self, start: Array) -> list[Rating]:
+        """Of the rated players, in Elo."""
+        best = self.fit(start, np.arange(self._rated))
+        rows = [
+            (best[n], self.bound(best, n, -1), self.bound(best, n, 1)) for n in range(self._rated)
+        ]
+        return [Rating(*(float(ELO_PER_LOGIT * logit) for logit in row)) for row in rows]
 
     def fit(self, start: Array, free: Array) -> Array:
         """The likeliest ratings that differ from `start` only at `free`, by Newton's method."""
@@ -58,14 +74,17 @@ class _Model:
 
     def bound(self, best: Array, player: int, direction: int) -> float:
         """Walk away from the best rating until the test objects, then close in on that point."""
-        others = np.delete(np.arange(len(best) - 1), player)
+        rated, others = slice(self._rated), np.delete(np.arange(self._rated), player)
         accepted, step, is_bracketed = best, float(direction), False
         while abs(step) > _TOLERANCE:
             trial = accepted.copy()
             trial[player] += step
             trial = self.fit(trial, others)
             surplus, information = self._slopes(trial)
-            if surplus[:-1] @ np.linalg.solve(information[:-1, :-1], surplus[:-1]) < Z_95**2:
+            if (
+                surplus[rated] @ np.linalg.solve(information[rated, rated], surplus[rated])
+                < Z_95**2
+            ):
                 accepted = trial
             else:
                 is_bracketed = True

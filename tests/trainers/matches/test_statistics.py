@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from trainers.matches.ratings import fit_ratings
+from trainers.matches.ratings import fit_rating, fit_ratings
 from trainers.matches.score import MatchScore, elo, expected_score
 from trainers.matches.sprt import Sprt
 from uttt_env import InputError
@@ -110,3 +110,10 @@ def test_sprt_errs_about_5_times_in_100_at_its_bounds(lead, right):
 def test_sprt_refuses_bounds_that_it_cannot_tell_apart(bounds):
     with pytest.raises(InputError, match="a lower and then a higher Elo"):
         Sprt(*bounds)
+
+
+def test_a_rating_against_one_known_opponent_is_the_matchs_own_moved_by_its_elo():
+    score = scored(*simulated_games(np.random.default_rng(0), 0.7, 100))
+    rating = fit_rating([(1500, score)])
+    expected = [1500 + lead for lead in (score.elo, *score.elo_interval())]
+    assert [rating.elo, rating.low, rating.high] == pytest.approx(expected, abs=0.1)

@@ -1,0 +1,32 @@
+"""The matches from which the ladder's ratings were fitted. This takes some minutes of CPU."""
+
+from collections.abc import Iterator
+
+from scripts.benchmarks.harness import Figure
+from trainers.matches.play import Entrant, play_match
+from trainers.matches.ratings import fit_ratings
+from trainers.matches.score import MatchScore
+from trainers.rating.ladder import RUNGS
+from trainers.workers import Workers
+from uttt_env import State
+
+ON_REQUEST = True
+GAMES = {1: 900, 2: 300}  # by how many rungs apart the two are
+TOP_SHARE = 3  # the top rung is slow, and plays a third as many
+
+
+def run() -> Iterator[Figure]:
+    rungs = list(reversed(RUNGS))  # ratings are relative to the last
+    scores: dict[tuple[int, int], MatchScore] = {}
+    with Workers() as workers:
+        for upper in reversed(range(len(rungs))):
+            for gap, games in GAMES.items():
+                if (lower := upper + gap) < len(rungs):
+                    players = Entrant.from_spec(rungs[upper]), Entrant.from_spec(rungs[lower])
+                    count = games if upper else games // TOP_SHARE
+                    score = play_match(*players, State(), count, 100 * upper + gap, workers)
+                    scores[upper, lower] = score
+                    yield Figure(f"{rungs[upper]} against {rungs[lower]}", str(score))
+    for rung, rating in zip(rungs, fit_ratings(len(rungs), scores), strict=True):
+        measured = f"{rating.elo:.0f} ({rating.low:.0f} to {rating.high:.0f})"
+        yield Figure(rung, measured, f"{RUNGS[rung]}", rating.low <= RUNGS[rung] <= rating.high)

@@ -1,0 +1,51 @@
+"""How often a policy keeps the exact value of a solved position."""
+
+import contextlib
+import functools
+from pathlib import Path
+
+from trainers.matches.play import Entrant
+from trainers.matches.solved import read_solved
+from trainers.workers import Workers
+from uttt_env.errors import InputError
+from uttt_env.kernels.rng import derive_seed
+from uttt_env.policy import ask, reset_policy
+from uttt_env.records.record import forfeit_for
+from uttt_env.ultimate.state import State
+
+SOLVED = Path(__file__).with_name("solved.tsv")  # no trainer may read it
+STAGES = {"middle": range(35, 41), "late": range(41, 47), "end": range(47, 81)}  # moves played
+
+
+def stage_of(state: State) -> str | None:
+    plies = int((state.grid() >= 0).sum())
+    return next((stage for stage, span in STAGES.items() if plies in span), None)
+
+
+def accuracy_by_stage(entrant: Entrant, seed: int, workers: Workers) -> dict[str, float]:
+    """Each stage has as many positions as any other. `entrant` should be `kept`."""
+    solved = read_solved(SOLVED)
+    tasks = [(state, derive_seed(seed, number)) for number, (state, _) in enumerate(solved)]
+    marks: dict[str | None, list[bool]] = {}
+    with contextlib.closing(workers.map(functools.partial(_Asker, entrant), tasks)) as moves:
+        for move, (state, best_moves) in zip(moves, solved, strict=True):
+            marks.setdefault(stage_of(state), []).append(move in best_moves)
+    return {stage: sum(marks[stage]) / len(marks[stage]) for stage in STAGES}
+
+
+class _Asker:
+    def __init__(self, entrant: Entrant) -> None:
+        self._name, self._policy = entrant.name, entrant.make()
+
+    def run(self, task: tuple[State, int]) -> int:
+        state, seed = task
+        try:
+            reset_policy(self._policy, seed)
+            state.play(action := ask(self._policy, state))
+        except Exception as error:
+            _, why = forfeit_for(error)
+            raise InputError(f"{self._name} failed at {state.notation()}: {why}") from error
+        return action
+
+    def close(self) -> None:
+        """The policy is borrowed."""

@@ -1,0 +1,127 @@
+"""The ladder: fixed opponents with fixed ratings, and how a policy finds its place among them."""
+
+import contextlib
+import dataclasses
+import functools
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from algorithms.options import Whole
+from trainers.matches.pairings import Pairing, paired_games
+from trainers.matches.play import Entrant, play_games
+from trainers.matches.ratings import Rating, fit_rating
+from trainers.matches.score import MatchScore, expected_score
+from trainers.workers import Workers
+from uttt_env.errors import InputError
+from uttt_env.kernels.rng import derive_seed
+from uttt_env.policy import AnyPolicy, close_policies
+from uttt_env.ultimate.state import State
+
+# Published ratings rest on these. A change of any rung, or of its Elo, needs a new version.
+VERSION = 1
+_AZ = "az:checkpoint=packaged-v1,contempt=0,simulations"
+RUNGS = {
+    "random": 0,
+    "mcts:simulations=4": 195,
+    "mcts:simulations=12": 329,
+    "mcts:simulations=32": 536,
+    "mcts:simulations=100": 788,
+    "mcts:simulations=300": 1072,
+    "mcts:simulations=800": 1280,
+    "heuristic:simulations=800": 1456,
+    f"{_AZ}=0": 1588,
+    f"{_AZ}=8": 1759,
+    f"{_AZ}=32": 1912,
+    f"{_AZ}=128": 2068,
+    f"{_AZ}=800": 2255,
+    f"{_AZ}=6400": 2398,
+}
+Games = Annotated[Whole, Field(ge=2, le=10**6)]
+_FIRST_GUESS = 1000  # Elo
+_SHORTEST_ROUND = 4  # games
+
+
+class Ladder:
+    """Holds the rungs' policies from one rating to the next, until it is closed."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers, self._open = workers, contextlib.ExitStack()
+        self._rungs = [kept(Entrant.from_spec(spec), self._open) for spec in RUNGS]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._open.close()
+
+    def place(
+        self,
+        entrant: Entrant,
+        games: int,
+        seed: int,
+        watch: Callable[[int, Rating], None] = lambda games, rating: None,
+    ) -> tuple[Rating, dict[str, MatchScore]]:
+        """The rating, and the score against each rung that was played.
+
+        Games are played in rounds, each against the rungs nearest to the rating so far. `watch` is
+        told the number of games and the rating after each. `entrant` should be `kept`.
+        """
+        elos, guess, played = list(RUNGS.values()), float(_FIRST_GUESS), 0
+        schedules = [_games_against(rung, games, seed) for rung in range(len(elos))]
+        scores, pairs = [MatchScore() for _ in elos], [0] * len(elos)
+        while played < games:
+            size = min(max(_SHORTEST_ROUND, played // 4 * 2), games - played)
+            pairings: list[Pairing] = []
+            while len(pairings) < size:
+                rung = max(
+                    range(len(elos)), key=lambda n: _weight(guess - elos[n]) / (pairs[n] + 1)
+                )
+                pairs[rung] += 1
+                pairings += itertools.islice(schedules[rung], min(2, size - len(pairings)))
+            self._play(entrant, pairings, scores)
+            rating = fit_rating([pair for pair in zip(elos, scores, strict=True) if pair[1].games])
+            guess, played = rating.elo, played + size
+            watch(played, rating)
+        return rating, {rung: got for rung, got in zip(RUNGS, scores, strict=True) if got.games}
+
+    def _play(self, entrant: Entrant, pairings: list[Pairing], scores: list[MatchScore]) -> None:
+        """A forfeit is an error, since the rating would pass for one of play."""
+        played = play_games([entrant, *self._rungs], pairings, self._workers)
+        with contextlib.closing(played):
+            for pairing, record in played:
+                if record.ending != "normal":
+                    loser = record.players[record.winner == 0]
+                    raise InputError(f"{loser} failed in a game: {record.note}")
+                scores[max(pairing.seats) - 1].add(record.score(pairing.seats.index(0)))
+
+
+def kept(entrant: Entrant, stack: contextlib.ExitStack) -> Entrant:
+    """The same entrant, whose policies are made once a thread and last until `stack` is closed."""
+
+    @functools.cache
+    def make_for(thread: int) -> AnyPolicy:
+        stack.callback(close_policies, [policy := entrant.make()])
+        return policy
+
+    if entrant.is_borrowed:
+        return entrant
+    return dataclasses.replace(
+        entrant, make=lambda: make_for(threading.get_ident()), is_borrowed=True
+    )
+
+
+def _games_against(rung: int, games: int, seed: int) -> Iterator[Pairing]:
+    for pairing in paired_games(State(), games, derive_seed(seed, rung)):
+        yield dataclasses.replace(pairing, seats=tuple(side * (1 + rung) for side in pairing.seats))
+
+
+def _weight(lead: float) -> float:
+    """A rung's share of the games: the square of what a game against it tells of the rating.
+
+    One rung alone would tell a little more, but a rating would then hang on one style of play.
+    """
+    return (expected_score(lead) * expected_score(-lead)) ** 2

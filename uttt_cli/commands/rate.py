@@ -1,0 +1,53 @@
+"""`uttt rate`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from uttt_cli.common import Json, Seed, WorkerCount, console, following, print_json
+
+if TYPE_CHECKING:
+    from trainers.matches.ratings import Rating
+    from trainers.rating.rate import RatedPolicy
+
+
+def command(
+    policy: Annotated[str, typer.Argument(help="Such as mcts or az:checkpoint=runs/mine.")],
+    games: Annotated[int, typer.Option(help="Four times as many halve the interval.")] = 400,
+    seed: Seed = 0,
+    workers: WorkerCount = None,
+    as_json: Json = False,
+) -> None:
+    """Rate a policy: its Elo on a fixed ladder, and its accuracy on solved positions."""
+    from trainers.rating.rate import rate
+
+    def watch(played: int, rating: "Rating") -> None:
+        show(played, games, f"games, Elo {rating.elo:z.0f}")
+
+    with following("games") as show:
+        rated = rate(policy, games, seed, workers=workers, watch=watch)
+    print_json(_as_object(rated)) if as_json else console().print(_as_text(rated))
+
+
+def _as_object(rated: "RatedPolicy") -> dict[str, Any]:
+    counts = ("games", "wins", "draws", "losses", "score")
+    matches = {
+        rung: {key: getattr(score, key) for key in counts} for rung, score in rated.matches.items()
+    }
+    return vars(rated) | {"matches": matches}
+
+
+def _as_text(rated: "RatedPolicy") -> str:
+    from trainers.rating.ladder import RUNGS
+
+    stages = ", ".join(f"{stage} {share:.1%}" for stage, share in rated.accuracy_by_stage.items())
+    lines = [
+        f"{rated.name}: Elo {rated.elo:z.0f} (95% interval {rated.low:z.0f} to {rated.high:z.0f}), "
+        f"in {rated.games:,} games on ladder {rated.ladder}",
+        f"Keeps the exact value in {rated.accuracy:.1%} of solved positions ({stages})",
+        "",
+        " Elo   Score  Games  Rung",
+    ]
+    for rung, score in reversed(rated.matches.items()):
+        lines.append(f"{RUNGS[rung]:4}  {score.score:6.1%}  {score.games:5}  {rung}")
+    return "\n".join(lines)
