@@ -1,15 +1,19 @@
 """What the training commands share: a progress bar, and a summary that says what to run next."""
 
 import contextlib
+import functools
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from uttt_cli.common import console, print_json, progress_bar
 
 if TYPE_CHECKING:
-    from trainers.runs.run import RunStatus, Watcher
+    from trainers.runs.run import RunStatus
+
+Trainer: TypeAlias = Callable[..., "RunStatus"]  # of `run_dir`, `overrides` and `watcher=`
+MAX_SEEDS = 1000
 
 
 def with_flags(overrides: list[str] | None, **flags: str | None) -> list[str]:
@@ -20,11 +24,50 @@ def with_flags(overrides: list[str] | None, **flags: str | None) -> list[str]:
 
 def run_training(
     name: str,
-    train: Callable[["Watcher"], "RunStatus"],
+    train: Trainer,
+    run_dir: Path | None,
+    overrides: list[str],
+    seeds: str | None,
     as_json: bool,
     code: Mapping[str, str] = {},
 ) -> None:
     """Watch `train`, the trainer of the policy called `name`. `code` names the user's own."""
+    if seeds is None:
+        status = _watched(name, functools.partial(train, run_dir, overrides), code)
+        print_json(_as_object(status)) if as_json else _summarise(name, status, code)
+        return
+
+    from trainers.runs.naming import new_folder
+
+    numbers, runs = _read_seeds(seeds, run_dir, overrides), []
+    with contextlib.nullcontext(run_dir) if run_dir else new_folder(name) as folder:
+        resume = f"the same command, and --run-dir {_quoted(folder)}"
+        for seed in numbers:
+            one = functools.partial(train, folder / f"seed-{seed}", [*overrides, f"seed={seed}"])
+            runs.append(_watched(name, one, code, resume))
+    if as_json:
+        print_json({"run_dir": str(folder), "runs": list(map(_as_object, runs))})
+    else:
+        _summarise_seeds(folder, runs, code)
+
+
+def _read_seeds(text: str, run_dir: Path | None, overrides: list[str]) -> list[int]:
+    from algorithms.options import Seed, parse
+    from trainers.runs.config import read_layers
+    from trainers.runs.folder import is_run
+    from uttt_env.errors import InputError, shown
+
+    words = text.replace(",", " ").split()
+    if not 0 < len(words) <= MAX_SEEDS:
+        raise InputError(f"--seeds takes 1 to {MAX_SEEDS:,} seeds, as in 0,1,2, not {shown(text)}")
+    if any("seed" in settings for _, settings in read_layers(None, overrides)):
+        raise InputError("--seeds and --set seed= both set the seed; give one")
+    if run_dir and is_run(run_dir):
+        raise InputError(f"{run_dir} is a run, but --seeds needs a folder to put runs in")
+    return list(dict.fromkeys(parse(Seed, word, "--seeds") for word in words))
+
+
+def _watched(name: str, train: Trainer, code: Mapping[str, str], resume: str = "") -> "RunStatus":
     from algorithms.user_code import importable
 
     bar, seen = progress_bar(), list["RunStatus"]()
@@ -47,20 +90,16 @@ def run_training(
         with contextlib.ExitStack() as stack:
             if code:  # which may import more of the user's files as it runs
                 stack.enter_context(importable())
-            status = train(watch)
+            return train(watcher=watch)
     except KeyboardInterrupt:
         for status in seen:
-            resume = _resume_command(name, status, code)
+            resume = resume or _resume_command(name, status, code)
             bar.console.print(f"Stopped after iteration {status.iteration}. Go on with: {resume}")
         raise
     except Exception as error:
         if code:
             raise _with_place(error) from None
         raise
-    if as_json:
-        print_json(_as_object(status))
-    else:
-        _summarise(name, status, code)
 
 
 def _with_place(error: Exception) -> Exception:
@@ -115,6 +154,15 @@ def _as_object(status: "RunStatus") -> dict[str, Any]:
         "seconds": status.seconds,
         "metrics": status.metrics,
     }
+
+
+def _summarise_seeds(folder: Path, runs: list["RunStatus"], code: Mapping[str, str]) -> None:
+    lines = [f"{run.folder}, in {_minutes(run.seconds)}: {_headline(run)}" for run in runs]
+    lines += ["Next:", f"  tensorboard --logdir {_quoted(folder)}"]
+    if runs[0].game == "uttt":
+        module = f" --module {shlex.quote(code['module'])}" if "module" in code else ""
+        lines.append(f"  uttt compare {_quoted(folder)} --out {_quoted(folder / 'curves')}{module}")
+    console().print("\n".join(lines))
 
 
 def _summarise(name: str, status: "RunStatus", code: Mapping[str, str]) -> None:

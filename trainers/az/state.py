@@ -57,8 +57,7 @@ class TrainingState:
         run = self._run
         self.buffer.by_iteration[iteration].save(run.numbered_path("replay", iteration))
         result.save(run.status.best)
-        if run.is_due(iteration, run.config.checkpoint_every):
-            result.save(run.numbered_path("checkpoints", iteration))
+        run.keep_checkpoint(iteration, self.learner.candidate())
         groups = {
             "learner": self.learner.snapshot().tensors,
             "best": self.best.tensors,

@@ -69,6 +69,7 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
     def play(network: Network, iteration: int) -> Games:
         return self_play(network, config, derive_seed(config.seed, iteration, _PLAYING), workers)
 
+    run.keep_checkpoint(0, state.best)
     for iteration in run.remaining_iterations():
         games, next_games = next_games or play(state.player, iteration), None
         state.buffer.add(iteration, games.samples, config.learner.window)
@@ -86,7 +87,7 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
         result, scores = _challenge(run, state, iteration, workers)
         state.player = previous if config.overlaps else state.best
         if run.is_due(iteration, config.eval.every):
-            scores |= measure(result, config, workers)
+            scores |= measure(state.learner.candidate(), config, workers)
         entries |= report.on_self_play(games) | scores
         run.complete(len(games.results), entries, state.save(iteration, result))
         state.drop_old_samples()

@@ -13,7 +13,7 @@ from algorithms.options import Seed, Simulations, Whole, checked
 from algorithms.tensor_files import BEST
 from trainers.linear.selfplay import Decision, sample_games
 from trainers.runs.config import read_layers
-from trainers.runs.folder import trainer_of
+from trainers.runs.folder import numbered_files, trainer_of
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
 from uttt_env.games import state_class
@@ -42,11 +42,9 @@ class Study:
 
     def checkpoints(self) -> dict[int, Path]:
         """By iteration, in order."""
-        paths = (self.folder / "checkpoints").glob("*.safetensors")
-        found = {int(path.stem): path for path in paths if path.stem.isdecimal()}
-        if not found:
+        if not (found := numbered_files(self.folder)):
             raise NothingSaved(f"{self.folder} has no checkpoints; train with checkpoint_every=1")
-        return dict(sorted(found.items()))
+        return found
 
     @functools.cached_property
     def model(self) -> LinearModel:

@@ -49,6 +49,7 @@ def _train(run: Run[LinearConfig], workers: Workers) -> None:
     config, start = run.config, state_class(run.config.game)(run.config.rules)
     model, best = _restored(run, "learner"), _restored(run, "best")
     match = functools.partial(play_match, start=start, workers=workers, plies=0)
+    run.keep_checkpoint(0, model)
     for iteration in run.remaining_iterations():
         play_seed, arena_seed = (derive_seed(config.seed, iteration, n) for n in range(2))
 
@@ -67,12 +68,11 @@ def _train(run: Run[LinearConfig], workers: Workers) -> None:
             "arena/promotions": run.status.metrics.get("arena/promotions", 0) + is_promoted,
         }
         for name, rival in _yardsticks(config) if run.is_due(iteration, config.eval.every) else ():
-            score = match(_entrant(best), rival, games=config.eval.games, seed=_YARDSTICK_SEED)
+            score = match(_entrant(model), rival, games=config.eval.games, seed=_YARDSTICK_SEED)
             entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
 
         best.save(run.status.best)
-        if run.is_due(iteration, config.checkpoint_every):
-            model.save(run.numbered_path("checkpoints", iteration))
+        run.keep_checkpoint(iteration, model)
         run.complete(config.selfplay.games, entries, _tensors(learner=model, best=best))
 
 

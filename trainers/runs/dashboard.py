@@ -1,5 +1,6 @@
 """Writing a run's TensorBoard events."""
 
+import json
 import re
 import textwrap
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard import summary
 
@@ -28,6 +30,7 @@ class Dashboard:
     def __init__(self, folder: Path, first_step: int) -> None:
         stamps = (re.match(rf"{_PREFIX}(\d+)", path.name) for path in folder.iterdir())
         stamp = max([int(time.time()), *(int(found[1]) + 1 for found in stamps if found)])
+        self._name = str(folder)
         self._records = RecordWriter((folder / f"{_PREFIX}{stamp}.uttt").open("xb"))
         self._write(file_version="brain.Event:2")
         self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))
@@ -46,6 +49,14 @@ class Dashboard:
             self._write(step=step, summary=written)
         self._records.flush()
         return curves
+
+    def log_settings(self, settings: Mapping[str, Any]) -> None:
+        """The run's row in the HParams table, where each curve's last point stands beside it."""
+        cells = {
+            key: value if isinstance(value, int | float | str) else json.dumps(value)
+            for key, value in settings.items()
+        }
+        self._write(summary=hparams_pb(cells, trial_id=self._name))
 
     def close(self) -> None:
         self._records.close()

@@ -4,7 +4,7 @@ run.json             which trainer made it
 config.yaml          every setting
 state.safetensors    all that is needed to go on; writing it completes an iteration
 best.safetensors     the result so far
-checkpoints/         earlier results, by iteration
+checkpoints/         the learner by iteration, from 0
 events.out.*         for TensorBoard
 """
 
@@ -18,7 +18,7 @@ import filelock
 
 from trainers.runs.config import ConfigSource, Settings, read_layers
 from trainers.runs.naming import new_folder
-from trainers.runs.run import STATE_NAME, Config, Run, Watcher
+from trainers.runs.run import CHECKPOINTS, STATE_NAME, Config, Run, Watcher
 from uttt_env.errors import InputError, shown
 from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
 
@@ -26,9 +26,13 @@ VERSION = 1
 _MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
 
 
+def is_run(path: Path) -> bool:
+    return (path / _MARKER).is_file()
+
+
 def trainer_of(path: Path) -> str:
     """The name of the trainer that made the run in `path`."""
-    if not (path / _MARKER).is_file():
+    if not is_run(path):
         raise InputError(f"{path} is not a run folder: it has no {_MARKER}")
     data = read_bytes(path / _MARKER, 10_000)
     try:
@@ -43,6 +47,17 @@ def trainer_of(path: Path) -> str:
 
 def saved_config(path: Path, kind: type[Config]) -> Config:
     return kind.from_settings(*read_layers(path / _CONFIG, ()))
+
+
+def saved_settings(path: Path) -> Settings:
+    """Those of any trainer's run, as text, and with no defaults filled in."""
+    return read_layers(path / _CONFIG, ())[0][1]
+
+
+def numbered_files(path: Path, folder: str = CHECKPOINTS) -> dict[int, Path]:
+    """The files that `Run.numbered_path` named, by iteration, in order."""
+    files = (path / folder).glob("*.safetensors")
+    return dict(sorted((int(file.stem), file) for file in files if file.stem.isdecimal()))
 
 
 @contextlib.contextmanager

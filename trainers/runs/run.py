@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import pydantic
 
@@ -18,7 +18,8 @@ from uttt_env.kernels.compiler import Array
 Config = TypeVar("Config", bound=TrainingConfig)
 
 STATE = TensorFormat("uttt-run-state", version=2, size_limit=2**36)
-STATE_NAME = "state.safetensors"
+STATE_NAME, CHECKPOINTS = "state.safetensors", "checkpoints"
+GAMES_TAG, SECONDS_TAG = "selfplay/games", "train/seconds"  # the totals, in TensorBoard
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class RunStatus:
 Watcher: TypeAlias = Callable[[RunStatus], Mapping[str, Any] | None]
 
 
+class Saveable(Protocol):
+    def save(self, path: Path) -> None: ...
+
+
 class _Header(pydantic.BaseModel, strict=True, extra="forbid"):
     iteration: pydantic.PositiveInt
     games: pydantic.NonNegativeInt
@@ -48,7 +53,7 @@ class _Header(pydantic.BaseModel, strict=True, extra="forbid"):
     metrics: dict[str, float]
 
 
-def _load_state(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+def load_state(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     header, tensors = STATE.load(path)
     try:
         _Header.model_validate(header)
@@ -63,7 +68,7 @@ class Run(Generic[Config]):
         self.status = RunStatus(path, config.game, config.iterations)
         self.saved_tensors: dict[str, Array] = {}  # what `complete` was last given, if resuming
         if (path / STATE_NAME).exists():
-            header, self.saved_tensors = _load_state(path / STATE_NAME)
+            header, self.saved_tensors = load_state(path / STATE_NAME)
             self.status = replace(self.status, **header)
         self._dashboard: Dashboard | None = None
         self._is_last: bool | None = None  # of the iteration under way, once it is asked
@@ -86,8 +91,7 @@ class Run(Generic[Config]):
     def is_last(self) -> bool:
         """Whether the run ends with this iteration. The first answer stands, as time goes on."""
         if self._is_last is None:
-            seconds = self.status.seconds + time.monotonic() - self._clock
-            self._is_last = self._ends_with(self.status.iteration + 1, seconds)
+            self._is_last = self._ends_with(self.status.iteration + 1, self._seconds())
         return self._is_last
 
     def is_due(self, iteration: int, every: int) -> bool:
@@ -99,11 +103,18 @@ class Run(Generic[Config]):
         (self.path / folder).mkdir(exist_ok=True)
         return self.path / folder / f"{iteration:06}.safetensors"
 
+    def keep_checkpoint(self, iteration: int, learner: Saveable) -> None:
+        """Save the learner if that is due. Call it with 0 first, where the run's curve starts."""
+        every = self.config.checkpoint_every
+        if self.is_due(iteration, every) if iteration else every and not self.status.iteration:
+            learner.save(self.numbered_path(CHECKPOINTS, iteration))
+
     def complete(self, games: int, entries: Entries, tensors: Mapping[str, Array]) -> None:
         """Log the iteration, then save its state. Only that file makes the iteration count."""
         iteration = self.status.iteration + 1
         self.is_last()
-        curves = self._log(iteration, entries | {"selfplay/games": self.status.games + games})
+        totals = {GAMES_TAG: self.status.games + games, SECONDS_TAG: self._seconds()}
+        curves = self._log(iteration, entries | totals)
         if any(tag.startswith("eval/") for tag in curves):
             curves["eval/iteration"] = iteration
 
@@ -121,6 +132,9 @@ class Run(Generic[Config]):
         if self._dashboard is not None:
             self._dashboard.close()
 
+    def _seconds(self) -> float:
+        return self.status.seconds + time.monotonic() - self._clock
+
     def _ends_with(self, iteration: int, seconds: float) -> bool:
         return iteration >= self.config.iterations or seconds >= (
             self.config.time_limit or math.inf
@@ -130,4 +144,5 @@ class Run(Generic[Config]):
         if self._dashboard is None:
             self._dashboard = Dashboard(self.path, iteration)
             self._dashboard.log(iteration, {"train/config": self.config.as_yaml()})
+            self._dashboard.log_settings(self.config.settings())
         return self._dashboard.log(iteration, entries)

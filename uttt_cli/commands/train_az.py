@@ -1,10 +1,11 @@
 """`uttt train-az`."""
 
+import functools
 from typing import Annotated
 
 import typer
 
-from uttt_cli.common import ConfigFile, Json, Overrides, RunDir, TrainingGame, TrainingRules
+from uttt_cli.common import ConfigFile, Json, Overrides, RunDir, Seeds, TrainingGame, TrainingRules
 from uttt_cli.training import run_training, with_flags
 
 
@@ -16,6 +17,7 @@ def command(
     config: ConfigFile = None,
     run_dir: RunDir = None,
     overrides: Overrides = None,
+    seeds: Seeds = None,
     game: TrainingGame = None,
     rules: TrainingRules = None,
     module: Annotated[str | None, _code("Your own torch module's class.")] = None,
@@ -29,9 +31,5 @@ def command(
     settings = with_flags(overrides, game=game, rules=rules)
     given = {"module": module, "loss": loss, "optimizer": optimizer}
     code = {role: name for role, name in given.items() if name is not None}
-    run_training(
-        "az",
-        lambda watch: train_az(config, run_dir, settings, watcher=watch, **code),
-        as_json,
-        code,
-    )
+    train = functools.partial(train_az, config, module=module, loss=loss, optimizer=optimizer)
+    run_training("az", train, run_dir, settings, seeds, as_json, code)

@@ -1,6 +1,8 @@
 """`uttt train-linear`."""
 
-from uttt_cli.common import ConfigFile, Json, Overrides, RunDir, TrainingGame, TrainingRules
+import functools
+
+from uttt_cli.common import ConfigFile, Json, Overrides, RunDir, Seeds, TrainingGame, TrainingRules
 from uttt_cli.training import run_training, with_flags
 
 
@@ -8,6 +10,7 @@ def command(
     config: ConfigFile = None,
     run_dir: RunDir = None,
     overrides: Overrides = None,
+    seeds: Seeds = None,
     game: TrainingGame = None,
     rules: TrainingRules = None,
     as_json: Json = False,
@@ -16,6 +19,5 @@ def command(
     from trainers.linear.train import train_linear
 
     settings = with_flags(overrides, game=game, rules=rules)
-    run_training(
-        "linear", lambda watch: train_linear(config, run_dir, settings, watcher=watch), as_json
-    )
+    train = functools.partial(train_linear, config)
+    run_training("linear", train, run_dir, settings, seeds, as_json)
