@@ -11,6 +11,7 @@ if clash := name_clash("algorithms"):
 # Loaded on first use, since training needs torch and most other work does not.
 _HOMES = {
     "az_loss": "trainers.az.loss",
+    "compare": "trainers.comparison.compare",
     "rate": "trainers.rating.rate",
     "train_az": "trainers.az.train",
     "train_linear": "trainers.linear.train",

@@ -1,0 +1,229 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams import metadata
+
+import trainers
+from algorithms.networks.checkpoint import Network
+from tests.helpers import DATA, ROOT
+from tests.players import PLAYERS
+from trainers.az.config import AZConfig
+from trainers.az.state import untrained_network
+from trainers.comparison.curves import Point, mean_curve, student_95
+from trainers.matches.ratings import Rating
+from trainers.rating.ladder import Ladder
+from trainers.runs.folder import numbered_files, saved_config
+from uttt_env import InputError, State
+
+SMOKE = ROOT / "configs" / "smoke.yaml"
+QUICK = ["iterations=2", "eval.every=0", "arena.games=2", "checkpoint_every=1"]
+LINEAR = [*QUICK, "selfplay.games=20"]
+
+
+def sets(overrides):
+    return [word for override in overrides for word in ("--set", override)]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    for seed in range(2):
+        trainers.train_linear(None, folder / "plain" / f"seed-{seed}", [*LINEAR, f"seed={seed}"])
+    trainers.train_linear(None, folder / "damped", [*LINEAR, "learner.damping=9"])
+    gated = ["arena.gating=true", "arena.promote_at=1", "arena.games=16"]
+    trainers.train_az(SMOKE, folder / "gated", [*QUICK, *gated])
+    return folder
+
+
+@pytest.fixture
+def runs(trained, tmp_path, monkeypatch):
+    """A copy of the runs, as the working folder."""
+    monkeypatch.chdir(shutil.copytree(trained, tmp_path / "runs"))
+    return tmp_path / "runs"
+
+
+@pytest.fixture
+def rated(monkeypatch):
+    """The policies that were placed on the ladder, which here plays no games."""
+    policies = []
+
+    def place(self, entrant, games, seed):
+        policies.append(entrant.make())
+        return Rating(len(policies), 0, 99), {}
+
+    monkeypatch.setattr(Ladder, "place", place)
+    return policies
+
+
+def test_the_command_groups_seeds_and_writes_curves_that_agree(uttt, runs):
+    done = uttt("compare", "plain", "damped", "gated", "--out", "out", "--games", 4, "--json")
+    groups = json.loads(done.out)["groups"]
+    assert [(group["name"], len(group["runs"]), group["simulations"]) for group in groups] == [
+        ("linear learner.damping=0.05", 2, 0),
+        ("linear learner.damping=9.0", 1, 0),
+        ("az", 1, 32),
+    ]
+    mean, seeds = groups[0]["points"], [run["points"] for run in groups[0]["runs"]]
+    assert [(point["iteration"], point["games"]) for point in mean] == [(0, 0), (1, 20), (2, 40)]
+    assert 0 == mean[0]["seconds"] < mean[1]["seconds"] < mean[2]["seconds"]
+    assert mean[2]["elo"] == pytest.approx(np.mean([points[2]["elo"] for points in seeds]))
+    with (runs / "out" / "curves.csv").open(newline="") as file:
+        elos = [float(row["elo"]) for row in csv.DictReader(file)]
+    assert elos == [round(point["elo"], 1) for group in groups for point in group["points"]]
+    with Image.open(runs / "out" / "curves.png") as figure:
+        assert figure.format == "PNG"
+
+
+def test_checkpoints_start_untrained_and_follow_the_learner_past_a_shut_gate(runs):
+    files = numbered_files(runs / "gated")
+    untrained = untrained_network(saved_config(runs / "gated", AZConfig)).tensors
+    assert list(files) == [0, 1, 2]
+    assert all(
+        np.array_equal(got, untrained[name]) for name, got in Network.load(files[0]).tensors.items()
+    )
+    assert (runs / "gated" / "best.safetensors").read_bytes() == files[0].read_bytes()
+    assert len({file.read_bytes() for file in files.values()}) == 3
+
+
+def test_ratings_are_kept_until_something_that_they_rest_on_changes(runs, rated):
+    first = trainers.compare("damped", "out")
+    assert (trainers.compare(["damped"], "elsewhere"), len(rated)) == (first, 3)
+    min((runs / "damped" / "ratings").iterdir()).write_text('{"elo": ')
+    shutil.copy("plain/seed-1/checkpoints/000002.safetensors", "damped/checkpoints")
+    trainers.compare("damped")
+    assert len(rated) == 5
+    trainers.compare("damped", games=6, points=2)
+    assert len(rated) == 7
+
+
+def test_a_stored_comparison_and_its_ratings_are_read_again(tmp_path, rated):
+    shutil.copytree(DATA / "comparison-v1", tmp_path, dirs_exist_ok=True)
+    (stored,) = json.loads((tmp_path / "out" / "comparison.json").read_text())["groups"]
+    (group,) = trainers.compare(tmp_path / "run", tmp_path / "out", games=4)
+    assert [point.elo for point in group.points] == [point["elo"] for point in stored["points"]]
+    assert not rated
+
+
+@pytest.mark.parametrize("sample", ["az-run-v1", "az-run-v2", "az-run-v3"])
+def test_runs_of_earlier_releases_get_curves_from_the_untrained_network(tmp_path, sample):
+    run = shutil.copytree(DATA / sample, tmp_path / "run")
+    start, end = trainers.compare(run, games=2)[0].points
+    assert (start.iteration, start.games, start.seconds) == (0, 0, 0)
+    assert min(end.iteration, end.games, end.seconds) > 0
+    assert 0 not in numbered_files(run)
+
+
+def test_a_run_without_checkpoints_or_events_still_has_both_ends(runs, rated):
+    shutil.rmtree("damped/checkpoints")
+    min(runs.glob("damped/events.*")).unlink()
+    assert [point.games for point in trainers.compare("damped")[0].points] == [0, 40]
+    assert np.ptp(rated[0].analyze(State()).probabilities) == 0
+
+
+def test_another_trainers_networks_play_without_search(runs, rated):
+    marker = runs / "gated" / "run.json"
+    marker.write_text(marker.read_text().replace('"az"', '"other"'))
+    (runs / "gated" / "config.yaml").write_text("\ufeffSeed: 3\r\nclip: 0.2\r\n", "utf-8")
+    (group,) = trainers.compare("gated")
+    assert (group.name, group.simulations, group.runs[0].seed, len(rated)) == ("other", 0, 3, 3)
+    assert trainers.compare("gated", simulations=8)[0].simulations == 8
+
+
+def test_a_runs_own_module_runs_only_if_the_caller_names_it(tmp_path, monkeypatch, rated):
+    monkeypatch.syspath_prepend(PLAYERS)
+    small = ["iterations=1", "selfplay.games=2", "selfplay.simulations=2", "arena.simulations=1"]
+    trainers.train_az(SMOKE, tmp_path, [*QUICK, *small], module="own_training.Net")
+    with pytest.raises(InputError, match="give it again with --module"):
+        trainers.compare(tmp_path)
+    trainers.compare(tmp_path, modules=["unused.Other", "own_training:Net"])
+    assert len(rated) == 2
+
+
+def test_the_same_seed_twice_makes_two_groups_and_the_same_folder_one(runs, rated):
+    shutil.copytree("damped", "_$again^$")
+    groups = trainers.compare(["damped", runs / "damped", "_$again^$"], "out")
+    assert [group.name for group in groups] == ["linear (damped)", "linear (_$again^$)"]
+
+
+def test_only_an_earlier_comparison_of_the_same_runs_is_replaced(runs, rated):
+    trainers.compare("plain/seed-0", "out")
+    trainers.compare("plain", "out")
+    before = (runs / "out" / "curves.csv").read_bytes()
+    with pytest.raises(InputError, match=r"with another run, \.\./plain/seed-0"):
+        trainers.compare("damped", "out")
+    (runs / "out" / "comparison.json").unlink()
+    with pytest.raises(InputError, match=r"curves\.csv already exists"):
+        trainers.compare("plain", "out")
+    assert (runs / "out" / "curves.csv").read_bytes() == before
+
+
+def test_a_mistake_in_comparing_gets_one_line_and_writes_nothing(uttt, runs):
+    trainers.train_linear(None, "small", [*LINEAR, "game=tictactoe"])
+    (runs / "damped" / "state.safetensors").unlink()
+    for arguments, message in [
+        (["missing"], "missing: no such folder"),
+        (["gated/replay"], "is not a run folder"),
+        (["plain", "small"], "runs of different games"),
+        (["small"], "the ladder is for uttt"),
+        (["damped"], "has not finished an iteration"),
+        (["plain", "--points", 1], "'points' should be greater than or equal to 2"),
+    ]:
+        done = uttt("compare", *arguments, "--out", "out")
+        assert (done.status, done.err.count("\n"), (runs / "out").exists()) == (2, 1, False)
+        assert message in done.err
+
+
+@pytest.mark.parametrize(("freedom", "point"), [(1, 12.706), (2, 4.303), (9, 2.262), (999, 1.962)])
+def test_students_t_is_that_of_the_tables(freedom, point):
+    assert student_95(freedom) == pytest.approx(point, abs=0.001)
+
+
+def test_the_mean_curve_ends_with_the_shortest_run_and_has_the_seeds_interval():
+    def curve(*points):
+        return [Point(at, 10 * at, at, elo, elo - 30, elo + 30) for at, elo in points]
+
+    start, end = mean_curve(
+        [curve((0, 0), (10, 400)), curve((0, 0), (5, 100)), curve((0, 0), (5, 300), (9, 999))]
+    )
+    assert (end.iteration, end.games, end.elo) == (5, 50, 200)
+    assert end.high - end.elo == pytest.approx(4.303 * 100 / 3**0.5, abs=0.1)
+    assert start.high == pytest.approx(30 / 3**0.5)
+
+
+def test_seeds_train_the_runs_that_single_commands_would_and_resume(uttt, runs):
+    arguments = "train-linear", *sets(LINEAR), "--run-dir", "again"
+    assert "uttt compare again --out" in uttt(*arguments, "--seeds", "1").out
+    result = json.loads(uttt(*arguments, "--seeds", "0, 1,", "--json").out)
+    assert [run["games"] for run in result["runs"]] == [40, 40]
+    for name in ("seed-0", "seed-1"):
+        ours, theirs = (numbered_files(runs / folder / name)[2] for folder in ("again", "plain"))
+        assert ours.read_bytes() == theirs.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--seeds", "0,x"], "'--seeds' should be a valid integer"),
+        (["--seeds", ","], "as in 0,1,2"),
+        (["--seeds", "0", "--set", "Seed=1"], "both set the seed"),
+        (["--seeds", "0", "--run-dir", "gated"], "gated is a run"),
+    ],
+)
+def test_a_mistake_in_seeds_gets_one_line(uttt, runs, arguments, message):
+    done = uttt("train-az", *arguments)
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert message in done.err
+
+
+def test_a_run_has_its_row_in_the_hparams_table(trained):
+    events = EventAccumulator(str(trained / "gated")).Reload()
+    content = events.PluginTagToContent(metadata.PLUGIN_NAME)[metadata.SESSION_START_INFO_TAG]
+    row = metadata.parse_session_start_info_plugin_data(content).hparams
+    assert row["network.hidden"].number_value == 64
+    assert row["arena.gating"].bool_value
+    assert row["time_limit"].string_value == "null"

@@ -1,0 +1,1 @@
+"""Learning curves of runs, on the ladder, with the mean over seeds."""

@@ -1,0 +1,101 @@
+"""Rating a run's checkpoints. Each rating is kept in the run, so that it is played only once."""
+
+import contextlib
+import functools
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+
+from algorithms.policies.spec import PolicySpec
+from algorithms.registry import make_policy
+from algorithms.user_code import fingerprint
+from trainers.comparison.groups import StoredRun
+from trainers.matches.play import Entrant
+from trainers.matches.ratings import Rating
+from trainers.rating import ladder
+from uttt_env.errors import InputError, shown
+from uttt_env.files import make_folder, read_bytes, write_atomically
+from uttt_env.kernels.rng import derive_seed
+
+RATINGS = "ratings"  # a folder in the run
+AZ_SIMULATIONS = 32
+_MAX_CHECKPOINT, _MAX_RATING = 2**32, 10_000  # bytes
+
+
+class _StoredRating(pydantic.BaseModel, allow_inf_nan=False):
+    format: Literal["uttt-rating"] = "uttt-rating"
+    version: Literal[1] = 1
+    conditions: dict[str, Any]
+    elo: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Rater:
+    """How the checkpoints of a comparison play."""
+
+    games: int
+    simulations: int | None  # by default, only the networks of train-az search
+    modules: Sequence[str]
+
+    def simulations_for(self, run: StoredRun) -> int:
+        if self.simulations is None or run.trainer == "linear":
+            return AZ_SIMULATIONS if run.trainer == "az" else 0
+        return self.simulations
+
+    def module_for(self, run: StoredRun) -> str | None:
+        """The one of the caller's modules that a run needs. Its own label is only compared."""
+        label = run.settings.get("code.module", "null")
+        if label == "null":
+            return None
+        namesakes = [name for name in self.modules if _class_name(name) == _class_name(label)]
+        for fitting in ({label} & set(self.modules), namesakes):
+            if len(fitting) == 1:
+                return next(iter(fitting))
+        raise InputError(
+            f"{run.folder} has its own module, {shown(label)}, and a run holds no code: "
+            "give it again with --module or modules="
+        )
+
+    def rate(self, run: StoredRun, iteration: int, file: Path, rungs: ladder.Ladder) -> Rating:
+        seed, module = derive_seed(run.seed, iteration), self.module_for(run)
+        conditions = {
+            "checkpoint": hashlib.sha256(read_bytes(file, _MAX_CHECKPOINT)).hexdigest(),
+            "module": module and fingerprint(module),
+            "simulations": self.simulations_for(run),
+            "games": self.games,
+            "seed": seed,
+            "ladder": ladder.VERSION,
+        }
+        key = hashlib.sha256(json.dumps(conditions).encode()).hexdigest()[:16]
+        path = run.folder / RATINGS / f"{iteration:06}-{key}.json"
+        with contextlib.suppress(InputError, pydantic.ValidationError):  # none, or a damaged one
+            stored = _StoredRating.model_validate_json(read_bytes(path, _MAX_RATING))
+            return Rating(stored.elo, stored.low, stored.high)
+
+        entrant = Entrant(str(file), functools.partial(make_policy, self._spec(run, file)))
+        with contextlib.ExitStack() as stack:
+            rating, _ = rungs.place(ladder.kept(entrant, stack), self.games, seed)
+        stored = _StoredRating(conditions=conditions, **asdict(rating))
+        with contextlib.suppress(InputError):  # a run that is read-only is rated each time
+            make_folder(path.parent)
+            write_atomically(path, stored.model_dump_json() + "\n")
+        return rating
+
+    def _spec(self, run: StoredRun, file: Path) -> PolicySpec:
+        options = {"checkpoint": str(file)}
+        if run.trainer == "linear":
+            return PolicySpec("linear", options)
+        options |= {"simulations": str(self.simulations_for(run)), "contempt": "0"}
+        module = self.module_for(run)
+        return PolicySpec("az", options | ({"module": module} if module else {}))
+
+
+def _class_name(spelling: str) -> str:
+    return spelling.replace(":", ".").rpartition(".")[2]
