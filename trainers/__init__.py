@@ -15,6 +15,7 @@ _HOMES = {
     "rate": "trainers.rating.rate",
     "train_az": "trainers.az.train",
     "train_linear": "trainers.linear.train",
+    "write_dataset": "trainers.datasets.write",
 }
 
 __all__ = list(_HOMES)

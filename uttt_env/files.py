@@ -1,9 +1,11 @@
 """Reading files as people save them, and writing files that are never half there."""
 
+import contextlib
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from uttt_env.errors import InputError
 
@@ -83,11 +85,18 @@ def write_atomically(path: Path, data: bytes | str | Iterable[bytes]) -> None:
     pieces = (
         [data.encode()] if isinstance(data, str) else [data] if isinstance(data, bytes) else data
     )
+    with atomic_file(path) as file:
+        file.writelines(pieces)
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """A file to write to, which becomes `path` only if the block ends normally."""
     # Not the process's id, which threads share, and which machines with one disk may too.
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
-            file.writelines(pieces)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -1,0 +1,1 @@
+"""Positions with their targets, as one file that NumPy opens."""

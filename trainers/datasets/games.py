@@ -1,0 +1,107 @@
+"""A dataset's rows from whole games: those that a policy plays, and those in a record."""
+
+import contextlib
+import functools
+from collections.abc import Generator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from algorithms.registry import make_analyst
+from algorithms.search.budget import check_cancelled
+from trainers.matches.pairings import openings
+from trainers.matches.players import Player, entrant_of, name_of, spec_of
+from trainers.workers import Workers
+from uttt_env.errors import InputError
+from uttt_env.games.state import GameState
+from uttt_env.kernels.compiler import Array
+from uttt_env.kernels.rng import derive_seed
+from uttt_env.policy import Analysis, Policy, ask, close_policies, reset_policy
+from uttt_env.records.record import GameRecord, forfeit_for
+
+Rows: TypeAlias = dict[str, Array]
+
+FIELDS = {
+    "observations": np.int8,
+    "masks": np.bool_,
+    "policies": np.float32,
+    "values": np.float32,
+    "outcomes": np.float32,
+    "final_observations": np.int8,
+    "plies_left": np.int16,
+}
+
+
+def recorded_game(record: GameRecord) -> Rows | None:
+    """None unless it was played to its end, with some move that a player chose."""
+    states = list(record.states())[record.opening :]
+    if record.ending != "normal" or len(states) < 2 or not states[-1].is_over:
+        return None
+    return _rows(states, [_bare(move, record.start) for move in record.actions[record.opening :]])
+
+
+def played_games(
+    player: Player, start: GameState, plies: int, games: int, seed: int, workers: int | None
+) -> Generator[Rows, None, None]:
+    """Games of a policy against itself, each from an opening of its own."""
+    seeds = (derive_seed(seed, 1, number) for number in range(games))
+    tasks = zip(seeds, openings(start, plies, seed), strict=False)
+    with Workers(1 if spec_of(player).name == "py" else workers) as pool:
+        job = functools.partial(_SelfPlay, player, seed, start.game)
+        with contextlib.closing(pool.map(job, tasks)) as played:
+            yield from played
+
+
+class _SelfPlay:
+    def __init__(self, player: Player, seed: int, game: str) -> None:
+        self._name, self._is_borrowed = name_of(player), not isinstance(player, str)
+        if isinstance(player, str):
+            self._policy = make_analyst(player, seed, game)
+        else:
+            self._policy = entrant_of(player, seed, game).make()
+
+    def run(self, task: tuple[int, tuple[GameState, tuple[int, ...]]]) -> Rows:
+        seed, (start, opening) = task
+        states = [functools.reduce(lambda state, move: state.play(move), opening, start)]
+        analyses: list[Analysis] = []
+        while not (state := states[-1]).is_over:
+            check_cancelled()
+            try:
+                analyses.append(self._analyze(state, seed, len(analyses)))
+                states.append(state.play(analyses[-1].action))
+            except Exception as error:
+                _, why = forfeit_for(error)
+                raise InputError(f"{self._name} failed at {state.notation()}: {why}") from error
+        return _rows(states, analyses)
+
+    def close(self) -> None:
+        close_policies([] if self._is_borrowed else [self._policy])
+
+    def _analyze(self, state: GameState, seed: int, ply: int) -> Analysis:
+        has_analysis = isinstance(self._policy, Policy)
+        if has_analysis or not ply:  # `analyze` leaves its random numbers as they were
+            reset_policy(self._policy, derive_seed(seed, ply))
+        if not has_analysis:
+            return _bare(ask(self._policy, state), state)
+        analysis: Analysis = self._policy.analyze(state)
+        if np.shape(analysis.probabilities) != (state.num_actions,):
+            raise InputError(f"its analysis needs {state.num_actions} probabilities")
+        return analysis
+
+
+def _bare(action: int, state: GameState) -> Analysis:
+    """All that is known of a move that came without an analysis."""
+    return Analysis(action, None, np.arange(state.num_actions) == action)
+
+
+def _rows(states: Sequence[GameState], analyses: Sequence[Analysis]) -> Rows:
+    """`states` ends with the finished game. Where there is no value, the outcome stands in."""
+    end, rows = states[-1], []
+    for ply, (state, analysis) in enumerate(zip(states, analyses, strict=False)):
+        seen, final = state.observe(), end.observe(state.to_move)["observation"]
+        outcome = 0 if end.winner is None else 1 if end.winner == state.to_move else -1
+        value = outcome if analysis.value is None else analysis.value
+        targets = analysis.probabilities, value, outcome, final, len(analyses) - ply
+        rows.append((seen["observation"], seen["action_mask"], *targets))
+    columns = zip(FIELDS.items(), zip(*rows, strict=True), strict=True)
+    return {name: np.array(column, dtype) for (name, dtype), column in columns}
