@@ -51,7 +51,7 @@ class PatternNet(nn.Module):
         board_patterns, whole = _pattern_inputs(observations)
         distinct, places = board_patterns.unique(return_inverse=True)  # each is encoded once
         vectors = self.encoder(_table(patterns.PATTERN_INPUTS, whole)[distinct])
-        vectors = vectors.index_select(0, places.flatten()).view(len(observations), -1)
+        vectors = vectors.index_select(0, places.flatten()).view(observations.shape[0], -1)
 
         hidden = nn.functional.hardtanh(self.boards(vectors) + self.whole(whole), 0, 1)
         second = self.second(hidden)
