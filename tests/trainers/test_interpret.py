@@ -71,7 +71,7 @@ def test_a_trace_adds_up_to_what_the_policy_does(run):
 def test_evolution_shows_each_checkpoints_weights(run):
     (found,) = interpret(run, "evolution")
     saved = [LinearModel.load(path).weights[0] for path in sorted(run.glob("checkpoints/*"))]
-    assert found.columns == ["Feature", "1", "2"] and rows_of(found)["wins"] == saved
+    assert found.columns == ["Feature", "0", "1", "2"] and rows_of(found)["wins"] == saved
 
 
 def test_the_worst_disagreements_are_real_mistakes(run):
@@ -128,7 +128,7 @@ def test_curves_keep_their_significant_digits(run):
 def test_an_alphazero_run_gives_openings_and_traces(uttt, tmp_path):
     train_az({"game": "tictactoe", "checkpoint_every": 1}, tmp_path, SHORT)
     (openings,) = json.loads(uttt("interpret", tmp_path, "--json").out)["findings"]
-    assert [row[0] for row in openings["rows"]] == [1, 2] and openings["plot"].endswith(".png")
+    assert [row[0] for row in openings["rows"]] == [0, 1, 2] and openings["plot"].endswith(".png")
     (traced,) = interpret(tmp_path, "trace", position="X;XX./OO./...")
     assert (traced.rows[0][0], traced.rows[0][2]) == ("c1", 100)
     refused = uttt("interpret", tmp_path, "--mode", "weights")
