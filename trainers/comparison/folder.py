@@ -98,4 +98,5 @@ def _figure(groups: list[Group]) -> Figure:
 def _label(group: Group) -> str:
     name = "\n".join(textwrap.wrap(group.name, 110, max_lines=3))
     seeds = f"{len(group.runs)} seed{'s' * (len(group.runs) > 1)}"
-    return f"{name}: {seeds}, {group.simulations or 'no'} simulations"
+    search = f"{group.simulations} simulations" if group.simulations else "no search"
+    return f"{name}: {seeds}, {search}"
