@@ -6,7 +6,7 @@ rules: [standard] # games take these in turn; the arena and eval use the first
 seed: 0
 iterations: 200 # raise it to go on with a finished run
 time_limit: null # stop after this much training, as in 30m
-checkpoint_every: 10 # iterations between the copies in checkpoints/; 0 for none
+checkpoint_every: 10 # iterations between the learner's copies in checkpoints/; 0 for none
 device: auto # cpu, cuda, cuda:N or mps; auto keeps a pattern or compact network on the CPU
 start_from: null # in place of random weights: a checkpoint, a run's folder, packaged or packaged-v1
 
@@ -54,7 +54,7 @@ arena:
   games: 128
   simulations: 32
 
-eval: # the curves under eval/, for the best network
+eval: # the curves under eval/, for the learner's network
   every: 20 # iterations; 0 for never
   games: 64 # against each of mcts and heuristic
   simulations: 8

@@ -98,7 +98,8 @@ def bake(network: Network) -> Tables:
 
 
 def _product(left: Array, right: Array) -> Array:
-    return np.matmul(left, right, dtype=np.float32)
+    """In float64, since in float32 the tables would depend on how many threads BLAS has."""
+    return np.matmul(left, right, dtype=np.float64)
 
 
 class PatternEvaluator(in_kernel.KernelEvaluator):

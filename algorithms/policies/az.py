@@ -1,6 +1,8 @@
 """`az`: PUCT guided by a policy-value network."""
 
-import functools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +24,7 @@ from algorithms.options import (
 from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Exploration
 from algorithms.policies.persistent_tree import PersistentTree
 from algorithms.policies.turns import takes_turns
-from algorithms.search.budget import Budget
+from algorithms.search.budget import Budget, cancellable
 from algorithms.search.tree import capacity_for
 from algorithms.tensor_files import PACKAGED
 from uttt_env.errors import InputError
@@ -32,7 +34,6 @@ from uttt_env.policy import Analysis, Policy, Situation, playable_state
 
 _CONTEMPT = 0.3
 _KEPT_SEARCHES = 4  # room for what earlier moves left in the tree, in searches
-_ROOM_FOR_ROUNDS = 8000  # more for threads, in simulations
 
 
 @takes_turns
@@ -46,8 +47,8 @@ class AZPolicy(Policy):
     It plays to win: in its search a draw is worth `-contempt`, and the values it reports count a
     draw as 0 again. Set `contempt=0` against a stronger player, or to study a position.
 
-    The seed picks the symmetry under which the network sees the board. `threads` share one tree,
-    and each adds the full budget of simulations.
+    The seed picks the symmetry under which the network sees the board. Each of `threads`
+    searches a tree of its own under another, with the full budget, and the best value decides.
 
     The search's settings, from `exploration` to `visit_bonus`, default to what suits the network.
 
@@ -90,11 +91,9 @@ class AZPolicy(Policy):
         self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
         self._reuses = reuse
         batch = min(batch, max(1, self._budget.work // 16))  # a short search must look first
-        evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
-        work = self._budget.work * threads * _KEPT_SEARCHES + (
-            _ROOM_FOR_ROUNDS if threads > 1 else 0
-        )
-        capacity = max(capacity_for(work, memory // 2), capacity_for(32))  # it has a spare
+        self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
+        room = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
+        self._capacity = max(room, capacity_for(32))  # of each tree, and of its spare
         given: dict[str, Any] = {
             "exploration": exploration,
             "first_play_reduction": first_play_reduction,
@@ -109,36 +108,61 @@ class AZPolicy(Policy):
         settings = default_settings(network)
         if expand_all and not settings.expand_all:
             raise InputError(f"expand_all needs a pattern network, not {network.architecture.kind}")
-        settings = settings._replace(**{key: got for key, got in given.items() if got is not None})
-        self._new_tree = functools.partial(PersistentTree, evaluators, settings, capacity)
-        self._tree = self._new_tree()  # follows the game
-        self._study: PersistentTree | None = None  # kept for `analyze`, as fresh pages are slow
-        self._tree.warm_up()
-        self._choose_symmetry(seed)
+        chosen = {key: got for key, got in given.items() if got is not None}
+        self._settings = settings._replace(**chosen)
+        self._trees = self._new_trees()  # they follow the game
+        self._study: list[PersistentTree] = []  # kept for `analyze`, as fresh pages are slow
+        self._trees[0].warm_up()
+        self._choose_symmetries(seed)
 
     def __call__(self, observation: Situation) -> int:
         if not self._reuses:
-            self._tree.forget()
-        return self._tree.search(playable_state(observation, self.game), self._budget).action
+            _forget(self._trees)
+        return self._search(self._trees, observation).action
 
     def analyze(self, state: Situation) -> Analysis:
-        tree = self._study = self._study or self._new_tree()
-        tree.symmetry = self._tree.symmetry
+        self._study = self._study or self._new_trees()
+        for tree, playing in zip(self._study, self._trees, strict=True):
+            tree.symmetry = playing.symmetry
         try:
-            return tree.search(playable_state(state, self.game), self._budget)
+            return self._search(self._study, state)
         finally:
-            tree.forget()
+            _forget(self._study)
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
-            self._choose_symmetry(seed)
-        self._tree.forget()
+            self._choose_symmetries(seed)
+        _forget(self._trees)
 
     def close(self) -> None:
-        self._study = None
+        self._study = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_study": None}
+        return self.__dict__ | {"_study": []}
 
-    def _choose_symmetry(self, seed: int | None) -> None:
-        self._tree.symmetry = (int(new_rng(seed)[0]) >> 32) % len(self._kind.action_symmetries)
+    def _new_trees(self) -> list[PersistentTree]:
+        return [PersistentTree(each, self._settings, self._capacity) for each in self._evaluators]
+
+    def _choose_symmetries(self, seed: int | None) -> None:
+        for symmetry, tree in enumerate(self._trees, int(new_rng(seed)[0]) >> 32):
+            tree.symmetry = symmetry % len(self._kind.action_symmetries)
+
+    def _search(self, trees: list[PersistentTree], situation: Situation) -> Analysis:
+        state, (own, *others) = playable_state(situation, self.game), trees
+        if not others:
+            return own.search(state, self._budget)
+        stop = threading.Event()
+        with ThreadPoolExecutor(len(others)) as pool:  # no thread outlives the call, to meet a fork
+            try:
+                searches = (cancellable(stop)(tree.search) for tree in others)
+                jobs = [pool.submit(search, state, self._budget) for search in searches]
+                found = [own.search(state, self._budget), *(job.result() for job in jobs)]
+            finally:
+                stop.set()
+        best = max(range(len(trees)), key=lambda index: trees[index].rank(found[index]))
+        return replace(found[best], nodes=sum(each.nodes for each in found))
+
+
+def _forget(trees: list[PersistentTree]) -> None:
+    for tree in trees:
+        tree.forget()

@@ -1,41 +1,25 @@
 """The tree of `az`, which lasts from move to move and stays within its memory."""
 
-import threading
-from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 from algorithms.networks.evaluator import Evaluator
-from algorithms.options import MAX_SIMULATIONS
 from algorithms.policies.mcts import read_analysis
-from algorithms.search import branches, reuse
-from algorithms.search.budget import Budget, cancellable
+from algorithms.search import reuse
+from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
-from algorithms.search.tree import (
-    NODES_PER_SIMULATION,
-    PROVEN,
-    Forest,
-    Nodes,
-    new_forest,
-    plant,
-)
+from algorithms.search.tree import PROVEN, Nodes, new_forest, plant
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
 
-# In a round on several threads, the top of the tree stands still. So a round is a small part of
-# the whole search, but long enough to be worth waking the threads.
-_ROUND_SHARE, _SMALLEST_ROUND, _LARGEST_ROUND = 0.25, 256, 2**15
-
 
 class PersistentTree:
-    """It sees the board under one `symmetry`, and searches on a thread for each evaluator."""
+    """It sees the board under one `symmetry`."""
 
-    def __init__(self, evaluators: Sequence[Evaluator], settings: Settings, capacity: int) -> None:
-        self._evaluators, self._settings, self._capacity = evaluators, settings, capacity
-        self._kind = board_class(evaluators[0].game)
+    def __init__(self, evaluator: Evaluator, settings: Settings, capacity: int) -> None:
+        self._evaluator, self._settings, self._capacity = evaluator, settings, capacity
+        self._kind = board_class(evaluator.game)
         self.symmetry = 0
         self._allocate()
 
@@ -43,7 +27,7 @@ class PersistentTree:
         """A copy takes only the nodes in use, not all the room that was set aside."""
         used = Nodes(*(array[: self._forest.trees["free"][0]] for array in self._forest.nodes))
         forest = self._forest._replace(nodes=used)
-        return self.__dict__ | {"_forest": forest, "_spare": None, "_round": None}
+        return self.__dict__ | {"_forest": forest, "_spare": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ |= state
@@ -58,21 +42,15 @@ class PersistentTree:
         """Load every kernel before any clock runs."""
         start = self._kind()
         self.search(start.play(self.search(start, Budget(1)).action), Budget(1))
-        if len(self._evaluators) > 1:  # a round of no simulations
-            branches.split(self._forest, self._settings, 0, self._round)
-            branches.merge(self._forest, self._settings, self._round, 0)
         self.forget()
 
     def search(self, state: BoardState, budget: Budget) -> Analysis:
         try:
             self._move_root_to(state.transformed(self.symmetry))
-            self._evaluators[0].search(self._forest, self._settings)  # the root alone, if it is new
-            if len(self._evaluators) > 1:
-                self._search_on_threads(budget)
-            else:
-                for simulations in budget.slices():
-                    if not self._simulate(simulations):
-                        break
+            self._evaluator.search(self._forest, self._settings)  # the root alone, if it is new
+            for simulations in budget.slices():
+                if not self._simulate(simulations):
+                    break
         except BaseException:
             self.forget()  # it may have stopped halfway through a change
             raise
@@ -85,6 +63,16 @@ class PersistentTree:
         shares, values = seen.probabilities[moved], seen.action_values[moved]
         return Analysis(line[0], seen.value, shares, line, seen.nodes, values)
 
+    def rank(self, found: Analysis) -> tuple[bool, float]:
+        """Whether its latest answer is proven, and then that move's value with contempt."""
+        nodes, action = (
+            self._forest.nodes,
+            self._kind.action_symmetries[self.symmetry][found.action],
+        )
+        first = int(nodes.first_child[0])
+        child = first + nodes.action[first : first + MAX_ACTIONS].tolist().index(action)
+        return self._has_proof, float(nodes.value[child])
+
     @property
     def _has_proof(self) -> bool:
         return bool(self._forest.nodes.status[0] == PROVEN)
@@ -96,7 +84,6 @@ class PersistentTree:
     def _allocate(self) -> None:
         start = self._kind.start
         self._forest, self._spare = (new_forest(start, 1, self._capacity) for _ in range(2))
-        self._round = branches.Round.new(start, len(self._evaluators))
         self.forget()
 
     def _move_root_to(self, state: BoardState) -> None:
@@ -116,63 +103,13 @@ class PersistentTree:
             if batch := min(self._free_nodes // MAX_ACTIONS, simulations):
                 self._forest.trees["budget"] += batch
                 simulations -= batch
-                self._evaluators[0].search(self._forest, self._settings)
+                self._evaluator.search(self._forest, self._settings)
             else:
                 self._prune()
         return not self._has_proof
 
-    def _search_on_threads(self, budget: Budget) -> None:
-        """Each thread adds the budget's simulations. None outlives the call, or meets a `fork`."""
-        threads, stop = len(self._evaluators), threading.Event()
-        whole = replace(budget, work=min(budget.work * threads, MAX_SIMULATIONS))
-        with ThreadPoolExecutor(threads - 1) as pool:
-            try:
-                for simulations in whole.slices(self._round_size):
-                    if not self._simulate_round(simulations, pool, stop):
-                        break
-            finally:
-                stop.set()
-
-    def _round_size(self) -> int:
-        size = int(self._forest.nodes.visits[0] * _ROUND_SHARE)
-        return min(max(size, _SMALLEST_ROUND), _LARGEST_ROUND)
-
-    def _simulate_round(self, simulations: int, pool: Executor, stop: threading.Event) -> bool:
-        needed = simulations * NODES_PER_SIMULATION + branches.RESERVE
-        if self._free_nodes < needed <= self._capacity // 4:
-            self._prune()
-        is_young = self._forest.nodes.visits[0] < _SMALLEST_ROUND
-        if (
-            is_young
-            or 2 * simulations < _SMALLEST_ROUND
-            or self._has_proof
-            or self._free_nodes < needed
-        ):
-            return self._simulate(simulations)
-
-        plan = self._round
-        count = branches.split(self._forest, self._settings, simulations, plan)
-        own, *others = (
-            Forest(self._forest.nodes, row[:count], plan.positions) for row in plan.trees
-        )
-        jobs = [
-            pool.submit(cancellable(stop)(evaluator.search), forest, self._settings)
-            for evaluator, forest in zip(self._evaluators[1:], others, strict=True)
-        ]
-        self._evaluators[0].search(own, self._settings)
-        for job in jobs:
-            job.result()
-        branches.merge(self._forest, self._settings, plan, count)
-        return not self._has_proof
-
     def _prune(self) -> None:
-        """Close the gaps that threads leave. If that frees too little, shed the rarest lines."""
-        self._keep(0)
-        if self._free_nodes < self._capacity // 2:
-            self._keep(reuse.visits_to_halve(self._forest))
-
-    def _keep(self, min_visits: int) -> None:
         full, kept = self._forest, self._spare
         kept.trees[:], kept.positions[:] = full.trees, full.positions
-        reuse.copy_subtree(full.nodes, 0, kept, min_visits)
+        reuse.copy_subtree(full.nodes, 0, kept, reuse.visits_to_halve(full))
         self._forest, self._spare = kept, full

@@ -4,7 +4,7 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -45,17 +45,12 @@ class Budget:
             return cls(default_work if work is None else work)
         return cls(MAX_SIMULATIONS if work is None else work, seconds)
 
-    def slices(self, wanted: Callable[[], int] | None = None) -> Iterator[int]:
-        """Amounts of work, sized by how long the caller took over the earlier ones.
-
-        With `wanted`, each is the amount that it gives, or less only for a limit's sake.
-        """
+    def slices(self) -> Iterator[int]:
+        """Amounts of work, sized by how long the caller took over the earlier ones."""
         started = time.perf_counter()
         done, size = 0, _FIRST_SLICE if self.seconds < math.inf else _UNTIMED_FIRST_SLICE
         while done < self.work:
             check_cancelled()
-            if wanted:
-                size = wanted() if self.seconds == math.inf else min(size, wanted())
             size = min(size, self.work - done)
             yield size
             done += size

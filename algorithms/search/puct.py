@@ -54,7 +54,7 @@ class Settings(NamedTuple):
 @inline
 def is_searching(nodes: Nodes, tree: Record) -> bool:
     """Evaluating the root is not counted, so a budget of 0 gives the network's own answer."""
-    if not nodes.child_count[tree.root] and not tree.depth:
+    if not nodes.child_count[tree.root]:
         return tree.budget >= 0
     return tree.simulations < tree.budget and nodes.status[tree.root] == OPEN
 
@@ -68,9 +68,9 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     nodes, tree = forest.nodes, forest.trees[index]
     leaf[0] = forest.positions[index]
     position, node = leaf[0], tree.root
-    path.length, path.depth = 0, tree.depth
+    path.length = 0
     extend(path, node)
-    if nodes.child_count[node] and not tree.depth:
+    if nodes.child_count[node]:
         _overrule_root(nodes, tree, settings, position)
     while nodes.child_count[node] and nodes.status[node] == OPEN:
         first = nodes.first_child[node]
@@ -98,7 +98,7 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
 @inline
 def is_below_root(path: Record) -> bool:
     """Whether the path has left the position that is being searched."""
-    return path.depth + path.length > 1
+    return path.length > 1
 
 
 @inline
@@ -180,16 +180,11 @@ def _back_up_blended(nodes: Nodes, settings: Settings, path: Record, value: floa
         nodes.visits[node] += 1
         if nodes.status[node] == OPEN:
             count = np.float32(nodes.visits[node]) + np.float32(settings.virtual_visits)
-            blend(nodes, settings, node, nodes.mean[node] + (result - nodes.mean[node]) / count)
+            mean = nodes.mean[node] + (result - nodes.mean[node]) / count
+            minimax = -largest_among_children(nodes, node, nodes.value)
+            nodes.mean[node] = mean
+            nodes.value[node] = mean + np.float32(settings.minimax_weight) * (minimax - mean)
         result = -result
-
-
-@inline
-def blend(nodes: Nodes, settings: Settings, node: Int, mean: Any) -> None:
-    """Set the mean of a node that has children, and from it and them its value."""
-    minimax = -largest_among_children(nodes, node, nodes.value)
-    nodes.mean[node] = mean
-    nodes.value[node] = mean + np.float32(settings.minimax_weight) * (minimax - mean)
 
 
 @inline
@@ -249,7 +244,7 @@ def _scores(
 @inline
 def draw_value(settings: Settings, path: Record) -> float:
     """For whoever moved into the leaf: on a path of even length, the mover at the root."""
-    return settings.contempt if (path.depth + path.length) & 1 else -settings.contempt
+    return settings.contempt if path.length & 1 else -settings.contempt
 
 
 @inline

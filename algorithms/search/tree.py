@@ -34,7 +34,6 @@ class Nodes(NamedTuple):
 TREE = np.dtype(
     [
         ("root", np.uint32),
-        ("depth", np.int32),  # of `root`: 0, unless this is a branch of a larger tree
         ("free", np.uint32),  # the tree may grow into the nodes from here
         ("limit", np.uint32),  # up to here
         ("simulations", np.int32),  # started so far
@@ -44,7 +43,7 @@ TREE = np.dtype(
     ]
 )
 
-PATH = np.dtype([("length", np.int32), ("depth", np.int32), ("nodes", np.uint32, (MAX_PLIES + 1,))])
+PATH = np.dtype([("length", np.int32), ("nodes", np.uint32, (MAX_PLIES + 1,))])
 
 
 class Forest(NamedTuple):

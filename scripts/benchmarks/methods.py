@@ -1,4 +1,4 @@
-"""What each part of the search gains, as `docs/methods.md` reports. It takes 20 minutes."""
+"""What each part of the search gains, as `docs/methods.md` reports. It takes ten minutes."""
 
 from collections.abc import Iterator
 
@@ -18,6 +18,6 @@ _CHANGES = (
 
 def run() -> Iterator[Figure]:
     for change in _CHANGES:
-        yield match(f"{_BRIEF},{change}", _BRIEF, 600, rules="most_boards")
-    yield match(f"minimax:score=network,{EQUAL_TIME}", AZ, 200, rules="most_boards")
+        yield match(f"{_BRIEF},{change}", _BRIEF, 400, rules="most_boards")
+    yield match(f"minimax:score=network,{EQUAL_TIME}", AZ, 100, rules="most_boards")
     yield match(f"{AZ},threads=2", AZ, 1000, at_least=0.592, rules="most_boards", at_once=1)

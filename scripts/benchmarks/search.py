@@ -34,12 +34,12 @@ def whole_game(policy: Policy) -> float:
 
 def evaluations(policy: AZPolicy) -> float:
     """The positions that its network evaluated: one for each node that the rules left open."""
-    total, tree = 0, policy._tree
+    total, tree = 0, policy._trees[0]
     for _ in range(3):
         policy.reset()
         policy(State())
-        total += np.count_nonzero(
-            tree._forest.nodes.status[: tree._forest.trees["free"][0]] == OPEN
+        total += int(
+            np.count_nonzero(tree._forest.nodes.status[: tree._forest.trees["free"][0]] == OPEN)
         )
     return total
 

@@ -13,7 +13,8 @@ ON_REQUEST = True
 
 
 def run() -> Iterator[Figure]:
-    folder, peaks = Path(tempfile.mkdtemp(prefix="default-run-")), {}
+    folder = Path(tempfile.mkdtemp(prefix="default-run-"))
+    peaks: dict[int, float] = {}
 
     def train(*overrides: str) -> Path:
         status = train_az(
@@ -23,7 +24,7 @@ def run() -> Iterator[Figure]:
             watcher=lambda status: peaks.update({status.iteration: memory("VmHWM") / 1e9}),
         )
         print(f"{status.games:,} games in {status.seconds / 60:.1f} min, kept in {folder}")
-        return shutil.copy(status.best, folder / f"{status.iteration}.safetensors")
+        return Path(shutil.copy(status.best, folder / f"{status.iteration}.safetensors"))
 
     early, final = train("time_limit=1m"), train()
     peak, when_full = max(peaks.values()), peaks[2 * AZConfig().learner.window]

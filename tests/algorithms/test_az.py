@@ -184,31 +184,24 @@ def checked_visits(nodes, node):
     return int(nodes.visits[node])
 
 
-@pytest.mark.bounds
 @pytest.mark.parametrize("name", ["packaged", "packaged-v1"])
-def test_threads_grow_one_tree_that_a_seed_fixes_and_that_agrees_with_one_thread(name):
-    alone = AZPolicy(6000, checkpoint=name, seed=0)
-    shared = AZPolicy(2000, checkpoint=name, threads=3, seed=0)
+def test_threads_follow_the_symmetry_that_finds_the_best_value(name):
+    together = AZPolicy(500, checkpoint=name, contempt=0, threads=3, seed=0)
+    alone = AZPolicy(500, checkpoint=name, contempt=0)
     for state in random_game(3)[0][5:25:4]:
-        found, again = shared.analyze(state), shared.analyze(state)
-        assert (found.nodes, found.value, found.line) == (6000, again.value, again.line)
-        assert found.value == pytest.approx(alone.analyze(state).value, abs=0.06)
-    shared(state)
-    assert checked_visits(shared._tree._forest.nodes, 0) == 6001
-
-
-def test_threads_share_a_tree_with_a_network_in_torch(tmp_path):
-    small_network("resnet").save(path := tmp_path / "net.safetensors")
-    policy = AZPolicy(400, checkpoint=path, threads=2, device="cpu", seed=0)
-    policy(State().play(40))
-    assert checked_visits(policy._tree._forest.nodes, 0) == 801
+        answers = []
+        for tree in together._trees:
+            alone._trees[0].symmetry = tree.symmetry
+            answers.append(alone.analyze(state))
+        found, best = together.analyze(state), max(answers, key=lambda each: each.value)
+        assert (found.nodes, found.value, found.line) == (1500, best.value, best.line)
 
 
 @pytest.mark.parametrize("contempt", [0, 0.3])
 def test_the_other_sides_tree_is_reused_only_without_contempt(contempt):
     policy = AZPolicy(500, contempt=contempt, seed=0)
     policy(State().play(policy(State())))
-    assert (policy._tree._forest.nodes.visits[0] > 501) == (contempt == 0)
+    assert (policy._trees[0]._forest.nodes.visits[0] > 501) == (contempt == 0)
 
 
 @pytest.mark.bounds
@@ -239,7 +232,7 @@ def test_a_tree_is_reused_only_for_a_position_that_descends_from_it():
 
     def root_visits(state):
         policy(state)
-        return policy._tree._forest.nodes.visits[0]
+        return policy._trees[0]._forest.nodes.visits[0]
 
     first, second = policy.analyze(State()).line[:2]
     assert root_visits(State()) == 501
@@ -250,8 +243,9 @@ def test_a_tree_is_reused_only_for_a_position_that_descends_from_it():
 
 
 @pytest.mark.bounds
-def test_a_long_think_sheds_lines_to_stay_in_its_memory():
-    small, large = (AZPolicy(30_000, memory=size, seed=0) for size in ("512K", "256M"))
+@pytest.mark.parametrize(("name", "little"), [("packaged", "4M"), ("packaged-v1", "512K")])
+def test_a_long_think_sheds_lines_to_stay_in_its_memory(name, little):
+    small, large = (AZPolicy(30_000, checkpoint=name, memory=m, seed=0) for m in (little, "256M"))
     state = random_game(1)[0][24]
     assert small.analyze(state).nodes == 30_000
     assert small.analyze(state).value == pytest.approx(large.analyze(state).value, abs=0.1)
@@ -265,10 +259,12 @@ def test_no_simulations_gives_the_networks_own_policy(name):
     state = State.from_notation(EXAMPLE)
     policy = AZPolicy(0, checkpoint=name, seed=0)
     (logits,), (value,), _ = make_evaluator(Network.load(name)).evaluate(
-        state.transformed(policy._tree.symmetry).record()
+        state.transformed(policy._trees[0].symmetry).record()
     )
     found = policy.analyze(state)
-    weights = np.exp(logits[State.action_symmetries[policy._tree.symmetry]])[state.legal_actions()]
+    weights = np.exp(logits[State.action_symmetries[policy._trees[0].symmetry]])[
+        state.legal_actions()
+    ]
     np.testing.assert_allclose(
         found.probabilities[state.legal_actions()], weights / weights.sum(), atol=1e-3
     )

@@ -44,7 +44,7 @@ def test_analysis_never_changes_later_play(spec):
     assert play_game(analyse_and_play, analyse_and_play) == play_game(plain, plain)
 
 
-@pytest.mark.parametrize("spec", SPECS)
+@pytest.mark.parametrize("spec", [*SPECS, "az:simulations=60,checkpoint=packaged-v1"])
 def test_an_analysis_is_consistent(spec):
     policy = make_policy(spec, seed=0)
     for state in random_game(2, "most_boards")[0][:-1]:
@@ -52,7 +52,9 @@ def test_an_analysis_is_consistent(spec):
         assert type(found.action) is int and found.line[0] == found.action
         assert found.probabilities.sum() == pytest.approx(1)
         assert set(np.flatnonzero(found.probabilities)) <= set(state.legal_actions())
-        assert found.probabilities[found.action] == found.probabilities.max()
+        assert found.probabilities[found.action] > 0
+        if spec != "az:simulations=60":  # which chooses by value as well as by visits
+            assert found.probabilities[found.action] == found.probabilities.max()
         assert found.value is None if spec == "random" else -1 <= found.value <= 1
         for action in found.line:
             state = state.play(action)

@@ -78,6 +78,22 @@ def test_the_sum_of_the_terms_is_what_the_given_optimiser_minimises(tmp_path):
     assert curve(tmp_path, "train/gradient_norm") == {1: 3, 2: 3}
 
 
+@pytest.mark.parametrize(("averaging", "expected"), [(True, -2.5), (False, -4)])
+def test_the_network_that_plays_is_the_mean_over_the_steps(tmp_path, averaging, expected):
+    def loss(module, batch):
+        return {"bias": module.layer.bias[0]}
+
+    options = {"module": own.Net, "loss": loss, "optimizer": lambda p: torch.optim.SGD(p, lr=1)}
+    settings = (*TINY, "iterations=1", f"learner.averaging={averaging}")
+    positions = train(tmp_path / "a", *settings, **options).metrics["train/buffer_positions"]
+    four_steps = f"learner.samples_per_position={4 * 128 / positions}"
+    folder = train(tmp_path / "b", *settings, four_steps, **options).folder / "checkpoints"
+    before, after = (
+        algorithms.load_module(path, own.Net).layer.bias[0] for path in sorted(folder.iterdir())
+    )
+    assert (after - before).item() == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("optimizer", [own.sgd, lambda p: torch.optim.LBFGS(p, 0.01, max_iter=2)])
 def test_an_optimisers_state_resumes_with_the_run(tmp_path, optimizer):
     train(tmp_path / "a", *TINY, "iterations=1", optimizer=optimizer)

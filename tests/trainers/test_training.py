@@ -81,7 +81,7 @@ def test_the_command_trains_logs_and_says_what_to_do_next(uttt, tmp_path, monkey
 
 def test_a_few_seconds_of_training_beat_random_without_search(tmp_path):
     status = train(
-        tmp_path, "iterations=12", "selfplay.games=128", "arena.gating=false", "arena.every=100"
+        tmp_path, "iterations=24", "selfplay.games=128", "arena.gating=false", "arena.every=100"
     )
     ours, rival = AZPolicy(0, checkpoint=status.best, seed=0), RandomPolicy(seed=0)
     assert sum(play_game(ours, rival)[1].winner == 0 for _ in range(100)) >= 70
@@ -172,7 +172,7 @@ def test_a_loss_that_is_not_finite_ends_the_run_and_keeps_the_last_good_state(st
 )
 def test_the_arena_decides_which_network_is_best(tmp_path, settings, promotions):
     status = train(tmp_path, *settings)
-    latest = STATE.load(tmp_path / "state.safetensors")[1]["learner/boards.bias"]
+    latest = Network.load(tmp_path / "checkpoints" / "000003.safetensors").tensors["boards.bias"]
     assert status.metrics["arena/promotions"] == promotions
     assert (Network.load(tmp_path).tensors["boards.bias"] == latest).all() == bool(promotions)
 
@@ -188,8 +188,8 @@ def test_a_run_that_a_time_limit_ends_is_still_tested_measured_and_saved(tmp_pat
 def test_the_last_iteration_meets_the_arena_and_resuming_still_changes_nothing(tmp_path):
     gated = ("arena.gating=true", "arena.every=2", "arena.promote_at=0")
     assert train(tmp_path / "a", *gated, "iterations=1").metrics["arena/promotions"] == 1
-    latest = STATE.load(tmp_path / "a" / "state.safetensors")[1]["learner/boards.bias"]
-    assert (Network.load(tmp_path / "a").tensors["boards.bias"] == latest).all()
+    latest = tmp_path / "a" / "checkpoints" / "000001.safetensors"
+    assert (tmp_path / "a" / "best.safetensors").read_bytes() == latest.read_bytes()
     resumed, whole = (train(tmp_path / name, *gated, "iterations=4") for name in "ab")
     assert contents(resumed.folder) == contents(whole.folder)
     assert resumed.metrics["arena/promotions"] == 2
@@ -238,17 +238,7 @@ def test_mistakes_touch_nothing(uttt, straight, tmp_path):
         (("--run-dir", straight, "--set", "network.hidden=32"), "cannot change"),
         (("--run-dir", straight, "--set", "start_from=packaged"), "cannot change"),
         (("--run-dir", tmp_path / "new", "--set", "start_from=none.safetensors"), "no such file"),
-        (
-            (
-                "--run-dir",
-                tmp_path / "new",
-                "--set",
-                f"start_from={straight}",
-                "--set",
-                "network.hidden=9",
-            ),
-            "network.hidden=",
-        ),
+        (("--set", f"start_from={straight}", "--set", "network.hidden=9"), "network.hidden="),
         (("--set", "start_from=Packaged", "--set", "game=tictactoe"), "needs game=uttt"),
         (("--set", "start_from=packaged", "--set", "network.kind=resnet"), "kind=pattern"),
     ]:

@@ -158,8 +158,9 @@ class AZConfig(TrainingConfig, frozen=True):
         game = board_class(str(given.get("game", "uttt"))).game
         if isinstance(start := _as_text(given.get("start_from")), str):
             with contextlib.suppress(InputError):  # a run that is under way no longer needs it
-                shape = _load_start(start, given.get("network", {})).architecture.in_use()
-                given = _filled(given, {"network": shape})
+                network = _load_start(start, given.get("network", {}))
+                if network.game == game:
+                    given = _filled(given, {"network": network.architecture.in_use()})
         given = _filled(given, {"network": {"kind": "pattern" if game == "uttt" else "compact"}})
         if game == "tictactoe":  # any two fair networks draw, so a gate would soon shut for good
             given = _filled(given, {"arena": {"gating": False}})
