@@ -10,6 +10,7 @@ from algorithms.policies.human import HumanPolicy
 from algorithms.policies.linear import LinearPolicy
 from algorithms.policies.mcts import HeuristicPolicy, MCTSPolicy
 from algorithms.policies.minimax import MinimaxPolicy
+from algorithms.policies.ppo import PPOPolicy
 from algorithms.policies.random import RandomPolicy
 from algorithms.registry import make_policy
 
@@ -21,6 +22,7 @@ __all__ = [
     "LinearPolicy",
     "MCTSPolicy",
     "MinimaxPolicy",
+    "PPOPolicy",
     "RandomPolicy",
     "load_module",
     "make_policy",

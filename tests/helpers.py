@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from algorithms.games import count_inputs
 from uttt_env import State
@@ -81,3 +82,11 @@ def compact_inputs(states):
     for row, numbers in zip(rows, np.split(inputs.numpy(), starts[1:].tolist()), strict=True):
         row[numbers] = 1
     return rows
+
+
+def offline_runner():
+    """The script that runs a command with loopback as its only network, as Ray must be here."""
+    script = ROOT / "scripts" / "offline.sh"
+    if subprocess.run([script, "true"], capture_output=True).returncode:
+        pytest.skip("Ray is tested only in a loopback-only network namespace; none can be made")
+    return script

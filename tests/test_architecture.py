@@ -1,6 +1,7 @@
 import ast
 import collections
 import graphlib
+import importlib
 import os
 import subprocess
 import sys
@@ -101,3 +102,9 @@ def test_searches_stay_within_their_arrays(tmp_path):
         [*command, *files], cwd=ROOT, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout[-3000:]
+
+
+def test_every_benchmark_can_be_loaded():
+    for path in (ROOT / "scripts" / "benchmarks").glob("[a-z]*.py"):
+        module = importlib.import_module(f"scripts.benchmarks.{path.stem}")
+        assert path.stem == "harness" or callable(module.run)

@@ -12,9 +12,11 @@ if clash := name_clash("algorithms"):
 _HOMES = {
     "az_loss": "trainers.az.loss",
     "compare": "trainers.comparison.compare",
+    "ppo_loss": "trainers.ppo.loss",
     "rate": "trainers.rating.rate",
     "train_az": "trainers.az.train",
     "train_linear": "trainers.linear.train",
+    "train_ppo": "trainers.ppo.train",
     "write_dataset": "trainers.datasets.write",
 }
 

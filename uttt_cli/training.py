@@ -5,7 +5,9 @@ import functools
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+import typer
 
 from uttt_cli.common import console, print_json, progress_bar
 
@@ -14,6 +16,15 @@ if TYPE_CHECKING:
 
 Trainer: TypeAlias = Callable[..., "RunStatus"]  # of `run_dir`, `overrides` and `watcher=`
 MAX_SEEDS = 1000
+
+
+def _own(what: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="PACKAGE.FILE.NAME", help=f"{what} Give it again to resume.")
+
+
+OwnModule = Annotated[str | None, _own("Your own torch module's class.")]
+OwnLoss = Annotated[str | None, _own("Your own loss(module, batch).")]
+OwnOptimizer = Annotated[str | None, _own("Your own optimizer(parameters).")]
 
 
 def with_flags(overrides: list[str] | None, **flags: str | None) -> list[str]:
@@ -29,9 +40,11 @@ def run_training(
     overrides: list[str],
     seeds: str | None,
     as_json: bool,
-    code: Mapping[str, str] = {},
+    own: Mapping[str, str | None] = {},
 ) -> None:
-    """Watch `train`, the trainer of the policy called `name`. `code` names the user's own."""
+    """Watch `train`, the trainer of the policy called `name`. `own` names the user's code."""
+    code = {role: spelling for role, spelling in own.items() if spelling is not None}
+    train = functools.partial(train, **code)
     if seeds is None:
         status = _watched(name, functools.partial(train, run_dir, overrides), code)
         print_json(_as_object(status)) if as_json else _summarise(name, status, code)

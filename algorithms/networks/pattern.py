@@ -238,7 +238,7 @@ def _evaluate_children(
     for index, child in enumerate(after):
         played[index] = _board_row(child, viewer, BOARD_OF[actions[index]])
         forced[index] = _forced_row(child)
-        for at in range(0, BLOCK, _LINE):
+        for at in range(0, rows.shape[1], _LINE):
             prefetch(rows[played[index]][at:])
             prefetch(rows[forced[index]][at:])
 

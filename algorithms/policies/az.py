@@ -1,12 +1,14 @@
 """`az`: PUCT guided by a policy-value network."""
 
+import math
+import statistics
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
 from algorithms.networks.evaluator import default_settings, make_evaluator
@@ -48,7 +50,7 @@ class AZPolicy(Policy):
     draw as 0 again. Set `contempt=0` against a stronger player, or to study a position.
 
     The seed picks the symmetry under which the network sees the board. Each of `threads`
-    searches a tree of its own under another, with the full budget, and the best value decides.
+    searches a tree of its own under another, with the full budget, and they pool their values.
 
     The search's settings, from `exploration` to `visit_bonus`, default to what suits the network.
 
@@ -62,7 +64,7 @@ class AZPolicy(Policy):
         simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
         *,
         seconds: Seconds | None = None,
-        checkpoint: Path | None = None,
+        checkpoint: InstanceOf[Network] | Path | None = None,
         exploration: Annotated[Exploration, Field(gt=0)] | None = None,
         first_play_reduction: Annotated[Real, Field(ge=-2, le=2)] | None = None,
         contempt: Annotated[Real, Field(ge=-0.9, le=0.9)] = _CONTEMPT,
@@ -81,13 +83,12 @@ class AZPolicy(Policy):
         seed: Seed | None = None,
         game: str | None = None,
     ) -> None:
-        network = Network.load(checkpoint or PACKAGED["packaged"], module)
+        source = checkpoint or PACKAGED["packaged"]
+        network = source if isinstance(source, Network) else Network.load(source, module)
         self.game, self._kind = network.game, board_class(network.game)
         if game is not None and board_class(game) is not self._kind:
-            source = checkpoint or "the packaged network"
-            raise InputError(
-                f"{source} plays {self.game}; for {game}, train one and set checkpoint="
-            )
+            name = checkpoint or "the packaged network"
+            raise InputError(f"{name} plays {self.game}; for {game}, train one and set checkpoint=")
         self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
         self._reuses = reuse
         batch = min(batch, max(1, self._budget.work // 16))  # a short search must look first
@@ -159,8 +160,21 @@ class AZPolicy(Policy):
                 found = [own.search(state, self._budget), *(job.result() for job in jobs)]
             finally:
                 stop.set()
-        best = max(range(len(trees)), key=lambda index: trees[index].rank(found[index]))
-        return replace(found[best], nodes=sum(each.nodes for each in found))
+        return replace(self._best(trees, found), nodes=sum(each.nodes for each in found))
+
+    def _best(self, trees: list[PersistentTree], found: list[Analysis]) -> Analysis:
+        """The answer of a tree that is proven, or else the one that all the trees like best."""
+        proven = [answer for tree, answer in zip(trees, found, strict=True) if tree.has_proof]
+        return max(proven or found, key=lambda answer: _pooled_value(trees, answer.action))
+
+
+def _pooled_value(trees: list[PersistentTree], action: int) -> float:
+    """A tree that has refuted a move visits it less, so visits count only by their square root."""
+    opinions = [tree.opinion(action) for tree in trees]
+    if exact := [each.value for each in opinions if each.is_proven]:
+        return exact[0]
+    weights = [math.sqrt(each.visits) + 1e-9 for each in opinions]
+    return statistics.fmean([each.value for each in opinions], weights)
 
 
 def _forget(trees: list[PersistentTree]) -> None:

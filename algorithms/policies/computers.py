@@ -13,6 +13,7 @@ _FACTORIES = {
     "mcts": "algorithms.policies.mcts:MCTSPolicy",
     "heuristic": "algorithms.policies.mcts:HeuristicPolicy",
     "az": "algorithms.policies.az:AZPolicy",
+    "ppo": "algorithms.policies.ppo:PPOPolicy",
     "minimax": "algorithms.policies.minimax:MinimaxPolicy",
     "linear": "algorithms.policies.linear:LinearPolicy",
     "engine": "algorithms.policies.engine:EnginePolicy",

@@ -1,6 +1,6 @@
 """The tree of `az`, which lasts from move to move and stays within its memory."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from algorithms.networks.evaluator import Evaluator
 from algorithms.policies.mcts import read_analysis
@@ -12,6 +12,12 @@ from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
+
+
+class Opinion(NamedTuple):
+    value: float  # for the mover, with contempt
+    visits: int
+    is_proven: bool
 
 
 class PersistentTree:
@@ -63,18 +69,16 @@ class PersistentTree:
         shares, values = seen.probabilities[moved], seen.action_values[moved]
         return Analysis(line[0], seen.value, shares, line, seen.nodes, values)
 
-    def rank(self, found: Analysis) -> tuple[bool, float]:
-        """Whether its latest answer is proven, and then that move's value with contempt."""
-        nodes, action = (
-            self._forest.nodes,
-            self._kind.action_symmetries[self.symmetry][found.action],
-        )
-        first = int(nodes.first_child[0])
-        child = first + nodes.action[first : first + MAX_ACTIONS].tolist().index(action)
-        return self._has_proof, float(nodes.value[child])
+    def opinion(self, action: int) -> Opinion:
+        """What the latest search found of one move."""
+        nodes, first = self._forest.nodes, int(self._forest.nodes.first_child[0])
+        seen = self._kind.action_symmetries[self.symmetry][action]
+        child = first + nodes.action[first : first + MAX_ACTIONS].tolist().index(seen)
+        is_proven = bool(nodes.status[child] == PROVEN)
+        return Opinion(float(nodes.value[child]), int(nodes.visits[child]), is_proven)
 
     @property
-    def _has_proof(self) -> bool:
+    def has_proof(self) -> bool:
         return bool(self._forest.nodes.status[0] == PROVEN)
 
     @property
@@ -99,14 +103,14 @@ class PersistentTree:
 
         It prunes at the same moments however the budget is sliced, so a seed fixes the result.
         """
-        while simulations and not self._has_proof:
+        while simulations and not self.has_proof:
             if batch := min(self._free_nodes // MAX_ACTIONS, simulations):
                 self._forest.trees["budget"] += batch
                 simulations -= batch
                 self._evaluator.search(self._forest, self._settings)
             else:
                 self._prune()
-        return not self._has_proof
+        return not self.has_proof
 
     def _prune(self) -> None:
         full, kept = self._forest, self._spare

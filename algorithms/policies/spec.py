@@ -7,7 +7,7 @@ from typing import Self
 
 from uttt_env.errors import InputError, choose, shown
 
-NAMES = ("random", "mcts", "heuristic", "az", "minimax", "linear", "human", "engine", "py")
+NAMES = ("random", "mcts", "heuristic", "az", "ppo", "minimax", "linear", "human", "engine", "py")
 _MAX_LENGTH = 10_000
 _MAX_LABEL = 60
 _OPTION = re.compile(r"""([^=,]*)=\s*(?:"([^"]*)"\s*|'([^']*)'\s*|((?!["'\s])[^,]*|))(?:,|\Z)""")

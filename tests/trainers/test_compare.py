@@ -13,8 +13,8 @@ from algorithms.networks.checkpoint import Network
 from tests.helpers import DATA, ROOT
 from tests.players import PLAYERS
 from trainers.az.config import AZConfig
-from trainers.az.state import untrained_network
 from trainers.comparison.curves import Point, mean_curve, student_95
+from trainers.learning.start import untrained_network
 from trainers.matches.ratings import Rating
 from trainers.rating.ladder import Ladder
 from trainers.runs.folder import numbered_files, saved_config

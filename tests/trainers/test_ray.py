@@ -6,16 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT
-
-OFFLINE = ROOT / "scripts" / "offline.sh"
+from tests.helpers import ROOT, offline_runner
 
 
 def run_offline(name, folder):
-    if subprocess.run([OFFLINE, "true"], capture_output=True).returncode:
-        pytest.skip("Ray is tested only in a loopback-only network namespace; none can be made")
     done = subprocess.run(
-        [OFFLINE, sys.executable, Path(__file__).with_name(name), folder],
+        [offline_runner(), sys.executable, Path(__file__).with_name(name), folder],
         env=os.environ | {"PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,

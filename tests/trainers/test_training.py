@@ -8,16 +8,17 @@ import sys
 import time
 
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from algorithms import AZPolicy, RandomPolicy
+from algorithms import AZPolicy, RandomPolicy, load_module
 from algorithms.networks.checkpoint import Network
+from algorithms.networks.torch_io import module_of
 from scripts.benchmarks.companions import lost_lines
-from tests.helpers import DATA, ROOT, play_game, random_game
+from tests.helpers import DATA, ROOT, observations_of, play_game, random_game, small_network
+from tests.trainers.runs import contents, events, steps
 from trainers import train_az
 from trainers.az.config import AZConfig
-from trainers.az.learner import decay
 from trainers.az.player import BatchPlayer
+from trainers.learning.learner import decay
 from trainers.runs.config import read_layers
 from trainers.runs.run import STATE
 from uttt_env import InputError
@@ -29,21 +30,6 @@ SMOKE = ROOT / "configs" / "smoke.yaml"
 
 def train(folder, *overrides, **options):
     return train_az(SMOKE, folder, ("device=cpu", "eval.every=0", *overrides), **options)
-
-
-def contents(folder):
-    """All that a run has learned and played, without its timings."""
-    tensors = STATE.load(folder / "state.safetensors")[1]
-    files = [folder / "best.safetensors", *sorted(folder.glob("replay/*"))]
-    return {name: got.tobytes() for name, got in tensors.items()}, [f.read_bytes() for f in files]
-
-
-def events(folder):
-    return EventAccumulator(str(folder), {"scalars": 0}).Reload()
-
-
-def steps(folder):
-    return [event.step for event in events(folder).Scalars("train/policy_loss")]
 
 
 @pytest.fixture(scope="module")
@@ -260,7 +246,18 @@ def test_a_run_starts_from_another_and_then_does_without_it(tmp_path, straight):
         assert learned[f"best/{name}"] == pytest.approx(weights, abs=1e-5)
 
 
-PRESETS = [path for path in sorted(ROOT.glob("configs/*.yaml")) if "linear" not in path.name]
+@pytest.mark.parametrize("start", ["pattern", "compact"])
+def test_a_start_with_fewer_units_is_widened_and_answers_as_before(tmp_path, start):
+    (narrow := small_network(start)).save(tmp_path / "narrow.safetensors")
+    train(tmp_path / "run", f"start_from={tmp_path}/narrow.safetensors", "iterations=1")
+    first, last = (load_module(tmp_path / f"run/checkpoints/00000{n}.safetensors") for n in "01")
+    seen = observations_of(random_game(0)[0][:-1])
+    for wide, known in zip(first(seen)[:3], module_of(narrow)(seen)[:3], strict=True):
+        assert wide.detach().numpy() == pytest.approx(known.detach().numpy(), abs=1e-5)
+    assert last.policy.weight[:, narrow.architecture.hidden :].any()
+
+
+PRESETS = [SMOKE, *sorted(ROOT.glob("configs/az*.yaml"))]
 
 
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)

@@ -12,13 +12,13 @@ from trainers.matches.play import Entrant, play_match
 from trainers.matches.score import MatchScore
 from trainers.matches.solved import read_solved
 from trainers.runs.dashboard import Entries
+from trainers.runs.yardsticks import against_yardsticks
 from trainers.workers import Workers
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState
 from uttt_env.ultimate.state import State
 
 _ENDGAMES = Path(__file__).with_name("endgames.tsv")
-_YARDSTICK_SEED = 0  # the same openings every time, for smoother curves
 
 
 def solved_endgames() -> list[tuple[State, set[int]]]:
@@ -30,18 +30,16 @@ def play_arena(
 ) -> MatchScore:
     challenger = _entrant("candidate", candidate, config, config.arena.simulations)
     holder = _entrant("best", best, config, config.arena.simulations)
-    return _match(challenger, holder, config, config.arena.games, seed, workers)
+    games, group = config.arena.games, config.selfplay.parallel_games
+    return play_match(challenger, holder, _start(config), games, seed, workers, group)
 
 
 def measure(network: Network, config: AZConfig, workers: Workers) -> Entries:
     """All that TensorBoard shows under `eval/`."""
-    ours, entries = _entrant("az", network, config, config.eval.simulations), Entries()
-    for name in ("mcts", "heuristic") if config.game == "uttt" else ("mcts",):
-        spec = f"{name}:simulations={config.eval.opponent_simulations}"
-        yardstick = Entrant.from_spec(spec, config.game)
-        score = _match(ours, yardstick, config, config.eval.games, _YARDSTICK_SEED, workers)
-        entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
-
+    ours = _entrant("az", network, config, config.eval.simulations)
+    names = ("mcts", "heuristic") if config.game == "uttt" else ("mcts",)
+    group = config.selfplay.parallel_games
+    entries = against_yardsticks(ours, names, _start(config), config.eval, workers, group)
     with torch_threads(1):
         player = ours.make()
         if config.game == "uttt":
@@ -56,13 +54,6 @@ def _entrant(name: str, network: Network, config: AZConfig, simulations: int) ->
 def _start(config: AZConfig) -> BoardState:
     """Under the first of the run's rule sets."""
     return board_class(config.game)(config.rules[0])
-
-
-def _match(
-    first: Entrant, second: Entrant, config: AZConfig, games: int, seed: int, workers: Workers
-) -> MatchScore:
-    group = config.selfplay.parallel_games
-    return play_match(first, second, _start(config), games, seed, workers, group)
 
 
 def _share_of_best_moves(player: BatchPlayer) -> float:

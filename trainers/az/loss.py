@@ -1,15 +1,11 @@
 """What the network learns. A loss returns named terms, and their sum is minimised."""
 
-from collections.abc import Callable, Mapping
-from typing import TypeAlias
-
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from algorithms.networks.modules import Outputs
 from trainers.az.batch import Batch
-
-Loss: TypeAlias = Callable[[nn.Module, Batch], Mapping[str, Tensor]]
+from trainers.learning.learner import log_policy
 
 _DRAW_WEIGHT = 0.5
 
@@ -29,11 +25,6 @@ def az_loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
     """AlphaZero's terms: cross-entropy to the search's policy, and the value's squared error."""
     value_error = mse_loss(values.float().flatten(), batch.values)
     return {
-        "policy_loss": -(batch.policies * log_policy(logits, batch)).sum(dim=1).mean(),
+        "policy_loss": -(batch.policies * log_policy(logits, batch.masks)).sum(dim=1).mean(),
         "value_loss": batch.config.learner.value_weight * value_error,
     }
-
-
-def log_policy(logits: Tensor, batch: Batch) -> Tensor:
-    """Over the legal moves. The others get a finite number, which a target of 0 cancels."""
-    return logits.float().where(batch.masks, -1e4).log_softmax(dim=1)

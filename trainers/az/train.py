@@ -4,21 +4,18 @@ import functools
 import os
 from collections.abc import Sequence
 
-import torch
-
-from algorithms.networks.checkpoint import ModuleFactory, Network, module_factory
-from algorithms.networks.torch_io import torch_threads
+from algorithms.networks.checkpoint import ModuleFactory, Network
 from trainers.az import report
 from trainers.az.config import AZConfig
 from trainers.az.evaluation import measure, play_arena
-from trainers.az.learner import OptimizerFactory
-from trainers.az.loss import Loss
+from trainers.az.fit import fit
+from trainers.az.loss import default_loss
 from trainers.az.selfplay import Games, self_play
-from trainers.az.state import TrainingState, untrained_network
-from trainers.runs.code import check_labels, function_of, labels
+from trainers.az.state import TrainingState
+from trainers.learning.learner import Loss, OptimizerFactory
+from trainers.learning.start import open_learning_run
 from trainers.runs.config import ConfigSource
 from trainers.runs.dashboard import Entries
-from trainers.runs.folder import open_run
 from trainers.runs.run import Run, RunStatus, Watcher
 from trainers.workers import Workers, open_workers
 from trainers.workers.background import in_background
@@ -47,18 +44,15 @@ def train_az(
     `watcher(status)` is called at the start and after each iteration, and a mapping that it returns
     after one is logged.
     """
-    factory = module_factory(module)
-    learning = function_of("loss", loss), function_of("optimizer", optimizer)
-    code = {"module": module, "loss": loss, "optimizer": optimizer}
-    overrides = [*overrides, *labels(code), *(["network.kind=custom"] if module else [])]
-
-    def check(config: AZConfig) -> None:
-        check_labels(dict(config.code), code)
-        untrained_network(config, factory)
-
-    with open_run("az", AZConfig, config, run_dir, overrides, watcher, check) as run:
-        state = TrainingState(run, untrained_network(run.config, factory), *learning)
-        with torch_threads(torch.get_num_threads()), _open_workers(run.config) as workers:
+    with open_learning_run(
+        *("az", AZConfig, default_loss, config, run_dir, overrides),
+        module=module,
+        loss=loss,
+        optimizer=optimizer,
+        watcher=watcher,
+    ) as (run, learner):
+        state = TrainingState(run, learner)
+        with _open_workers(run.config) as workers:
             _train(run, state, workers)
         return run.status
 
@@ -75,7 +69,7 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
         state.buffer.add(iteration, games.samples, config.learner.window)
 
         seed = derive_seed(config.seed, iteration, _LEARNING)
-        learn = functools.partial(state.learner.fit, state.buffer, iteration, seed)
+        learn = functools.partial(fit, state.learner, state.buffer, config, iteration, seed)
         if config.overlaps and iteration < config.iterations:
             with in_background(learn) as learning:
                 next_games = play(state.best, iteration + 1)
@@ -83,21 +77,23 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
         else:
             entries = learn()
 
-        previous = state.best
-        result, scores = _challenge(run, state, iteration, workers)
+        previous, candidate = state.best, state.learner.candidate()
+        result, scores = _challenge(run, state, candidate, iteration, workers)
         state.player = previous if config.overlaps else state.best
         if run.is_due(iteration, config.eval.every):
-            scores |= measure(state.learner.candidate(), config, workers)
+            scores |= measure(candidate, config, workers)
         entries |= report.on_self_play(games) | scores
-        run.complete(len(games.results), entries, state.save(iteration, result))
+        result.save(run.status.best)
+        run.keep_checkpoint(iteration, candidate)
+        run.complete(len(games.results), entries, state.save(iteration))
         state.drop_old_samples()
 
 
 def _challenge(
-    run: Run[AZConfig], state: TrainingState, iteration: int, workers: Workers
+    run: Run[AZConfig], state: TrainingState, candidate: Network, iteration: int, workers: Workers
 ) -> tuple[Network, Entries]:
     """Let what was just learned challenge the best network. Return the run's result so far."""
-    arena, candidate, entries = run.config.arena, state.learner.candidate(), Entries()
+    arena, entries = run.config.arena, Entries()
     is_better = not arena.gating
     if run.is_due(iteration, arena.every):
         seed = derive_seed(run.config.seed, iteration, _ARENA)

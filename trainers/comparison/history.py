@@ -9,8 +9,8 @@ from algorithms.linear.model import LinearModel
 from algorithms.networks.checkpoint import module_factory
 from algorithms.tensor_files import BEST
 from trainers.az.config import AZConfig
-from trainers.az.state import untrained_network
 from trainers.comparison.groups import StoredRun
+from trainers.learning.start import untrained_network
 from trainers.runs.folder import numbered_files, saved_config
 from trainers.runs.run import GAMES_TAG, SECONDS_TAG, STATE_NAME, Saveable, load_state
 from uttt_env.errors import InputError

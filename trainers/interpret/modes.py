@@ -14,6 +14,11 @@ from uttt_env.errors import InputError, choose, unknown
 Mode = Callable[[Study], list[Finding]]
 
 # In the order of a report. The first is the default.
+_NETWORK_MODES: dict[str, Mode] = {
+    "evolution": network.evolution,
+    "curves": curves,
+    "trace": network.trace,
+}
 _MODES: dict[str, dict[str, Mode]] = {
     "linear": {
         "summary": weights.summary,
@@ -25,7 +30,8 @@ _MODES: dict[str, dict[str, Mode]] = {
         "what_if": weights.what_if,
         "disagreements": decisions.disagreements,
     },
-    "az": {"evolution": network.evolution, "curves": curves, "trace": network.trace},
+    "az": _NETWORK_MODES,
+    "ppo": _NETWORK_MODES,
 }
 MODE_NAMES = tuple(_MODES["linear"])
 

@@ -1,4 +1,4 @@
-"""What can be read from an AlphaZero run: its openings, and what search adds to the network."""
+"""What can be read from the run of a network: its openings, and what search adds to the network."""
 
 import numpy as np
 

@@ -18,6 +18,7 @@ from trainers.runs.config import ConfigSource
 from trainers.runs.dashboard import Entries
 from trainers.runs.folder import open_run
 from trainers.runs.run import Run, RunStatus, Watcher
+from trainers.runs.yardsticks import against_yardsticks
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
@@ -25,7 +26,6 @@ from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
 
 _PARTS = ("weights", "baseline")
-_YARDSTICK_SEED = 0  # the same deals every time, for smoother curves
 
 
 def train_linear(
@@ -67,9 +67,11 @@ def _train(run: Run[LinearConfig], workers: Workers) -> None:
             "arena/score": score.score,
             "arena/promotions": run.status.metrics.get("arena/promotions", 0) + is_promoted,
         }
-        for name, rival in _yardsticks(config) if run.is_due(iteration, config.eval.every) else ():
-            score = match(_entrant(model), rival, games=config.eval.games, seed=_YARDSTICK_SEED)
-            entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
+        if run.is_due(iteration, config.eval.every):
+            names = ("random", "mcts")
+            entries |= against_yardsticks(
+                _entrant(model), names, start, config.eval, workers, plies=0
+            )
 
         best.save(run.status.best)
         run.keep_checkpoint(iteration, model)
@@ -78,11 +80,6 @@ def _train(run: Run[LinearConfig], workers: Workers) -> None:
 
 def _entrant(model: LinearModel) -> Entrant:
     return Entrant("linear", functools.partial(LinearPolicy, model))
-
-
-def _yardsticks(config: LinearConfig) -> list[tuple[str, Entrant]]:
-    specs = {"random": "random", "mcts": f"mcts:simulations={config.eval.opponent_simulations}"}
-    return [(name, Entrant.from_spec(spec, config.game)) for name, spec in specs.items()]
 
 
 def _weight_curves(model: LinearModel) -> Entries:

@@ -1,16 +1,9 @@
 """`uttt train-az`."""
 
 import functools
-from typing import Annotated
-
-import typer
 
 from uttt_cli.common import ConfigFile, Json, Overrides, RunDir, Seeds, TrainingGame, TrainingRules
-from uttt_cli.training import run_training, with_flags
-
-
-def _code(what: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="PACKAGE.FILE.NAME", help=f"{what} Give it again to resume.")
+from uttt_cli.training import OwnLoss, OwnModule, OwnOptimizer, run_training, with_flags
 
 
 def command(
@@ -20,16 +13,14 @@ def command(
     seeds: Seeds = None,
     game: TrainingGame = None,
     rules: TrainingRules = None,
-    module: Annotated[str | None, _code("Your own torch module's class.")] = None,
-    loss: Annotated[str | None, _code("Your own loss(module, batch).")] = None,
-    optimizer: Annotated[str | None, _code("Your own optimizer(parameters).")] = None,
+    module: OwnModule = None,
+    loss: OwnLoss = None,
+    optimizer: OwnOptimizer = None,
     as_json: Json = False,
 ) -> None:
     """Train an AlphaZero network by self-play."""
     from trainers.az.train import train_az
 
     settings = with_flags(overrides, game=game, rules=rules)
-    given = {"module": module, "loss": loss, "optimizer": optimizer}
-    code = {role: name for role, name in given.items() if name is not None}
-    train = functools.partial(train_az, config, module=module, loss=loss, optimizer=optimizer)
-    run_training("az", train, run_dir, settings, seeds, as_json, code)
+    code = {"module": module, "loss": loss, "optimizer": optimizer}
+    run_training("az", functools.partial(train_az, config), run_dir, settings, seeds, as_json, code)

@@ -1,0 +1,37 @@
+"""The default PPO run. MaskablePPO is its baseline, which needs the extra `[integrations]`."""
+
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from scripts.benchmarks.harness import ROOT, Figure, match, memory, ratio
+from trainers import rate, train_ppo
+from trainers.ppo.config import PPOConfig
+
+ON_REQUEST = True
+
+
+def maskable_ppo_rate() -> float:
+    """Steps a second, learning included, as the library itself reports at the end."""
+    with tempfile.TemporaryDirectory() as folder:
+        example = [sys.executable, ROOT / "docs" / "examples" / "sb3_ppo.py"]
+        printed = subprocess.check_output(example, cwd=folder, text=True)
+    return float(re.findall(r"fps\W+(\d+)", printed)[-1])
+
+
+def run() -> Iterator[Figure]:
+    baseline, play = maskable_ppo_rate(), PPOConfig().selfplay
+    status = train_ppo(ROOT / "configs" / "ppo.yaml", tempfile.mkdtemp(prefix="ppo-run-"))
+    moves = status.iteration * play.rollouts * play.moves * play.parallel_games
+    print(f"{moves:,} moves in {status.seconds / 60:.1f} min, kept in {status.folder}")
+    yield ratio("Moves a second, to MaskablePPO's steps", moves / status.seconds, baseline, 5)
+    yield Figure("Peak memory", f"{(peak := memory('VmHWM') / 1e9):.2f} GB", "≤ 2 GB", peak <= 2)
+    plain, searching = (f"{name}:checkpoint={status.best}" for name in ("ppo", "az"))
+    yield match(plain, "random", 1000, at_least=0.99)
+    yield match(plain, "mcts:simulations=800", 1000, at_least=0.6)
+    for spec in (plain, f"{searching},simulations=32,contempt=0"):
+        rated = rate(spec)
+        measured = f"{rated.elo:.0f} Elo ({rated.low:.0f} to {rated.high:.0f})"
+        yield Figure(spec, f"{measured}, accuracy {rated.accuracy:.1%}")

@@ -1,0 +1,1 @@
+"""Masked PPO in self-play: the model-free baseline."""

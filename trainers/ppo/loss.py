@@ -1,0 +1,42 @@
+"""What PPO minimises (Schulman et al., 2017). A loss returns named terms, which are summed."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss
+
+from trainers.learning.learner import log_policy
+from trainers.ppo.config import PPOConfig
+
+
+class Batch(NamedTuple):
+    """Moves that the learner has just played, each as its mover saw it."""
+
+    observations: Tensor  # float [batch, 9, 9, 10]
+    masks: Tensor  # bool [batch, 81]
+    actions: Tensor  # long [batch]
+    log_probabilities: Tensor  # [batch]: of each action, when it was played
+    advantages: Tensor  # [batch]
+    returns: Tensor  # [batch]: the value's targets
+    config: PPOConfig
+
+
+def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:
+    logits, values, *_ = module(batch.observations)
+    return ppo_loss(logits, values, batch)
+
+
+def ppo_loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
+    """PPO's terms: the clipped objective, the value's squared error, and a bonus for entropy."""
+    config, log_chances = batch.config.learner, log_policy(logits, batch.masks)
+    ratios = (log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_probabilities).exp()
+    clipped = ratios.clamp(1 - config.clip, 1 + config.clip)
+    advantages = batch.advantages - batch.advantages.mean()
+    advantages = advantages / (advantages.std(correction=0) + 1e-8)
+    entropy = -(log_chances.softmax(dim=1) * log_chances).sum(dim=1).mean()
+    return {
+        "policy_loss": -torch.min(ratios * advantages, clipped * advantages).mean(),
+        "value_loss": config.value_weight * mse_loss(values.float().flatten(), batch.returns),
+        "entropy_loss": -config.entropy_weight * entropy,
+    }
