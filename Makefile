@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+OTHERS := .venv/integrations
 
 .PHONY: install train test test-integrations bench
 
@@ -20,9 +21,13 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-test-integrations: $(READY)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,integrations]'
-	$(BIN)/pytest -m integration -rP tests/integrations
+# In an environment of its own, since RLlib needs an older Gymnasium.
+test-integrations:
+	$(PYTHON) -m venv $(OTHERS)
+	grep -v '^gymnasium' constraints.txt > $(OTHERS)/constraints.txt
+	$(OTHERS)/bin/pip install --quiet --constraint $(OTHERS)/constraints.txt \
+		--editable '.[integrations]' hypothesis pytest
+	$(OTHERS)/bin/pytest -m integration -rP tests/integrations
 
 bench: $(READY)
 	$(BIN)/python -m scripts.benchmarks

@@ -1,21 +1,15 @@
-"""Train sb3-contrib's MaskablePPO against `random`, then enter it in a tournament.
+"""Train sb3-contrib's MaskablePPO against `random`.
 
 python docs/examples/sb3_ppo.py
 """
 
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
 import torch
-from board_net import FEATURES, MoveHead, Trunk
-from safetensors.torch import save_file
+from board_net import FEATURES, MoveHead, Trunk, finish
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-STEPS = 500_000
+STEPS = 250_000
 
 
 class BoardFeatures(BaseFeaturesExtractor):
@@ -31,7 +25,7 @@ torch.set_num_threads(1)  # the network is too small to gain from more
 model = MaskablePPO(
     "MultiInputPolicy",
     make_vec_env("uttt_env:UTTT-v0", n_envs=64, seed=0),
-    learning_rate=lambda remaining: 4e-3 * remaining,
+    learning_rate=lambda remaining: 1e-2 * remaining,
     n_steps=64,
     batch_size=512,
     n_epochs=3,
@@ -45,13 +39,4 @@ policy = model.policy
 policy.action_net = MoveHead()
 policy.optimizer.add_param_group({"params": policy.action_net.parameters()})
 model.learn(STEPS, log_interval=10)
-
-Path("runs").mkdir(exist_ok=True)
-weights = Path(tempfile.mkdtemp(prefix="ppo-", dir="runs"), "weights.safetensors").resolve()
-player = torch.nn.Sequential(policy.features_extractor.trunk, policy.action_net)
-save_file(player.state_dict(), weights)
-
-# A factory is imported from the current folder, so the tournament runs beside board_net.py.
-entry = f'py:factory=board_net.load_player,weights="{weights}"'
-command = [sys.executable, "-m", "uttt_cli", "tournament", entry, "random", "--games", "400"]
-subprocess.run(command, cwd=Path(__file__).parent, check=True)
+finish(torch.nn.Sequential(policy.features_extractor.trunk, policy.action_net), "sb3")

@@ -6,14 +6,14 @@ python docs/examples/tianshou_dqn.py
 import gymnasium
 import numpy as np
 import torch
-from board_net import FEATURES, MoveHead, Trunk
+from board_net import FEATURES, MoveHead, Trunk, finish
 from tianshou.algorithm.modelfree.dqn import DQN, DiscreteQLearningPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 from tianshou.trainer import OffPolicyTrainerParams
 
-STEPS, EPOCHS, ENVS, TEST_GAMES = 240_000, 4, 64, 400
+STEPS, EPOCHS, ENVS = 160_000, 4, 64
 
 
 def make_env():
@@ -53,7 +53,7 @@ policy = DiscreteQLearningPolicy(
 )
 dqn = DQN(
     policy=policy,
-    optim=AdamOptimizerFactory(lr=1e-3),
+    optim=AdamOptimizerFactory(lr=2e-3),
     n_step_return_horizon=3,
     target_update_freq=50,
 )
@@ -68,6 +68,4 @@ dqn.run_training(
         update_step_num_gradient_steps_per_sample=0.02,
     )
 )
-
-games = Collector(dqn, make_envs(ENVS)).collect(n_episode=TEST_GAMES, reset_before_collect=True)
-print(f"against random: {(games.returns.mean() + 1) / 2:.1%} in {TEST_GAMES} games")
+finish(torch.nn.Sequential(policy.model.trunk, policy.model.advantage), "tianshou")

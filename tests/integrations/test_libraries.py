@@ -1,26 +1,28 @@
 """Against the real libraries. They are imported inside the tests, so `make test` needs none."""
 
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import uttt_env
-from tests.helpers import ROOT, python
+from tests.helpers import ROOT, offline_runner
 
 pytestmark = pytest.mark.integration
 
 
-@pytest.mark.parametrize(
-    ("example", "at_least"), [("sb3_ppo", 80), ("tianshou_dqn", 70), ("torchrl_ppo", 75)]
-)
-def test_an_example_learns_to_beat_random_without_a_forfeit(example, at_least, tmp_path):
-    result = python(ROOT / "docs" / "examples" / f"{example}.py", cwd=tmp_path, timeout=1800)
+@pytest.mark.parametrize("example", ["sb3_ppo", "tianshou_dqn", "torchrl_ppo", "rllib_selfplay"])
+def test_an_example_learns_to_beat_random_without_a_forfeit(example, tmp_path):
+    offline = [offline_runner()] if example.startswith("rllib") else []
+    command = [*offline, sys.executable, ROOT / "docs" / "examples" / f"{example}.py"]
+    result = subprocess.run(command, cwd=tmp_path, timeout=1800, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "forfeit" not in result.stdout + result.stderr
     verdict = result.stdout.splitlines()[-1]
     print(verdict)
-    assert float(re.search(r"against random: ([\d.]+)%", verdict)[1]) >= at_least
+    assert float(re.search(r"against random: ([\d.]+)%", verdict)[1]) >= 95
 
 
 def test_maskable_ppo_makes_no_illegal_move_in_subprocess_envs():
