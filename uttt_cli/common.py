@@ -19,6 +19,16 @@ RulesOrEngines = Annotated[
     ),
 ]
 Game = Annotated[str, typer.Option(help="The game to play.")]
+Numbering = Annotated[
+    str | None,
+    typer.Option(help="For moves as bare numbers: grid (9*row+col) or boards (9*board+cell)."),
+]
+GameNumber = Annotated[
+    int | None, typer.Option(min=1, max=10**12, help="Which of the file's games, from 1.")
+]
+Ply = Annotated[
+    int | None, typer.Option(min=0, help="Go to the position after this many moves. Default: all.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 WorkerCount = Annotated[
     int | None, typer.Option(min=1, max=1024, help="Games at once. Default: one a core.")

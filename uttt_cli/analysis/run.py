@@ -20,14 +20,15 @@ from algorithms.user_code import blaming
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import console, print_json
+from uttt_cli.games import GameSource, position_at
 from uttt_cli.policies import flag, flags_of, note_unused, opened, with_flags
 from uttt_cli.terminal import draw
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.files import check_new_file, write_atomically
-from uttt_env.games import board_class
+from uttt_env.games import as_board
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis, ask, playable_state
-from uttt_env.records.record import play_named, split_moves
+from uttt_env.records.move_list import parse_variation
 from uttt_env.ultimate.state import State
 
 _QUANTITIES = {"limit": TimeLimit, "dump_interval": Seconds, "max_mem": Bytes, "table_mem": Bytes}
@@ -35,12 +36,13 @@ _FILE_OPTIONS = ("load_table", "dump_table", "dump_interval")
 _LOG_INTERVAL = 5  # seconds between lines of progress, where there is no terminal
 
 
-def position_after(position: str | None, variation: str, game: str, rules: str) -> BoardState:
-    kind = board_class(game)
-    state: Any = kind(rules) if position is None else kind.from_notation(position, rules)
-    for number, move in enumerate(split_moves(variation), 1):
-        state, _ = play_named(state, move, number)
-    return state
+def position_after(
+    source: GameSource, number: int | None, ply: int | None, variation: str
+) -> BoardState:
+    """A game's position at a ply, and then after the variation."""
+    state, _ = position_at(source.chosen(number), ply)
+    *_, last = parse_variation(variation, state, source.numbering).states()
+    return as_board(last)
 
 
 def analyze(

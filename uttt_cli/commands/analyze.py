@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Depth, Game, Json, Rules, Seed
+from uttt_cli.common import Depth, Game, GameNumber, Json, Numbering, Ply, Rules, Seed
 
 
 def command(
     position: Annotated[
         str | None,
-        typer.Argument(help="In quotes, since it holds semicolons. Default: the start."),
+        typer.Argument(help="A position or moves in quotes, or a file. Default: the start."),
     ] = None,
     engine: Annotated[
         str | None,
@@ -23,6 +23,9 @@ def command(
     variation: Annotated[
         str, typer.Option(metavar="MOVES", help="Play these first, as in 'ee ea ai'.")
     ] = "",
+    game_number: GameNumber = None,
+    ply: Ply = None,
+    numbering: Numbering = None,
     limit: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="Stop after this long, as in 90s or 1m30s; 0 for never."),
@@ -61,6 +64,7 @@ def command(
 ) -> None:
     """Solve a position exactly, or ask a policy what it thinks of it."""
     from uttt_cli.analysis.run import analyze, position_after
+    from uttt_cli.games import GameSource
 
     options = {
         "limit": limit,
@@ -75,6 +79,7 @@ def command(
         "dump_interval": dump_interval,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    state = position_after(position, variation, game, rules)
+    source = GameSource(position, game, rules, numbering)
+    state = position_after(source, game_number, ply, variation)
     engine = engine or ("dfpn" if depth is None else "minimax")
     analyze(state, engine, given, seed, write_metrics, json)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from typing import cast
 
 from uttt_env.errors import InputError, choose
 from uttt_env.games.state import BoardState, GameState
@@ -27,3 +28,9 @@ def board_class(game: str) -> type[BoardState]:
     if not issubclass(kind, BoardState):
         raise InputError(f"this needs a two-player game with nothing hidden, which {game} is not")
     return kind
+
+
+def as_board(state: GameState) -> BoardState:
+    """The state itself, unless its game is one that `board_class` refuses."""
+    board_class(state.game)
+    return cast(BoardState, state)

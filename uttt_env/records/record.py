@@ -1,6 +1,5 @@
 """One game, from its start to however it ended."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,8 +10,6 @@ from uttt_env.games.state import GameState
 
 _MAX_NOTE = 300
 Ending: TypeAlias = Literal["normal", "illegal", "crash", "timeout", "abandoned"]
-
-_NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d]")
 
 
 @dataclass(frozen=True)
@@ -46,11 +43,6 @@ class GameRecord:
 def timestamp() -> str:
     """The present, as a record's `details` give the time when its game `ended`."""
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def split_moves(text: str) -> list[str]:
-    """The moves in a typed list, without its numbering, punctuation and comments."""
-    return _NOT_A_MOVE.sub(" ", text).split()
 
 
 def play_named(state: GameState, move: str, number: int) -> tuple[GameState, int]:

@@ -4,14 +4,15 @@ import numpy as np
 
 from uttt_env.errors import InputError, shown
 from uttt_env.games.grid import HAS_LINE
-from uttt_env.games.operations import ONGOING
+from uttt_env.games.operations import DRAW, ONGOING
 from uttt_env.kernels.compiler import Array
-from uttt_env.ultimate.rules import ACTION_AT, BOARD_OF, CELL_OF, FREE, POSITION, set_up
+from uttt_env.ultimate.rules import ACTION_AT, BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS, set_up
 
 LETTERS = "abcdefghi"
 _MAX_LENGTH = 1000
 _QUOTES = "\"'`\ufeff\u2018\u2019\u201c\u201d"
 _MEANINGS = {".": "open", "@": "open", "X": "won by X", "O": "won by O", "#": "drawn"}
+_RESULTS = {0: "X has won", 1: "O has won", DRAW: "the game is drawn", ONGOING: "the game goes on"}
 
 
 def move_name(action: int) -> str:
@@ -41,17 +42,36 @@ def parse_position(text: str, rules: int) -> Array:
     owners = np.empty(81, np.int8)
     owners[ACTION_AT] = [["XO".find(symbol) for symbol in board] for board in boards]
     forced = large.index("@") if "@" in large else FREE
-    record = np.zeros(1, POSITION)
-    set_up(record, owners, "XO".index(mover), forced, rules)
-    problem = (
-        board_conflict(record[0])
-        or _wrong_large_board(record[0], large)
-        or _wrong_turn(record[0])
-        or _wrong_forced_board(record[0])
-    )
-    if problem:
+    record = new_record(owners, "XO".index(mover), forced, rules)
+    if problem := impossibility(record[0], large):
         raise InputError(f"impossible position: {problem}")
     return record
+
+
+def new_record(owners: Array, mover: int, forced: int, rules: int) -> Array:
+    """The record with these marks, unchecked. `owners` holds 0, 1 or -1 for each action."""
+    record = np.zeros(1, POSITION)
+    set_up(record, owners, mover, forced, rules)
+    return record
+
+
+def impossibility(position: np.void, large: str | None = None) -> str | None:
+    """Why no game can reach a position, or why `large` is not its large board."""
+    return (
+        board_conflict(position)
+        or (large and _wrong_large_board(position, large))
+        or _wrong_turn(position)
+        or _wrong_forced_board(position)
+    )
+
+
+def check_result(position: np.void, given: int) -> None:
+    """Refuse a result that was written with the position, unless the rules give the same."""
+    if (actual := int(position["result"])) != given:
+        raise InputError(
+            f"the position says that {_RESULTS[given]}, but under {RULE_SETS[position['rules']]} "
+            f"rules {_RESULTS[actual]}"
+        )
 
 
 def board_conflict(position: np.void) -> str | None:

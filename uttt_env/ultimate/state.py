@@ -11,9 +11,9 @@ from uttt_env.games.grid import FULL, grid_symmetries
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import BoardState, observed_planes
 from uttt_env.kernels.compiler import Array
-from uttt_env.ultimate import drawing, notation, playout  # noqa: F401 (it adds operations)
+from uttt_env.ultimate import diagram, digits, drawing, notation, playout  # noqa: F401 (operations)
 from uttt_env.ultimate.observation import SHAPE, read_planes
-from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS, set_up
+from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS
 
 
 def _empty_board(rules: int) -> Array:
@@ -44,7 +44,13 @@ class State(BoardState):
 
     @classmethod
     def from_notation(cls, text: str, rules: str = "standard") -> Self:
-        return cls._holding(notation.parse_position(text, _rules_index(rules)))
+        """Read a position in our notation, in uttt.ai's 93 digits, or as a diagram."""
+        index = _rules_index(rules)
+        if diagram.is_diagram(text):
+            return cls._holding(diagram.parse_diagram(text, index))
+        if digits.is_digits(text):
+            return cls._holding(digits.parse_digits(text, index))
+        return cls._holding(notation.parse_position(text, index))
 
     @classmethod
     def from_observation(cls, observation: Mapping[str, Any] | Array) -> Self:
@@ -66,9 +72,9 @@ class State(BoardState):
             raise InputError(f"the player to move is 0 or 1, not {shown(to_move)}")
         if forced_board not in (None, *range(9)):
             raise InputError(f"the forced board is None or in 0..8, not {shown(forced_board)}")
-        record = np.zeros(1, POSITION)
         forced = FREE if forced_board is None else int(forced_board)
-        set_up(record, owners.astype(np.int8).ravel(), int(to_move), forced, _rules_index(rules))
+        cells = owners.astype(np.int8).ravel()
+        record = notation.new_record(cells, int(to_move), forced, _rules_index(rules))
         return cls._unless_conflicting(record)
 
     @classmethod

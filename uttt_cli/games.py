@@ -1,0 +1,90 @@
+"""Games and positions as the commands take them: typed in place, or in a file."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from uttt_env.errors import InputError
+from uttt_env.files import user_path
+from uttt_env.games import state_class
+from uttt_env.games.state import BoardState, GameState
+from uttt_env.records import GameRecord, parse_games, read_records
+from uttt_env.records.move_list import is_position, record_of
+
+_FILE_NAME = re.compile(r"(?=.*[^\W\d_]{3})[^;,{\n]*(?:\.[a-z]\w{2,}|[/\\]\S*)|[^\W\d]\w{2,}", re.I)
+
+
+@dataclass(frozen=True)
+class GameSource:
+    """An argument that names a file or holds a text, and the options that say how to read it."""
+
+    argument: str | None  # None for the start of a game
+    game: str = "uttt"
+    rules: str = "standard"
+    numbering: str | None = None
+
+    @property
+    def is_file(self) -> bool:
+        # Path.exists would raise for a text that is too long to be a name.
+        return bool(self.argument) and os.path.exists(user_path(str(self.argument)))  # noqa: PTH110
+
+    def __str__(self) -> str:
+        return str(self.argument) if self.is_file else "the text"
+
+    def records(self) -> Iterator[GameRecord]:
+        if self.argument is None:
+            return iter([record_of(state_class(self.game)(self.rules))])
+        if self.is_file:
+            return read_records(self.argument, self.game, self.rules, self.numbering)
+        if _FILE_NAME.fullmatch(self.argument) and not is_position(self.argument):
+            raise InputError(f"{self.argument}: No such file, and it is not a position or a game")
+        return iter(parse_games(self.argument, self.rules, self.numbering, self.game))
+
+    def chosen(self, number: int | None) -> GameRecord:
+        """The game of that number, counted from 1, or else the only one."""
+        count, wanted = 0, number or 1
+        for count, each in enumerate(itertools.islice(self.records(), number or 2), 1):  # noqa: B007
+            record = each
+        if count > wanted:
+            raise InputError(f"{self} holds several games; choose one with --game-number")
+        if count < wanted:
+            lacking = f"game number {number}; the last is {count}" if count else "games"
+            raise InputError(f"{self} holds no {lacking}")
+        return record
+
+
+def position_at(record: GameRecord, ply: int | None) -> tuple[GameState, int | None]:
+    """The position after `ply` moves, by default all, and the move that led to it."""
+    ply = len(record.actions) if ply is None else ply
+    if ply > len(record.actions):
+        raise InputError(f"--ply is {ply}, but the game has {len(record.actions)} moves")
+    return list(record.states())[ply], record.actions[ply - 1] if ply else None
+
+
+def summary(record: GameRecord) -> str:
+    """Who played, under which rules, and how it ended, on one line."""
+    names = [f"{name} ({side(record, player)})" for player, name in enumerate(record.players)]
+    result = "drawn" if record.winner is None else f"{side(record, record.winner)} won"
+    if record.ending != "normal":
+        is_unfinished = record.winner is None
+        result = "unfinished" if is_unfinished else f"{result} by forfeit ({record.ending})"
+    start = record.start
+    parts = [
+        " against ".join(names),
+        f"{start.rules} rules" if start.game == "uttt" else start.game,
+        f"{len(record.actions)} move{'s' * (len(record.actions) != 1)}",
+        result,
+    ]
+    return printable(", ".join(filter(None, parts)))
+
+
+def side(record: GameRecord, player: int) -> str:
+    is_mark = isinstance(record.start, BoardState) and player < 2
+    return "XO"[player] if is_mark else f"player {player}"
+
+
+def printable(text: str) -> str:
+    """A record's names are anyone's text, and must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
