@@ -13,6 +13,7 @@ _HOMES = {
     "az_loss": "trainers.az.loss",
     "compare": "trainers.comparison.compare",
     "rate": "trainers.rating.rate",
+    "review": "trainers.review",
     "train_az": "trainers.az.train",
     "train_linear": "trainers.linear.train",
     "write_dataset": "trainers.datasets.write",

@@ -1,0 +1,77 @@
+"""`review`: one game, with the policy and the solver set up for it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from algorithms.games.uttt.solvers.oracle import Oracle
+from algorithms.options import Whole, parse
+from algorithms.policies.spec import PolicySpec
+from algorithms.registry import make_policy
+from algorithms.user_code import blaming
+from trainers.matches.players import check_plays_anywhere, name_of
+from trainers.review.moves import ReviewedMove, review_moves
+from trainers.review.positions import DEFAULT_NODES
+from uttt_env.errors import InputError, shown
+from uttt_env.games import as_board
+from uttt_env.policy import Policy, close_policies
+from uttt_env.records import GameRecord
+
+DEFAULT_SIMULATIONS = 25_000
+
+
+@dataclass(frozen=True)
+class Review:
+    record: GameRecord
+    policy: str  # the name of the one that gave the estimates
+    moves: tuple[ReviewedMove, ...]
+
+    @property
+    def decisive(self) -> ReviewedMove | None:
+        """The last move that threw away a proven win or draw."""
+        return next((move for move in reversed(self.moves) if move.proven and move.mark), None)
+
+
+def review(
+    record: GameRecord,
+    policy: str | Policy | None = None,
+    *,
+    nodes: int = DEFAULT_NODES,
+    seed: int = 0,
+) -> Review:
+    """Judge each move of a game, and mark the mistakes.
+
+    The solver spends about `nodes` on exact values, from the end of the game backwards. `policy`
+    estimates the rest: by default `az`, or `minimax` in the companion games.
+    """
+    if not isinstance(record, GameRecord):
+        raise InputError(f"a review needs a GameRecord, as read_records gives, not {shown(record)}")
+    nodes = parse(Annotated[Whole, Field(ge=0, le=10**15)], nodes, "nodes")
+    game = as_board(record.start).game
+    if policy is None:
+        policy = "az" if game == "uttt" else "minimax"
+    check_plays_anywhere(policy, "a review")
+    with _analyst(policy, seed, game) as analyst, blaming(name := name_of(policy)):
+        if not hasattr(analyst, "analyze"):
+            raise InputError("a review needs a policy with an `analyze` method, which gives values")
+        moves = list(review_moves(record, analyst, Oracle(), nodes))
+    return Review(record, name, tuple(reversed(moves)))
+
+
+@contextlib.contextmanager
+def _analyst(policy: str | Policy, seed: int, game: str) -> Iterator[Any]:
+    """A spelling's policy, set to study and closed afterwards. Any other is only borrowed."""
+    if not isinstance(policy, str):
+        yield policy
+        return
+    spec = PolicySpec.parse(policy).for_study()
+    if spec.name == "az" and "seconds" not in spec.options:
+        spec = replace(spec, options={"simulations": str(DEFAULT_SIMULATIONS)} | spec.options)
+    analyst = make_policy(spec, seed, game)
+    try:
+        yield analyst
+    finally:
+        close_policies([analyst])
