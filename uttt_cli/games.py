@@ -1,5 +1,6 @@
 """Games and positions as the commands take them: typed in place, or in a file."""
 
+import collections
 import itertools
 import os
 import re
@@ -42,16 +43,21 @@ class GameSource:
             raise InputError(f"{self.argument}: No such file, and it is not a position or a game")
         return iter(parse_games(self.argument, self.rules, self.numbering, self.game))
 
+    def numbered(self, number: int | None, most: int | None = None) -> dict[int, GameRecord]:
+        """The game of that number, counted from 1, or else all of them, or the first `most`."""
+        games = enumerate(itertools.islice(self.records(), number or most), 1)
+        found = dict(collections.deque(games, maxlen=1) if number else games)
+        if not found:
+            raise InputError(f"{self} holds no games")
+        if number and number not in found:
+            raise InputError(f"{self} holds no game number {number}; the last is {max(found)}")
+        return found
+
     def chosen(self, number: int | None) -> GameRecord:
-        """The game of that number, counted from 1, or else the only one."""
-        count, wanted = 0, number or 1
-        for count, each in enumerate(itertools.islice(self.records(), number or 2), 1):  # noqa: B007
-            record = each
-        if count > wanted:
+        """The game of that number, or else the only one."""
+        record, *others = self.numbered(number, most=2).values()
+        if others:
             raise InputError(f"{self} holds several games; choose one with --game-number")
-        if count < wanted:
-            lacking = f"game number {number}; the last is {count}" if count else "games"
-            raise InputError(f"{self} holds no {lacking}")
         return record
 
 

@@ -1,7 +1,7 @@
-"""`review`: one game, with the policy and the solver set up for it."""
+"""`review`: whole games, each with a policy and a solver set up for it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -15,6 +15,7 @@ from algorithms.user_code import blaming
 from trainers.matches.players import check_plays_anywhere, name_of
 from trainers.review.moves import ReviewedMove, review_moves
 from trainers.review.positions import DEFAULT_NODES
+from trainers.workers import Workers
 from uttt_env.errors import InputError, shown
 from uttt_env.games import as_board
 from uttt_env.policy import Policy, close_policies
@@ -33,6 +34,10 @@ class Review:
     def decisive(self) -> ReviewedMove | None:
         """The last move that threw away a proven win or draw."""
         return next((move for move in reversed(self.moves) if move.proven and move.mark), None)
+
+    def name(self, player: int) -> str:
+        """The player's name in the record, or else X or O."""
+        return dict(enumerate(self.record.players)).get(player, "XO"[player])
 
 
 def review(
@@ -59,6 +64,27 @@ def review(
             raise InputError("a review needs a policy with an `analyze` method, which gives values")
         moves = list(review_moves(record, analyst, Oracle(), nodes))
     return Review(record, name, tuple(reversed(moves)))
+
+
+def review_all(
+    records: Iterable[GameRecord], policy: str | None, nodes: int, seed: int, workers: int | None
+) -> Generator[Review, None, None]:
+    """Each game's review in order, with `workers` games under way at once."""
+    with Workers(workers) as pool:
+        yield from pool.map(lambda: _Reviewer(policy, nodes, seed), records)
+
+
+@dataclass
+class _Reviewer:
+    policy: str | None
+    nodes: int
+    seed: int
+
+    def run(self, record: GameRecord) -> Review:
+        return review(record, self.policy, nodes=self.nodes, seed=self.seed)
+
+    def close(self) -> None:
+        """Each review closes its own policy."""
 
 
 @contextlib.contextmanager
