@@ -14,8 +14,6 @@ from uttt_env.games.state import BoardState, GameState
 from uttt_env.records import GameRecord, parse_games, read_records
 from uttt_env.records.move_list import is_position, record_of
 
-_FILE_NAME = re.compile(r"(?=.*[^\W\d_]{3})[^;,{\n]*(?:\.[a-z]\w{2,}|[/\\]\S*)|[^\W\d]\w{2,}", re.I)
-
 
 @dataclass(frozen=True)
 class GameSource:
@@ -39,7 +37,7 @@ class GameSource:
             return iter([record_of(state_class(self.game)(self.rules))])
         if self.is_file:
             return read_records(self.argument, self.game, self.rules, self.numbering)
-        if _FILE_NAME.fullmatch(self.argument) and not is_position(self.argument):
+        if _is_file_name(self.argument):
             raise InputError(f"{self.argument}: No such file, and it is not a position or a game")
         return iter(parse_games(self.argument, self.rules, self.numbering, self.game))
 
@@ -61,6 +59,12 @@ class GameSource:
         return record
 
 
+def _is_file_name(text: str) -> bool:
+    """Whether a text is meant as one: a single word, with more letters in a row than a move."""
+    is_word = not re.search(r"[\s;,{]", text) and bool(re.search(r"[^\W\d_]{3}", text))
+    return text.endswith((".txt", ".jsonl")) or (is_word and not is_position(text))
+
+
 def position_at(record: GameRecord, ply: int | None) -> tuple[GameState, int | None]:
     """The position after `ply` moves, by default all, and the move that led to it."""
     ply = len(record.actions) if ply is None else ply
@@ -71,22 +75,25 @@ def position_at(record: GameRecord, ply: int | None) -> tuple[GameState, int | N
 
 def summary(record: GameRecord) -> str:
     """Who played, under which rules, and how it ended, on one line."""
-    names = [f"{name} ({side(record, player)})" for player, name in enumerate(record.players)]
-    result = "drawn" if record.winner is None else f"{side(record, record.winner)} won"
-    if record.ending != "normal":
-        is_unfinished = record.winner is None
-        result = "unfinished" if is_unfinished else f"{result} by forfeit ({record.ending})"
+    names = [f"{name} ({_side(record, player)})" for player, name in enumerate(record.players)]
     start = record.start
     parts = [
         " against ".join(names),
         f"{start.rules} rules" if start.game == "uttt" else start.game,
         f"{len(record.actions)} move{'s' * (len(record.actions) != 1)}",
-        result,
+        _result(record),
     ]
     return printable(", ".join(filter(None, parts)))
 
 
-def side(record: GameRecord, player: int) -> str:
+def _result(record: GameRecord) -> str:
+    if record.winner is None:
+        return "drawn" if position_at(record, None)[0].is_over else "unfinished"
+    forfeit = "" if record.ending == "normal" else f" by forfeit ({record.ending})"
+    return f"{_side(record, record.winner)} won{forfeit}"
+
+
+def _side(record: GameRecord, player: int) -> str:
     is_mark = isinstance(record.start, BoardState) and player < 2
     return "XO"[player] if is_mark else f"player {player}"
 

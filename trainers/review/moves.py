@@ -13,6 +13,8 @@ from uttt_env.games.state import BoardState
 from uttt_env.policy import Policy
 from uttt_env.records import GameRecord
 
+_RETRY_SHARE = 8  # where one of a move's values is exact, the other gets an eighth more nodes
+
 
 @dataclass(frozen=True)
 class ReviewedMove:
@@ -45,17 +47,19 @@ def review_moves(
 ) -> Iterator[ReviewedMove]:
     """Each move's review, from the last to the first."""
     states = [as_board(state) for state in record.states()]
+    look = functools.partial(judge, policy=policy, oracle=oracle)
     for (_, later), (ply, before) in itertools.pairwise(judge_game(record, policy, oracle, nodes)):
         state, action = states[ply], record.actions[ply]
         after = _as_move(action, later)
         if before.proven and (before.action == action or before.value == -1):
             after = replace(before, moves=(action,))
+        elif before.proven and not after.proven:  # the table may now hold most of its proof
+            after = _as_move(action, look(states[ply + 1], nodes=nodes // _RETRY_SHARE))
         if after.proven and after.value == (before.value if before.proven else 1):
             before = after
         elif not before.proven and mark_of(before.value, after.value, proven=False):
-            allowed = nodes // 8 if after.proven else 0
-            look = functools.partial(judge, policy=policy, oracle=oracle, nodes=allowed)
-            before = _second_look(state, before, after, look)
+            allowed = nodes // _RETRY_SHARE if after.proven else 0
+            before = _second_look(state, before, after, functools.partial(look, nodes=allowed))
         yield ReviewedMove(
             number=ply + 1,
             player=state.to_move,

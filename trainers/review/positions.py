@@ -1,5 +1,6 @@
 """Judging positions: exactly where the solver reaches, and by a policy's search elsewhere."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -41,9 +42,9 @@ def judge(state: BoardState, policy: Policy, oracle: Oracle, nodes: int) -> Judg
             return Judgement(solution.value, True, (solution.action,), solution.nodes)
         spent, (least, most) = solution.nodes, solution.bounds
     analysis = policy.analyze(state)
-    if analysis.value is None:
+    if analysis.value is None or math.isnan(analysis.value):
         raise InputError("a review needs a policy that gives values, such as az, mcts or minimax")
-    state.play(analysis.action)
+    state.play(analysis.action)  # raises if a user's policy chose an illegal move
     shares, best = analysis.probabilities, int(analysis.action)
     others = [action for action in state.legal_actions() if shares[action] and action != best]
     moves = (best, *sorted(others, key=lambda action: -shares[action]))

@@ -13,6 +13,7 @@ from uttt_env.ultimate.state import State
 Report: TypeAlias = dict[str, Any]
 
 _RESULTS = {1: "win", 0: "draw", -1: "loss", None: "unknown"}
+_MOVES_BY_VALUE = {1: "Winning moves", 0: "Drawing moves", -1: "Losing moves", None: "Not solved"}
 _BOUNDS = {(-1, 0): "a draw or a loss", (0, 1): "a win or a draw", (-1, 1): "any result"}
 _STOPS = {
     "time": "Stopped at the time limit.",
@@ -89,6 +90,11 @@ def as_text(report: Report) -> str:
         shares = report["best_moves"].items()
         rows["Best moves"] = ", ".join(f"{move} {share:.0%}" for move, share in shares)
         rows["Line"] = _listed(report["line"])
+    for value, title in _MOVES_BY_VALUE.items():
+        if moves := [move for move, its in report.get("moves", {}).items() if its == value]:
+            rows[title] = _listed(moves)
+    if "proof" in report:
+        rows["Proof"] = "{moves:,} moves, in {file}".format(**report["proof"])
     if "nodes" in report:
         rows["Work"] = work(report)
     width = max(map(len, rows), default=0) + 2

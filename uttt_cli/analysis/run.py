@@ -17,7 +17,7 @@ from algorithms.options import MAX_SECONDS, Bytes, Seconds, TimeLimit, parse
 from algorithms.policies.spec import PolicySpec
 from algorithms.registry import label_of
 from algorithms.user_code import blaming
-from uttt_cli.analysis import report
+from uttt_cli.analysis import moves_and_proof, report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import console, print_json
 from uttt_cli.games import GameSource, position_at
@@ -60,13 +60,15 @@ def analyze(
     solver = _solver_named(engine)
     found = report.of_position(state, engine if solver else label_of(engine))
     try:
-        if solver:
+        if options.keys() & moves_and_proof.FLAGS:
+            moves_and_proof.solve_further(state, solver, options, found)
+        elif solver:
             _solve(state, solver, options, found)
         else:
             with contextlib.redirect_stdout(sys.stderr):  # a policy's own prints are no result
                 _consult(state, engine, options, seed, found)
     except KeyboardInterrupt:
-        if found.get("result", "unknown") == "unknown":
+        if found.get("result", "unknown") == "unknown" or None in found.get("moves", {}).values():
             found["limit"] = "interrupted"
         raise
     finally:
@@ -78,6 +80,10 @@ def _check_files(options: dict[str, Any], metrics: Path | None) -> None:
     dump = options.get("dump_table")
     if "dump_interval" in options and not dump:
         raise InputError("--dump-interval needs --dump-table, to say where the dumps go")
+    if proof := options.get("proof"):
+        check_new_file(proof)
+        if metrics and proof.absolute() == metrics.absolute():
+            raise InputError("--write-metrics and --proof need a file each")
     if metrics:
         check_new_file(metrics)
         if dump and dump.absolute() == metrics.absolute():

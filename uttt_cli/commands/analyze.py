@@ -26,6 +26,12 @@ def command(
     game_number: GameNumber = None,
     ply: Ply = None,
     numbering: Numbering = None,
+    all_moves: Annotated[
+        bool, typer.Option("--all-moves", help="Find the exact value of every legal move.")
+    ] = False,
+    proof: Annotated[
+        Path | None, typer.Option(help="Write a strategy that proves the value to this new file.")
+    ] = None,
     limit: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="Stop after this long, as in 90s or 1m30s; 0 for never."),
@@ -67,6 +73,8 @@ def command(
     from uttt_cli.games import GameSource
 
     options = {
+        "all_moves": all_moves or None,
+        "proof": proof,
         "limit": limit,
         "depth": depth,
         "max_mem": max_mem,

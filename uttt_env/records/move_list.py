@@ -52,7 +52,7 @@ def is_position(line: str) -> bool:
 class _Reader:
     start: GameState
     numbering: str | None  # None for moves in the game's own notation
-    moves_read: int = 0
+    words_read: int = 0
 
     def games(self, lines: Iterable[Line]) -> Iterator[GameRecord]:
         first: GameState | None = None  # of the game that is being read
@@ -81,7 +81,7 @@ class _Reader:
             for move in move_names(words, self.numbering) if self.numbering else words:
                 state, action = play_named(state, move, len(actions) + 1)
                 actions.append(action)
-                self.moves_read += 1
+                self.words_read += 2 if self.numbering == ROW_COL else 1
         return state
 
 
@@ -92,7 +92,7 @@ def _numbering_of(lines: list[Line], start: GameState, given: str | None) -> str
         return None
     candidates = [given] if given else list(NUMBERINGS)
     if all(len(word.lstrip("-")) == 1 for word in words[:2]):
-        candidates.append(ROW_COL)
+        candidates.insert(0, ROW_COL)
     readers = [_Reader(start, numbering) for numbering in candidates]
     legal = {}
     for reader in readers:
@@ -100,14 +100,16 @@ def _numbering_of(lines: list[Line], start: GameState, given: str | None) -> str
             legal[reader.numbering] = tuple(reader.games(lines))
         except InputError:
             continue
-    if ROW_COL in legal and given not in legal:
+    if given in legal:
+        return given
+    if ROW_COL in legal:
         return ROW_COL
-    if len(set(legal.values())) > 1 and not given:
+    if len(set(legal.values())) > 1:
         raise InputError(
             "these numbers are legal moves both as 9*row+col and as 9*board+cell; "
             "say which with --numbering grid or --numbering boards"
         )
-    return next(iter(legal), max(readers, key=lambda reader: reader.moves_read).numbering)
+    return next(iter(legal), max(readers, key=lambda reader: reader.words_read).numbering)
 
 
 def _words(text: str) -> list[str]:

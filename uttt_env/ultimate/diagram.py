@@ -21,6 +21,7 @@ _DECORATION = re.compile(r"\x1b\[[\d;]*m|[\s|,;\"'`\[\]\ufeff\u2502\u2503\u2551]
 _CELL = r"(?:[xo._\-\u00b7{}]|\([xo]\))"  # a legal cell may show its own letter
 _ROWS = ("(?:{}){{3}}".format("".join(map(_CELL.format, row))) for row in ("abc", "def", "ghi"))
 _ROW = re.compile(rf"\d?({'|'.join(_ROWS)})\d?")  # it may be numbered
+_NEARLY_A_ROW = re.compile(r"(?=.*[xo.])(?:[xo._-][^xo._+/-]?){6,12}")
 _RULES_AT = {11: (3, 7), 13: (0, 4, 8, 12)}  # [lines]: where the rules between boards would be
 
 _MOVER = re.compile(r"\b([xo])(?: to (?:play|move)| moves| plays in|'s (?:turn|move))\b")
@@ -34,8 +35,11 @@ class _Turn(NamedTuple):
 
 
 def is_diagram(text: object) -> bool:
-    """Whether most of a diagram's rows are there."""
-    return isinstance(text, str) and len(text) <= MAX_LENGTH and len(_split(text)[0]) >= 5
+    """Whether a text is meant as one: most of its rows are there, if perhaps mistyped."""
+    if not isinstance(text, str) or len(text) > MAX_LENGTH:
+        return False
+    rows, others = _split(text)
+    return len(rows) + len(_mistyped_rows(others)) >= 5
 
 
 def parse_diagram(text: str, rules: int) -> Array:
@@ -85,13 +89,17 @@ def _split(text: str) -> tuple[list[str], list[str]]:
     return rows, others
 
 
+def _mistyped_rows(lines: list[str]) -> list[str]:
+    return [line for line in lines if _NEARLY_A_ROW.fullmatch(_DECORATION.sub("", line))]
+
+
 def _check_rows(rows: list[str], others: list[str]) -> None:
-    if len(rows) == 9:
-        return
-    for line in others:
-        if re.search("[xo.]", line) and "+" not in line and len(re.findall("[xo._-]", line)) > 5:
-            raise InputError(f"a diagram's row is nine of X, O and '.', not {shown(line.upper())}")
-    raise InputError(f"a diagram has 9 rows of 9 cells, not {len(rows)}")
+    if len(rows) < 9 and (mistyped := _mistyped_rows(others)):
+        raise InputError(
+            f"a diagram's row is nine of X, O and '.', not {shown(mistyped[0].upper())}"
+        )
+    if len(rows) != 9:
+        raise InputError(f"a diagram has 9 rows, not {len(rows)}")
 
 
 def _possible_turns(owners: Array, rules: int) -> dict[_Turn, Array]:

@@ -1,0 +1,32 @@
+"""`uttt verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from uttt_cli.common import Json, print_json
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="As `uttt analyze --proof` writes it.")],
+    as_json: Json = False,
+) -> None:
+    """Check a proof against every reply, with nothing but the rules."""
+    from uttt_env.proofs.check import Unsound, verify
+    from uttt_env.proofs.file import read_proof
+
+    proof = read_proof(file)
+    start, result = proof.start, ("loses", "draws", "wins")[proof.value + 1]
+    claim = {"position": start.notation(), "rules": start.rules, "value": proof.value}
+    try:
+        moves = verify(proof)
+    except Unsound as fault:
+        if as_json:
+            print_json(claim | {"sound": False, "fault": str(fault)})
+        raise
+    if as_json:
+        print_json(claim | {"sound": True, "moves": moves})
+    else:
+        print(f"{start.notation()}\nSound: {'XO'[start.to_move]} {result}", end=" ")
+        print(f"under {start.rules} rules. Moves checked against every reply: {moves:,}.")
