@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, printable
 from uttt_env.files import user_path
 from uttt_env.games import state_class
 from uttt_env.games.state import BoardState, GameState
@@ -96,8 +96,3 @@ def _result(record: GameRecord) -> str:
 def _side(record: GameRecord, player: int) -> str:
     is_mark = isinstance(record.start, BoardState) and player < 2
     return "XO"[player] if is_mark else f"player {player}"
-
-
-def printable(text: str) -> str:
-    """A record's names are anyone's text, and must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

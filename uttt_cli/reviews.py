@@ -7,7 +7,8 @@ from trainers.review.games import Review
 from trainers.review.marks import THRESHOLDS
 from trainers.review.moves import ReviewedMove
 from trainers.review.stages import mistakes_by_stage
-from uttt_cli.games import printable, summary
+from uttt_cli.games import summary
+from uttt_env.errors import printable
 
 _RESULTS = {1.0: "win", 0.0: "draw", -1.0: "loss"}
 

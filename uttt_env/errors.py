@@ -21,6 +21,11 @@ def shown(value: object) -> str:
     return " ".join(_SHORT.repr(value).splitlines())
 
 
+def printable(text: str) -> str:
+    """Anyone's text, with a space for each character that could steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one if there is one."""
     choices = list(known)

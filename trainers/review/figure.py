@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from trainers.outputs import png
 from trainers.review.games import Review
+from uttt_env.errors import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +28,7 @@ def review_figure(reviews: Mapping[int, Review]) -> bytes:
     for axes, (number, review) in zip(panels, reviews.items(), strict=True):
         _draw_values(axes, review)
         _draw_marks(axes, review)
-        names = (review.name(player)[:36] for player in range(2))
+        names = (printable(review.name(player))[:36] for player in range(2))
         title = "Game {}: {} (X) against {} (O)" if review.record.players else "Game {}"
         axes.set_title(title.format(number, *names), loc="left", parse_math=False)
     entries = {

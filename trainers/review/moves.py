@@ -52,11 +52,11 @@ def review_moves(
         state, action = states[ply], record.actions[ply]
         after = _as_move(action, later)
         if before.proven and (before.action == action or before.value == -1):
-            after = replace(before, moves=(action,))
+            after = replace(before, moves=(action,))  # the same proof covers it
         elif before.proven and not after.proven:  # the table may now hold most of its proof
             after = _as_move(action, look(states[ply + 1], nodes=nodes // _RETRY_SHARE))
         if after.proven and after.value == (before.value if before.proven else 1):
-            before = after
+            before = after  # no move can be better
         elif not before.proven and mark_of(before.value, after.value, proven=False):
             allowed = nodes // _RETRY_SHARE if after.proven else 0
             before = _second_look(state, before, after, functools.partial(look, nodes=allowed))
@@ -81,7 +81,8 @@ def _second_look(
     A search one ply further on may see trouble that every move leads to. So a loss counts only as
     far as both searches agree that another move avoids it.
     """
-    for action in [action for action in before.moves if action != after.action][:1]:
+    action = next((each for each in before.moves if each != after.action), None)
+    if action is not None:
         rival = _as_move(action, look(state.play(action)))
         if rival.value > after.value:
             value = rival.value if rival.proven else min(before.value, rival.value)
@@ -91,4 +92,4 @@ def _second_look(
 
 def _as_move(action: int, later: Judgement) -> Judgement:
     """The judgement of the position after `action`, turned to the side that played it."""
-    return Judgement(0 - later.value, later.proven, (action,))
+    return Judgement(0 - later.value, later.proven, (action,))  # `-` would give -0.0

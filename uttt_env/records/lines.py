@@ -19,7 +19,8 @@ class Line(NamedTuple):
 def lines_of(text: str, file: str = "") -> Iterator[Line]:
     """The lines that are neither blank nor remarks."""
     for number, match in enumerate(_LINE.finditer(text), 1):
-        place = f"{file}, line {number}" if file else f"line {number}" * (len(match[0]) < len(text))
+        is_all = not file and len(match[0]) == len(text)
+        place = "" if is_all else f"{file}, line {number}".removeprefix(", ")
         line = Line(match[1].lstrip() + "\n" * bool(match[2]), place)
         if len(line.text) > MAX_LINE:
             with naming(place):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
-from uttt_env.errors import Failure, InputError
+from uttt_env.errors import Failure, InputError, printable
 from uttt_env.games.state import GameState
 
 _MAX_NOTE = 300
@@ -58,5 +58,5 @@ def forfeit_for(error: Exception) -> tuple[Ending, str]:
     """How a game ends when a policy raises, and a short, printable note on why."""
     is_worded = isinstance(error, InputError | Failure | TimeoutError)
     text = str(error) if is_worded else f"{type(error).__name__}: {error}"
-    note = "".join(letter if letter.isprintable() else " " for letter in text[:_MAX_NOTE])
+    note = printable(text[:_MAX_NOTE])
     return "timeout" if isinstance(error, TimeoutError) else "crash", note

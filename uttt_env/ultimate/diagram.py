@@ -53,7 +53,7 @@ def parse_diagram(text: str, rules: int) -> Array:
     for result in _RESULTS.keys() & captions:
         check_result(position, _RESULTS[result])
     if position["result"] != ONGOING:
-        captions = []
+        captions = []  # there is no turn for them to describe
     turns = [
         turn
         for turn, record in records.items()
@@ -64,9 +64,8 @@ def parse_diagram(text: str, rules: int) -> Array:
             "the diagram's caption, brackets or letters do not fit its marks, which allow only "
             + _described(list(records))
         )
-    turns = [
-        turn for turn in turns if turn.mover == turns[0].mover
-    ]  # X, if either could have begun
+    mover = turns[0].mover  # X, if either could have opened
+    turns = [turn for turn in turns if turn.mover == mover]
     if len({frozenset(_open_to(records[turn][0])) for turn in turns}) > 1:
         raise InputError(
             f"the diagram does not say where to play: it could be {_described(turns)}; "
@@ -151,7 +150,6 @@ def _described(turns: list[_Turn]) -> str:
             for turn in turns
             if turn.mover == mover
         )
-        captions.append(
-            f"{'XO'[mover]} to play in {', '.join(places)}{' or ' * bool(places)}{last}"
-        )
+        where = f"{', '.join(places)} or {last}" if places else last
+        captions.append(f"{'XO'[mover]} to play in {where}")
     return ", or ".join(captions)
