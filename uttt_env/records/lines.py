@@ -19,14 +19,15 @@ class Line(NamedTuple):
 def lines_of(text: str, file: str = "") -> Iterator[Line]:
     """The lines that are neither blank nor remarks."""
     for number, match in enumerate(_LINE.finditer(text), 1):
+        if is_remark(match[1]):
+            continue
         is_all = not file and len(match[0]) == len(text)
         place = "" if is_all else f"{file}, line {number}".removeprefix(", ")
         line = Line(match[1].lstrip() + "\n" * bool(match[2]), place)
         if len(line.text) > MAX_LINE:
             with naming(place):
                 raise InputError(f"longer than the limit of {MAX_LINE:,} characters")
-        if not is_remark(line.text):
-            yield line
+        yield line
 
 
 @contextlib.contextmanager

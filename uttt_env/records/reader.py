@@ -17,7 +17,7 @@ from uttt_env.records.record import GameRecord
 from uttt_env.ultimate.diagram import is_diagram
 
 MAX_BYTES = 1 << 31  # of a file: about three million games
-MAX_TEXT = 1 << 22  # characters, of a text whose games are all read at once
+MAX_TEXT = 1 << 20  # characters, of a text whose games are all read at once
 
 _log = logging.getLogger(__name__)
 
