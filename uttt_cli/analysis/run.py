@@ -17,17 +17,18 @@ from algorithms.options import MAX_SECONDS, Bytes, Seconds, TimeLimit, parse
 from algorithms.policies.spec import PolicySpec
 from algorithms.registry import label_of
 from algorithms.user_code import blaming
-from uttt_cli.analysis import report
+from uttt_cli.analysis import moves_and_proof, report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import console, print_json
+from uttt_cli.games import GameSource, position_at
 from uttt_cli.policies import flag, flags_of, note_unused, opened, with_flags
 from uttt_cli.terminal import draw
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.files import check_new_file, write_atomically
-from uttt_env.games import board_class
+from uttt_env.games import as_board
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis, ask, playable_state
-from uttt_env.records.record import play_named, split_moves
+from uttt_env.records.move_list import parse_variation
 from uttt_env.ultimate.state import State
 
 _QUANTITIES = {"limit": TimeLimit, "dump_interval": Seconds, "max_mem": Bytes, "table_mem": Bytes}
@@ -35,12 +36,13 @@ _FILE_OPTIONS = ("load_table", "dump_table", "dump_interval")
 _LOG_INTERVAL = 5  # seconds between lines of progress, where there is no terminal
 
 
-def position_after(position: str | None, variation: str, game: str, rules: str) -> BoardState:
-    kind = board_class(game)
-    state: Any = kind(rules) if position is None else kind.from_notation(position, rules)
-    for number, move in enumerate(split_moves(variation), 1):
-        state, _ = play_named(state, move, number)
-    return state
+def position_after(
+    source: GameSource, number: int | None, ply: int | None, variation: str
+) -> BoardState:
+    """A game's position at a ply, and then after the variation."""
+    state, _ = position_at(source.chosen(number), ply)
+    *_, last = parse_variation(variation, state, source.numbering).states()
+    return as_board(last)
 
 
 def analyze(
@@ -58,13 +60,15 @@ def analyze(
     solver = _solver_named(engine)
     found = report.of_position(state, engine if solver else label_of(engine))
     try:
-        if solver:
+        if options.keys() & moves_and_proof.FLAGS:
+            moves_and_proof.solve_further(state, solver, options, found)
+        elif solver:
             _solve(state, solver, options, found)
         else:
             with contextlib.redirect_stdout(sys.stderr):  # a policy's own prints are no result
                 _consult(state, engine, options, seed, found)
     except KeyboardInterrupt:
-        if found.get("result", "unknown") == "unknown":
+        if found.get("result", "unknown") == "unknown" or None in found.get("moves", {}).values():
             found["limit"] = "interrupted"
         raise
     finally:
@@ -76,6 +80,10 @@ def _check_files(options: dict[str, Any], metrics: Path | None) -> None:
     dump = options.get("dump_table")
     if "dump_interval" in options and not dump:
         raise InputError("--dump-interval needs --dump-table, to say where the dumps go")
+    if proof := options.get("proof"):
+        check_new_file(proof)
+        if metrics and proof.absolute() == metrics.absolute():
+            raise InputError("--write-metrics and --proof need a file each")
     if metrics:
         check_new_file(metrics)
         if dump and dump.absolute() == metrics.absolute():

@@ -1,18 +1,15 @@
 """One game, from its start to however it ended."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
-from uttt_env.errors import Failure, InputError
+from uttt_env.errors import Failure, InputError, printable
 from uttt_env.games.state import GameState
 
 _MAX_NOTE = 300
 Ending: TypeAlias = Literal["normal", "illegal", "crash", "timeout", "abandoned"]
-
-_NOT_A_MOVE = re.compile(r"#.*|(?<!\S)\d+[.)]+|[,;|\[\]\"'\u2018\u2019\u201c\u201d]")
 
 
 @dataclass(frozen=True)
@@ -48,11 +45,6 @@ def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def split_moves(text: str) -> list[str]:
-    """The moves in a typed list, without its numbering, punctuation and comments."""
-    return _NOT_A_MOVE.sub(" ", text).split()
-
-
 def play_named(state: GameState, move: str, number: int) -> tuple[GameState, int]:
     """The state after a move in notation, and its action. An error names the move's number."""
     try:
@@ -66,5 +58,5 @@ def forfeit_for(error: Exception) -> tuple[Ending, str]:
     """How a game ends when a policy raises, and a short, printable note on why."""
     is_worded = isinstance(error, InputError | Failure | TimeoutError)
     text = str(error) if is_worded else f"{type(error).__name__}: {error}"
-    note = "".join(letter if letter.isprintable() else " " for letter in text[:_MAX_NOTE])
+    note = printable(text[:_MAX_NOTE])
     return "timeout" if isinstance(error, TimeoutError) else "crash", note
