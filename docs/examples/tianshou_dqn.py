@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from board_net import FEATURES, MoveHead, Trunk, finish
 from tianshou.algorithm.modelfree.dqn import DQN, DiscreteQLearningPolicy
-from tianshou.algorithm.optim import AdamOptimizerFactory
+from tianshou.algorithm.optim import AdamOptimizerFactory, LRSchedulerFactoryLinear
 from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 from tianshou.trainer import OffPolicyTrainerParams
+from torch import nn
 
-STEPS, EPOCHS, ENVS = 160_000, 4, 64
+STEPS, ENVS, STEPS_AN_UPDATE = 36 * 4096, 64, 64
 
 
 def make_env():
@@ -33,16 +34,17 @@ def make_envs(seed):
     return envs
 
 
-class DuelingNet(torch.nn.Module):
-    """A move is worth the position's value, plus an advantage that its own board decides."""
+class DuelingNet(nn.Module):
+    """A move is worth the position's value, plus a small advantage that its own board decides."""
 
     def __init__(self):
         super().__init__()
-        self.trunk, self.advantage, self.value = Trunk(), MoveHead(), torch.nn.Linear(FEATURES, 1)
+        self.trunk, self.advantage = Trunk(), MoveHead()
+        self.value = nn.Sequential(nn.Linear(FEATURES, 32), nn.ReLU(), nn.Linear(32, 1))
 
     def forward(self, planes, state=None, info=None):
         features = self.trunk(torch.as_tensor(planes))
-        return self.value(features) + self.advantage(features), state
+        return self.value(features) + 0.1 * self.advantage(features), state
 
 
 torch.set_num_threads(1)  # the network is too small to gain from more
@@ -51,21 +53,24 @@ np.random.seed(0)
 policy = DiscreteQLearningPolicy(
     model=DuelingNet(), action_space=make_env().action_space, eps_training=0.2
 )
+decay = LRSchedulerFactoryLinear(1, STEPS, STEPS_AN_UPDATE)
 dqn = DQN(
     policy=policy,
-    optim=AdamOptimizerFactory(lr=2e-3),
+    optim=AdamOptimizerFactory(lr=4e-3).with_lr_scheduler_factory(decay),
+    gamma=0.9,  # against a weak opponent, moves differ more in how soon they win than in whether
     n_step_return_horizon=3,
-    target_update_freq=50,
+    target_update_freq=25,
 )
 buffer = VectorReplayBuffer(30_000, ENVS)
 dqn.run_training(
     OffPolicyTrainerParams(
         training_collector=Collector(dqn, make_envs(0), buffer, exploration_noise=True),
-        max_epochs=EPOCHS,
-        epoch_num_steps=STEPS // EPOCHS,
+        max_epochs=1,
+        epoch_num_steps=STEPS,
         collection_step_num_env_steps=4096,  # large, since the trainer scans the buffer each time
         batch_size=256,
-        update_step_num_gradient_steps_per_sample=0.02,
+        update_step_num_gradient_steps_per_sample=1 / STEPS_AN_UPDATE,
+        show_progress=False,
     )
 )
 finish(torch.nn.Sequential(policy.model.trunk, policy.model.advantage), "tianshou")
