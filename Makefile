@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 OTHERS := .venv/integrations
 
-.PHONY: install train test test-integrations bench
+.PHONY: install train test test-integrations bench docs
 
 install: $(READY)
 
@@ -31,3 +31,7 @@ test-integrations:
 
 bench: $(READY)
 	$(BIN)/python -m scripts.benchmarks
+
+docs: $(READY)
+	$(BIN)/python -m scripts.manual.notebook
+	$(BIN)/python -m mkdocs build

@@ -1,9 +1,9 @@
 # AlphaZero with the pattern network: about ten minutes on two cores.
 # These are the built-in defaults. Change any key with --set, as in --set selfplay.games=1000.
 version: 1 # of this file's format
-game: uttt
+game: uttt # or tictactoe or isolation
 rules: [standard] # games take these in turn; the arena and eval use the first
-seed: 0
+seed: 0 # the same seed gives the same run
 iterations: 200 # raise it to go on with a finished run
 time_limit: null # stop after this much training, as in 30m
 checkpoint_every: 10 # iterations between the learner's copies in checkpoints/; 0 for none
@@ -37,12 +37,12 @@ learner:
   averaging: true # the network that plays is the mean of the weights over an iteration's steps
   window: 40 # iterations of games in the replay buffer, once it has grown
   samples_per_position: 5 # how often each position is learned from, on average
-  batch_size: 4096
-  learning_rate: 1e-2
-  final_learning_rate: 1e-4
+  batch_size: 4096 # samples in a gradient step
+  learning_rate: 1e-2 # until decay_from
+  final_learning_rate: 1e-4 # from decay_until
   decay_from: 100 # the rate falls linearly from this iteration
   decay_until: 200 # to this one, and then stays
-  weight_decay: 0.02
+  weight_decay: 0.02 # a step shrinks the weights by this times the learning rate
   value_weight: 10 # of the value loss, beside the policy loss
   sparsity: 0 # the price of active hidden units; fewer make a compact network's search faster
   threads: 1 # the same seed gives the same run only with the same number
@@ -51,14 +51,14 @@ arena:
   gating: false # if true, a new network takes over self-play only once it has won in the arena
   promote_at: 0.55 # the score that it then needs against the best so far
   every: 10 # iterations
-  games: 128
-  simulations: 32
+  games: 128 # in each match
+  simulations: 32 # a move, for both networks
 
 eval: # the curves under eval/, for the learner's network
   every: 20 # iterations; 0 for never
   games: 64 # against each of mcts and heuristic
-  simulations: 8
-  opponent_simulations: 800
+  simulations: 8 # a move, for the network
+  opponent_simulations: 800 # a move, for the opponents that search
 
 workers:
   backend: threads # or ray
@@ -66,6 +66,6 @@ workers:
   address: null # ray: a cluster's head, as host:port; null starts a local cluster
 
 code: # a run notes here the names of your own code; nothing is ever run from them
-  module: null
-  loss: null
-  optimizer: null
+  module: null # from --module
+  loss: null # from --loss
+  optimizer: null # from --optimizer

@@ -1,9 +1,9 @@
 # The defaults of `uttt train-linear`. A file of your own needs only the keys that it changes.
-version: 1
+version: 1 # of this file's format
 game: uttt # or tictactoe, isolation, aviary
 rules: standard # for uttt, also backend or most_boards
-seed: 0
-iterations: 40
+seed: 0 # the same seed gives the same run
+iterations: 40 # raise it to go on with a finished run
 time_limit: null # such as 90s or 5m; ends the run after the iteration that passes it
 checkpoint_every: 1 # iterations between the learner's weights in checkpoints/; 0 for none
 
@@ -23,5 +23,5 @@ arena:
 
 eval:
   every: 10 # iterations between matches against random and mcts; 0 for none
-  games: 100
-  opponent_simulations: 50
+  games: 100 # against each
+  opponent_simulations: 50 # a move, for mcts

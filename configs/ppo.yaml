@@ -3,7 +3,7 @@
 version: 1 # of this file's format
 game: uttt # the only one with a vector env
 rules: [standard] # one rule set
-seed: 0
+seed: 0 # the same seed gives the same run
 iterations: 100 # raise it to go on with a finished run
 time_limit: null # stop after this much training, as in 30m
 checkpoint_every: 10 # iterations between the copies in checkpoints/; 0 for none
@@ -32,12 +32,12 @@ learner:
   optimizer: muon # or adamw
   averaging: true # checkpoints hold the mean of the weights over an iteration's steps
   epochs: 1 # passes over each rollout
-  batch_size: 2048
-  learning_rate: 5e-3
-  final_learning_rate: 1e-4
+  batch_size: 2048 # moves in a gradient step
+  learning_rate: 5e-3 # until decay_from
+  final_learning_rate: 1e-4 # from decay_until
   decay_from: 40 # the rate falls linearly from this iteration
   decay_until: 100 # to this one, and then stays
-  weight_decay: 0.02
+  weight_decay: 0.02 # a step shrinks the weights by this times the learning rate
   clip: 0.2 # how far a move's chance may change, as a ratio, before it gains no more
   value_weight: 1.0 # of the value loss, beside the policy loss
   entropy_weight: 0.05 # of the bonus that keeps the policy exploring
@@ -46,9 +46,9 @@ learner:
 eval: # the curves under eval/
   every: 10 # iterations; 0 for never
   games: 100 # against each of random and mcts
-  opponent_simulations: 800
+  opponent_simulations: 800 # a move, for the opponents that search
 
 code: # a run notes here the names of your own code; nothing is ever run from them
-  module: null
-  loss: null
-  optimizer: null
+  module: null # from --module
+  loss: null # from --loss
+  optimizer: null # from --optimizer

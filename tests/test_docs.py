@@ -7,6 +7,8 @@ share their variables. A comment on the line before a fence changes that:
     <!-- file: name -->       saves the fence under that name, for those after it
 """
 
+import base64
+import io
 import os
 import re
 import shutil
@@ -15,11 +17,17 @@ import sys
 import textwrap
 from pathlib import Path
 
+import nbformat
+import numpy as np
 import pytest
 import typer.main
+from IPython.core.formatters import DisplayFormatter
+from PIL import Image
 
-from tests.helpers import ROOT
+from scripts.manual import notebook, reference
+from tests.helpers import ROOT, python
 from uttt_cli.main import build_app
+from uttt_env import State
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHELLS = ("sh", "bash", "shell", "console")
@@ -84,3 +92,28 @@ def test_every_link_within_the_project_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_notebook_holds_just_the_tutorial_whose_blocks_are_run():
+    assert notebook.NOTEBOOK.read_text("utf-8") == notebook.notebook_text(), "run `make docs`"
+    cells = nbformat.read(notebook.NOTEBOOK, as_version=4).cells
+    fences = [fence["code"].strip() for fence in FENCE.finditer(notebook.PAGE.read_text("utf-8"))]
+    assert [cell.source for cell in cells if cell.cell_type == "code"] == fences
+
+
+def test_the_site_builds_with_no_broken_link_and_explains_every_name_and_setting(tmp_path):
+    done = python("-m", "mkdocs", "build", "--site-dir", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "uttt train-ppo" in (tmp_path / "reference" / "commands.html").read_text("utf-8")
+    pages = reference.pages()
+    assert not re.findall(r".*\|  \|\n", pages["reference/settings.md"])
+    assert not re.findall(
+        r"### (.*)\n\n```python\n.*\n```\n\n(?:\n|\1\()", pages["reference/python.md"]
+    )
+
+
+def test_a_notebook_shows_a_state_as_its_picture():
+    state = State().play(40)
+    shown, _ = DisplayFormatter().format(state)
+    picture = Image.open(io.BytesIO(base64.b64decode(shown["image/png"])))
+    assert (np.array(picture) == state.render_image()).all()

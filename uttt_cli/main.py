@@ -4,7 +4,6 @@ import atexit
 import functools
 import gc
 import importlib
-import pkgutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,10 +11,16 @@ from typing import Any, NoReturn
 
 import typer
 
-from uttt_cli import commands
 from uttt_cli.signals import interrupted_by_signals
 
 FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130  # exit statuses
+JOBS = {  # as `uttt --help` groups the commands
+    "Play": ("play", "serve", "bot"),
+    "Train": ("train-az", "train-ppo", "train-linear"),
+    "Measure": ("rate", "compare", "tournament", "evaluate"),
+    "Study": ("show", "review", "analyze", "verify", "replay", "interpret"),
+    "Export": ("dataset", "export"),
+}
 
 
 def build_app() -> typer.Typer:
@@ -25,9 +30,10 @@ def build_app() -> typer.Typer:
     def uttt() -> None:
         """Ultimate Tic-Tac-Toe: train agents, measure them, and play against them."""
 
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(found.name.replace("_", "-"))(_expanding_paths(module.command))
+    for job, names in JOBS.items():
+        for name in names:
+            module = importlib.import_module(f"uttt_cli.commands.{name.replace('-', '_')}")
+            app.command(name, rich_help_panel=job)(_expanding_paths(module.command))
     return app
 
 

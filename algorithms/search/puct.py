@@ -43,7 +43,7 @@ class Settings(NamedTuple):
     gumbel_moves: int = 0  # above 0, the root runs sequential halving over this many moves
     gumbel_scale: float = 1.0  # c_scale
     contempt: float = 0.0  # what a draw costs the mover at the root: less than a loss, which is 1
-    visit_bonus: float = BY_VISITS  # the move played has the best value + this * ln(visits)
+    visit_bonus: float = BY_VISITS  # play the best value + this * ln(1 + visits)
     expand_all: bool = False  # evaluate a leaf's children in place of the leaf; then also:
     value_temperature: float = 0.3  # priors are the softmax of the children's values over this,
     policy_weight: float = 0.65  # plus this much of the policy head's logits

@@ -144,7 +144,7 @@ def verdict(nodes: Nodes, node: Int) -> int:
 
 @inline
 def best_child(nodes: Nodes, node: Int, visit_bonus: float) -> Int:
-    """The child with the best value + `visit_bonus` * ln(visits), unless proofs know better.
+    """The child with the best value + `visit_bonus` * ln(1 + visits), unless proofs know better.
 
     With BY_VISITS it is the most visited one. Ties go by value, then by prior.
     """

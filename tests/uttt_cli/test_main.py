@@ -24,8 +24,11 @@ def showing(monkeypatch, effect):
     return "show", EXAMPLE
 
 
-def test_no_arguments_list_the_commands(uttt):
-    assert "train-az" in uttt().out
+def test_no_arguments_list_every_command_under_its_job(uttt):
+    listed = uttt().out
+    for path in (ROOT / "uttt_cli" / "commands").glob("[a-z]*.py"):
+        assert f" {path.stem.replace('_', '-')} " in listed
+    assert listed.index("Train") < listed.index("train-az") < listed.index("Measure")
 
 
 @pytest.mark.parametrize(

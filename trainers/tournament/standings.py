@@ -38,6 +38,8 @@ class PlayerResult:
 
 
 class Standings:
+    """A tournament's results so far. `matches` goes from two players' numbers to their score."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.games = 0

@@ -1,6 +1,7 @@
 """The immutable states that Python code holds: `GameState`, and `BoardState` over the kernels."""
 
 import contextlib
+import io
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -204,6 +205,14 @@ class BoardState(GameState):
 
     def __str__(self) -> str:
         return self.render_text()
+
+    def _repr_png_(self) -> bytes:
+        """The picture as a PNG file's bytes. A notebook looks for this name."""
+        from PIL import Image
+
+        file = io.BytesIO()
+        Image.fromarray(self.render_image()).save(file, "PNG")
+        return file.getvalue()
 
 
 def as_action(action: Any) -> int:

@@ -14,6 +14,8 @@ Ending: TypeAlias = Literal["normal", "illegal", "crash", "timeout", "abandoned"
 
 @dataclass(frozen=True)
 class GameRecord:
+    """One game: where it started, its moves, who played it and how it ended."""
+
     start: GameState
     actions: tuple[int, ...]
     winner: int | None = None  # None for a draw, or an abandoned game
