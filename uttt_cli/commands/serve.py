@@ -32,9 +32,10 @@ def command(
         ),
     ] = False,
 ) -> None:
-    """Host games over the backend's protocol, with a viewer to watch or play in a browser."""
+    """Serve a page to play and analyse on, and a table that speaks the backend's protocol."""
     from algorithms.policies.spec import PolicySpec
     from algorithms.registry import label_of, make_analyst
+    from trainers.studying.study import PageStudy
     from uttt_cli.policies import opened
     from uttt_env.bridge import Server
     from uttt_env.errors import InputError
@@ -60,9 +61,12 @@ def command(
             analyst_name=label_of(analyst) if analyst else "",
             on_game=stack.enter_context(RecordWriter(out)).write if out else None,
             allow_file_pages=allow_file_pages,
+            study=PageStudy(seed),
         )
         stack.enter_context(server)
         console().print(f"Agents connect to {server.url}")
-        console().print(f"Watch or play at {server.url.replace('ws', 'http', 1)}  (Ctrl-C stops)")
+        address = server.url.replace("ws", "http", 1)
+        console().print(f"Play and analyse at {address}/play")
+        console().print(f"Watch or sit at {address}/table  (Ctrl-C stops)")
         with contextlib.suppress(KeyboardInterrupt):
             server.run(player, label_of(opponent) if opponent else "", seed)

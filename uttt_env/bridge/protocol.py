@@ -5,10 +5,11 @@ import logging
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from uttt_env.errors import Failure, InputError, shown
-from uttt_env.ultimate.rules import CELL_OF
+from uttt_env.errors import Failure, InputError, choose, shown
+from uttt_env.records.record import Ending
+from uttt_env.ultimate.rules import CELL_OF, RULE_SETS
 from uttt_env.ultimate.state import State
 
 PORT = 8765
@@ -16,6 +17,7 @@ DEFAULT_URL = f"ws://localhost:{PORT}"
 BUILT_IN = "uttt-env"  # the HTTP `Server` header, by which clients know that there are no races
 RESULTS: dict[int | None, str] = {0: "Player 1 Wins!", 1: "Player 2 Wins!", None: "Global Draw!"}
 _WINNERS = {message: winner for winner, message in RESULTS.items()}
+MAX_NAME = 200
 _MAX_WAIT = 86_400
 
 # websockets logs a traceback for each broken peer. Those are routine, and reported in one line.
@@ -23,6 +25,8 @@ SOCKET_LOG = logging.getLogger("uttt_env.bridge.sockets")
 SOCKET_LOG.setLevel(logging.CRITICAL)
 
 _Seat: TypeAlias = Literal[1, 2]
+_Name: TypeAlias = Annotated[str, AfterValidator(lambda name: name[:MAX_NAME])]
+_Rules: TypeAlias = Annotated[str, AfterValidator(lambda rules: choose("rules", rules, RULE_SETS))]
 _Third: TypeAlias = Literal[0, 1, 2]
 _Ninth: TypeAlias = Literal[0, 1, 2, 3, 4, 5, 6, 7, 8]
 _Row: TypeAlias = Annotated[tuple[Literal[0, 1, 2], ...], Field(min_length=9, max_length=9)]
@@ -36,6 +40,7 @@ class _Message(BaseModel):
 class Setup(_Message):
     type: Literal["setup"] = "setup"
     player_id: _Seat
+    replays: bool = False  # only from the built-in server: it awaits a `Heading` for each game
 
 
 class GameOver(_Message):
@@ -83,6 +88,26 @@ class Snapshot(_Message):
         return {(seat - 1, action) for action, seat in enumerate(cells) if seat}
 
 
+class Heading(_Message):
+    """Starts a replay, at the built-in server. What is None is left to the server."""
+
+    action: Literal["start"] = "start"
+    opener: Literal[0, 1]
+    players: tuple[_Name, _Name] | None = None
+    rules: _Rules | None = None
+
+
+class Stop(_Message):
+    """Ends a replay that its moves do not end, at the built-in server."""
+
+    action: Literal["stop"] = "stop"
+    ending: Ending
+    winner: Literal[0, 1] | None
+
+
+_DIRECTION: TypeAdapter[Heading | Stop] = TypeAdapter(
+    Annotated[Heading | Stop, Field(discriminator="action")]
+)
 Reply: TypeAlias = Setup | Snapshot | GameOver
 _REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
 
@@ -106,6 +131,17 @@ def read_request(data: str | bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return request if isinstance(request, dict) else {}
+
+
+def read_direction(request: dict[str, Any]) -> Heading | Stop | None:
+    try:
+        return _DIRECTION.validate_python(request)
+    except ValidationError:
+        return None
+
+
+def setup_message(player: int, replays: bool = False) -> dict[str, Any]:
+    return {"type": "setup", "player_id": player + 1, **({"replays": True} if replays else {})}
 
 
 def move_request(action: int) -> str:

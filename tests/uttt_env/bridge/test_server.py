@@ -28,7 +28,7 @@ from tests.uttt_env.bridge.tools import (
 )
 from uttt_env import InputError, Policy, State
 from uttt_env.bridge.client.mirror import Mirror
-from uttt_env.bridge.server import gate, room
+from uttt_env.bridge.server import gate, room, sockets
 from uttt_env.bridge.server.server import MAX_MESSAGE
 from uttt_env.errors import Failure
 from uttt_env.records import GameRecord
@@ -114,7 +114,7 @@ def test_a_failure_to_record_does_not_stop_play(caplog):
 
 
 def test_every_frontend_gets_every_move_while_one_never_reads(monkeypatch):
-    monkeypatch.setattr(room, "MAX_BACKLOG", 10_000)
+    monkeypatch.setattr(sockets, "MAX_BACKLOG", 10_000)
     with quick_server() as server, contextlib.ExitStack() as stack:
         pages = [stack.enter_context(Peer(server.url, "frontend")) for _ in range(2)]
         stuck = stack.enter_context(Peer(server.url, "frontend", max_queue=1))

@@ -74,12 +74,12 @@ class _Forfeit(Exception):
 class _Game:
     def __init__(self, seats: Seats, lineup: Lineup, seed: int) -> None:
         self._seats, self._lineup, self._seed = seats, lineup, seed
-        self._holders = seats.holders()
+        self._holders = seats.holders()  # kept, since a forfeit or a fault loses the seat
         self._rng = random.Random(seed)
         self._tracker: GameTracker | None = None
         self._chosen: dict[Snapshot, int] = {}  # a repeated state must get the same move again
         self._move_seconds: list[list[float]] = [[], []]  # [player]
-        self._needs_reset = set(self._holders)
+        self._needs_reset = {0, 1}
 
     def play(self, first: Snapshot | None) -> tuple[Played | None, Snapshot | None]:
         """The game, and the first state of the next if that is what ended it."""
@@ -108,6 +108,7 @@ class _Game:
 
     def _answer(self, snapshot: Snapshot) -> Snapshot | GameOver:
         """Move if it is our turn and nothing newer has come. Returns the next message."""
+        self._holders = self._seats.holders()  # the server's own player may have changed sides
         if snapshot.to_move not in self._holders or not snapshot.valid_actions:
             started = time.perf_counter()
             message = self._wait("the opponent made no move", "it has left, or needs longer")

@@ -5,19 +5,24 @@ import time
 import numpy as np
 
 from uttt_env.bridge.client.seats import TIMEOUT, Disconnected, Seats
-from uttt_env.bridge.protocol import GameOver, Snapshot, check_seconds
+from uttt_env.bridge.protocol import GameOver, Heading, Snapshot, Stop, check_seconds
 from uttt_env.errors import Failure, InputError
 from uttt_env.games.grid import HAS_LINE
 from uttt_env.games.state import GameState
 from uttt_env.records.record import GameRecord
 from uttt_env.ultimate.state import State
 
+_SWAPPED = "X and O are shown swapped, since the backend gave the first move to the other seat"
+
 
 class Mirror:
-    """Shows one game after another at a backend, with at least `pace` seconds between moves."""
+    """Shows one game after another at a backend, with at least `pace` seconds between moves.
+
+    The built-in server is told who opens each game. The course's backend chooses for itself.
+    """
 
     def __init__(self, url: str, pace: float = 0.0, timeout: float = TIMEOUT) -> None:
-        self._seats = Seats(url, ["replay", "replay"], timeout)
+        self._seats = Seats(url, ["replay", "replay"], timeout, replays=True)
         self._pace = check_seconds("the pace", pace)
         self._moved_at = 0.0
         self._start: State | None = None  # None when no game is being mirrored
@@ -25,9 +30,12 @@ class Mirror:
         self._board: Snapshot | None = None  # the backend's, once its game has a move
         self._swaps_marks = False
 
-    def begin(self, start: GameState) -> None:
-        """Get ready for a game, giving up one that is half played."""
-        self._start, self._actions = None, []
+    def begin(self, start: GameState, players: tuple[str, ...] = ()) -> None:
+        """Get ready for a game, giving up one that is half played.
+
+        A game with named players is shown under its own rules, where the server allows it.
+        """
+        self._start, self._actions, self._swaps_marks = None, [], False
         if not isinstance(start, State):
             raise InputError(f"the backend plays only uttt, not {start.game}")
         if (start.grid() >= 0).any():
@@ -40,6 +48,8 @@ class Mirror:
             self._seats.abandon()
         self._seats.join()
         self._start = self._state = start
+        named = {"players": players, "rules": start.rules} if len(players) == 2 else {}
+        self._heading = Heading.model_validate({"opener": start.to_move, **named})
 
     def play(self, action: int) -> str | None:
         """Mirror a move. If the two rule sets now end the game differently, says how.
@@ -60,13 +70,30 @@ class Mirror:
         return remark
 
     def replay(self, record: GameRecord) -> str | None:
-        """Mirror a whole game, as `play` does a move."""
-        self.begin(record.start)
-        return next(filter(None, map(self.play, record.actions)), None)
+        """Mirror a whole game, as `play` does a move. Says how what was shown differs from it."""
+        self.begin(record.start, record.players)
+        remark = next(filter(None, map(self.play, record.actions)), None)
+        is_unfinished = record.ending == "abandoned" and not record.players
+        if not (remark or self._state.is_over or is_unfinished):
+            remark = self._stop(record)
+        return "; ".join(filter(None, [_SWAPPED * self._swaps_marks, remark])) or None
 
     def close(self) -> None:
         self._start = self._board = None
         self._seats.close()
+
+    def _stop(self, record: GameRecord) -> str | None:
+        """End a game where its record does, as after a forfeit."""
+        self._start = None
+        if not self._seats.takes_directions:
+            outcome = "no winner" if record.winner is None else f"won by {'XO'[record.winner]}"
+            return f"the backend cannot show how it ended ({record.ending}, {outcome})"
+        self._board = self._board or self._await_opening()
+        winner = record.winner if record.winner in (0, 1) else None
+        self._seats.direct(Stop.model_validate({"ending": record.ending, "winner": winner}))
+        self._receive("the end of the game was not confirmed")
+        self._board = None
+        return None
 
     def _catch_up(self, start: State) -> str | None:
         self._board, self._state = None, start
@@ -89,6 +116,7 @@ class Mirror:
 
     def _await_opening(self) -> Snapshot:
         """The empty board, once it is settled which seat has the first move."""
+        self._seats.direct(self._heading)
         message = self._receive("no game started")
         while newer := self._seats.receive(self._seats.quiet):
             message = newer

@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from websockets.sync.client import ClientConnection, connect
 from websockets.uri import parse_uri
 
 from uttt_env.bridge import protocol
-from uttt_env.bridge.protocol import GameOver, Setup, Snapshot
+from uttt_env.bridge.protocol import GameOver, Heading, Setup, Snapshot, Stop
 from uttt_env.errors import Failure, InputError, shown
 
 TIMEOUT = 60.0  # the default wait for a message
@@ -59,15 +60,24 @@ class Seats:
     Each socket has a thread of its own that reads it and answers pings, so the caller may think
     for as long as it likes, and needs no event loop. Both seats get the same messages, so only
     the one that joined last is listened to: it has none left from earlier games.
+
+    With `replays`, the built-in server starts each game only when it is given a `Heading`.
     """
 
     def __init__(
-        self, url: str, names: Sequence[str], timeout: float = TIMEOUT, prefer: int = 0
+        self,
+        url: str,
+        names: Sequence[str],
+        timeout: float = TIMEOUT,
+        prefer: int = 0,
+        replays: bool = False,
     ) -> None:
         self.url = _checked_url(url)
         self.timeout = protocol.check_seconds("the timeout", timeout, least=0.1)
         self.names = names
-        self._preferred_player = prefer
+        self.key = secrets.token_hex(8)  # tells the built-in server which seats are one client's
+        self.takes_directions = False  # whether the server has agreed to `replays`
+        self._extras = {"seat": prefer + 1, "key": self.key, "replays": replays}
         self._seats: dict[int, _Seat] = {}  # by index into `names`, in order of joining
         self._has_races = True
         self._game_ended_at = -math.inf
@@ -105,6 +115,8 @@ class Seats:
         while True:
             data = self._read(newest, min(RETRY, deadline - time.monotonic()))
             message = None if data is None else protocol.read_reply(data)
+            if isinstance(message, Setup):  # the server's own player is moved to the other seat
+                self._seats[newest].player = message.player_id - 1
             if isinstance(message, GameOver):
                 self._game_ended_at = time.monotonic()
             if isinstance(message, Snapshot | GameOver):
@@ -116,8 +128,12 @@ class Seats:
                 return None
 
     def send(self, player: int, action: int) -> None:
-        with contextlib.suppress(ConnectionClosed):  # `receive` reports it
-            self._seats[self.holders()[player]].socket.send(protocol.move_request(action))
+        if (index := self.holders().get(player)) is not None:
+            self._write(index, protocol.move_request(action))
+
+    def direct(self, direction: Heading | Stop) -> None:
+        if self.takes_directions:
+            self._write(next(reversed(self._seats)), direction.model_dump_json())
 
     def abandon(self) -> None:
         """Give up a seat, which is the only way to end a game early."""
@@ -142,15 +158,20 @@ class Seats:
             socket = unless_seated.enter_context(opening)
             servers = socket.response.headers.get_all("Server") if socket.response else []
             self._has_races = protocol.BUILT_IN not in servers
-            extras = {"name": name[:200], "seat": self._preferred_player + 1}
+            extras = {"name": name[: protocol.MAX_NAME], **self._extras}
             socket.send(json.dumps({"client": "agent", **({} if self._has_races else extras)}))
             setup = protocol.read_reply(socket.recv(patience))
             if not isinstance(setup, Setup):
                 raise Failure(f"{self.url} is not a game backend: it did not answer with 'setup'")
             unless_seated.pop_all()
+        self.takes_directions = setup.replays
         if (ousted := self.holders().get(setup.player_id - 1)) is not None:
             self._seats.pop(ousted).socket.close()  # the server had already let it go
         return _Seat(socket, setup.player_id - 1)
+
+    def _write(self, index: int, data: str) -> None:
+        with contextlib.suppress(ConnectionClosed):  # `receive` reports it
+            self._seats[index].socket.send(data)
 
     def _read(self, index: int, timeout: float) -> str | bytes | None:
         try:

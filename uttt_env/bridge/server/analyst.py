@@ -22,13 +22,14 @@ class Analyst:
     def __init__(self, policy: Policy, name: str, rules: str) -> None:
         self.name = name
         self._policy, self._rules = policy, rules
-        self._questions: dict[Hashable, tuple[str, Answer]] = {}
+        self._questions: dict[Hashable, tuple[str, str, Answer]] = {}
         self._is_busy = False
         self._remembered = functools.lru_cache(256)(self._analyze)
 
-    def ask(self, asker: Hashable, position: object, answer: Answer) -> None:
-        if isinstance(position, str) and len(position) < 200:
-            self._questions[asker] = position, answer
+    def ask(self, asker: Hashable, request: dict[str, Any], answer: Answer) -> None:
+        position, rules = request.get("position"), request.get("rules", self._rules)
+        if isinstance(position, str) and len(position) < 200 and rules in State.rule_sets:
+            self._questions[asker] = position, rules, answer
             self._start_next()
 
     def forget(self, asker: Hashable) -> None:
@@ -41,13 +42,15 @@ class Analyst:
             arguments = asyncio.get_running_loop(), *question
             threading.Thread(target=self._think, args=arguments, daemon=True).start()
 
-    def _think(self, loop: asyncio.AbstractEventLoop, position: str, answer: Answer) -> None:
+    def _think(
+        self, loop: asyncio.AbstractEventLoop, position: str, rules: str, answer: Answer
+    ) -> None:
         try:
-            found = self._remembered(position)
+            found = self._remembered(position, rules)
         except Exception as error:
             found = {"error": str(error)}
         with contextlib.suppress(RuntimeError):  # the server has stopped
-            message = {"type": "analysis", "position": position, **found}
+            message = {"type": "analysis", "position": position, "rules": rules, **found}
             loop.call_soon_threadsafe(self._finish, answer, message)
 
     def _finish(self, answer: Answer, message: dict[str, Any]) -> None:
@@ -55,8 +58,8 @@ class Analyst:
         answer(message)
         self._start_next()
 
-    def _analyze(self, position: str) -> dict[str, Any]:
-        state = State.from_notation(position, self._rules)
+    def _analyze(self, position: str, rules: str) -> dict[str, Any]:
+        state = State.from_notation(position, rules)
         found = self._policy.analyze(state)
         return {
             "value": None if found.value is None else float(found.value),

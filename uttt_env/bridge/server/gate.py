@@ -1,11 +1,11 @@
-"""HTTP in front of the game: the viewer's files, and which pages may connect."""
+"""HTTP in front of the game: the pages' files, and which pages may connect."""
 
 import contextlib
 import ipaddress
 import logging
 import socket
 from http import HTTPStatus
-from importlib import resources
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from websockets.asyncio.server import ServerConnection
@@ -13,6 +13,7 @@ from websockets.datastructures import Headers
 from websockets.http11 import Request, Response
 
 MAX_CONNECTIONS = 600
+_FOLDER = Path(__file__).with_name("page")
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _POLICY = "default-src 'self'; connect-src 'self' ws: wss:; frame-ancestors 'none'"
 _FILE_ORIGIN = "null"  # but any site can send it too, from a sandboxed frame
@@ -22,17 +23,25 @@ _log = logging.getLogger(__name__)
 
 
 class Gate:
-    def __init__(self, host: str, allow_file_pages: bool) -> None:
+    def __init__(self, host: str, allow_file_pages: bool, has_study: bool) -> None:
         self._allows_file_pages, self._has_warned = allow_file_pages, False
         machine = socket.gethostname().lower()
         self._own_names = {host.lower(), machine, f"{machine}.local"}
-        folder = resources.files(__package__) / "page"
-        self._files = {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+        self._files = {
+            file.relative_to(_FOLDER).as_posix(): file.read_bytes()
+            for kind in _TYPES
+            for file in _FOLDER.rglob(f"*.{kind}")
+        }
+        if not has_study:
+            del self._files["play.html"]
+        self.home = "play" if has_study else "table"  # the page that the bare address shows
 
     def __call__(self, connection: ServerConnection, request: Request) -> Response | None:
         """The answer to a request, or None to let it open a WebSocket."""
         if "Upgrade" not in request.headers:
-            name = request.path.partition("?")[0].removeprefix("/") or "index.html"
+            name = request.path.partition("?")[0].removeprefix("/")
+            name = self.home if name in ("", "index.html") else name
+            name = name if "." in name else f"{name}.html"
             return self._file(name) or connection.respond(HTTPStatus.NOT_FOUND, "Not found\n")
         hosts = [_host_in(f"//{host}") for host in request.headers.get_all("Host")]
         pages = set(request.headers.get_all("Origin"))

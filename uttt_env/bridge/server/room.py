@@ -1,43 +1,29 @@
-"""Everyone connected to a server: what they may ask, and what they are told."""
+"""Everyone connected to a server: what they may ask, and when they are told."""
 
 import asyncio
+import collections
 import json
-from collections.abc import AsyncIterator, Callable, Iterable
-from dataclasses import dataclass
+import secrets
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any
 
-from websockets.asyncio.server import ServerConnection, broadcast
+from websockets.asyncio.server import ServerConnection
 from websockets.frames import CloseCode
 
 from uttt_env.bridge import protocol
+from uttt_env.bridge.server import views
 from uttt_env.bridge.server.analyst import Analyst
-from uttt_env.bridge.server.table import Event, Table, Timing
+from uttt_env.bridge.server.sockets import requests, send
+from uttt_env.bridge.server.table import Event, Sitter, Table, Timing
+from uttt_env.bridge.server.visitors import STUDY_PATH, Visitors
 from uttt_env.records.record import GameRecord
 
 VIEWER_PATH = "/viewer"
 MAX_WATCHERS = 500  # viewers and frontends together
-MAX_BACKLOG = 1 << 18  # bytes that a client may leave unread
 GREETING_TIME = 30.0
-_MAX_NAME = 200
-
-
-@dataclass(eq=False)
-class _Agent:
-    socket: ServerConnection
-    name: str
-
-    def evict(self) -> None:
-        reason = "no move within the time limit"
-        self._closing = asyncio.create_task(self.socket.close(CloseCode.POLICY_VIOLATION, reason))
-
-
-@dataclass(eq=False)
-class _Viewer:
-    socket: ServerConnection
-    name: str = "person"
-
-    def evict(self) -> None:
-        _send([self.socket], {"type": "seat", "player": None})
+RETURN_TIME = 60.0  # for which a person's seat is kept when their connection closes
+KEPT_GAMES = 20
 
 
 class Room:
@@ -47,18 +33,25 @@ class Room:
         timing: Timing,
         analyst: Analyst | None,
         on_game: Callable[[GameRecord], None],
+        visitors: Visitors | None,
     ) -> None:
-        self._table = Table(rules, timing, self._announce, on_game)
-        self._analyst = analyst
+        self._table = Table(rules, timing, self._announce, self._keep)
+        self._analyst, self._on_game, self._visitors = analyst, on_game, visitors
+        self._id = secrets.token_hex(8)  # by which a viewer notices a restart
+        self._past_games: collections.deque[str] = collections.deque(maxlen=KEPT_GAMES)
+        self._agents: dict[Sitter | None, ServerConnection] = {}
         self._frontends: set[ServerConnection] = set()
         self._viewers: set[ServerConnection] = set()
 
-    def mark_resident(self, player: int) -> None:
-        self._table.resident = player
+    def mark_resident(self, key: str) -> None:
+        self._table.resident_key = _key_in({"key": key}, "agent")
 
     async def attend(self, socket: ServerConnection) -> None:
         """Serve one connection for as long as it should stay open."""
-        if socket.request and socket.request.path == VIEWER_PATH:
+        path = socket.request and socket.request.path
+        if path == STUDY_PATH and self._visitors:
+            return await self._visitors.attend(socket)
+        if path == VIEWER_PATH:
             return await self._watch(socket, self._viewers, self._attend_viewer)
         hello = protocol.read_request(await asyncio.wait_for(socket.recv(), GREETING_TIME))
         if hello.get("client") == "agent":
@@ -80,105 +73,137 @@ class Room:
             group.remove(socket)
 
     async def _attend_agent(self, socket: ServerConnection, hello: dict[str, Any]) -> None:
-        player = self._table.free_seat(prefer=int(hello.get("seat") == 2))
-        if player is None:
+        table, name = self._table, hello.get("name")
+        if (player := self._free_seat(prefer=int(hello.get("seat") == 2))) is None:
             return
-        name = hello.get("name")
-        agent = _Agent(socket, name[:_MAX_NAME] if name and isinstance(name, str) else "agent")
-        _send([socket], {"type": "setup", "player_id": player + 1})
+        reason = "no move within the time limit"
+        agent = Sitter(
+            name[: protocol.MAX_NAME] if name and isinstance(name, str) else "agent",
+            _key_in(hello, "agent") or socket.id,
+            lambda: asyncio.create_task(socket.close(CloseCode.POLICY_VIOLATION, reason)),
+            asks_for_games=hello.get("replays") is True,
+        )
+        send([socket], protocol.setup_message(player, agent.asks_for_games))
+        self._agents[agent] = socket
         try:
-            self._table.sit(agent, player)
-            async for request in _requests(socket):
-                self._table.move(agent, protocol.requested_action(request))
+            table.sit(agent, player)
+            async for request in requests(socket):
+                match protocol.read_direction(request):
+                    case protocol.Heading() as heading:
+                        table.ask_for_game(agent, heading)
+                    case protocol.Stop(ending=ending, winner=winner):
+                        table.stop_game(agent, ending, winner)
+                    case None:
+                        table.move(agent, protocol.requested_action(request))
         finally:
-            self._table.leave(agent)
+            table.leave(agent)
+            del self._agents[agent]
 
     async def _attend_frontend(self, socket: ServerConnection) -> None:
-        _send([socket], self._update())
-        async for _ in _requests(socket):
+        send([socket], views.update_message(self._table))
+        async for _ in requests(socket):
             pass
 
     async def _attend_viewer(self, socket: ServerConnection) -> None:
-        viewer, table = _Viewer(socket), self._table
-        _send([socket], self._view(first=0))
+        table, person, has_past_games = self._table, None, False
+        send([socket], self._view(first=0))
         try:
-            async for request in _requests(socket):
+            async for request in requests(socket):
                 match request.get("action"):
                     case "move":
-                        table.move(viewer, protocol.requested_action(request))
-                    case "sit" if table.player_of(viewer) is None:
-                        if (player := table.free_seat(int(request.get("player") == 1))) is not None:
-                            _send([socket], {"type": "seat", "player": player})
-                            table.sit(viewer, player)
+                        table.move(person, protocol.requested_action(request))
+                    case "sit" if table.player_of(person) is None:
+                        person = self._seat_person(socket, request)
+                    case "return" if table.player_of(person) is None:
+                        person = self._reseat_person(socket, request)
+                    case "again" if person:
+                        table.ask_for_game(person)
                     case "leave":
-                        table.leave(viewer)
-                        viewer.evict()
+                        table.leave(person)
+                        _tell_seat(socket, None)
+                    case "past_games" if not has_past_games:
+                        has_past_games = True
+                        for message in list(self._past_games):
+                            await socket.send(message)
                     case "analyze" if self._analyst:
-                        position = request.get("position")
-                        self._analyst.ask(viewer, position, lambda found: _send([socket], found))
+                        self._analyst.ask(socket, request, lambda found: send([socket], found))
         finally:
-            table.leave(viewer)
+            if person and person.asks_for_games:
+                asyncio.get_running_loop().call_later(RETURN_TIME, table.leave, person)
+            else:
+                table.leave(person)
             if self._analyst:
-                self._analyst.forget(viewer)
+                self._analyst.forget(socket)
+
+    def _seat_person(self, socket: ServerConnection, request: dict[str, Any]) -> Sitter | None:
+        """A person who gives a key can return to the seat with it, and asks for each rematch."""
+        if (player := self._free_seat(prefer=int(request.get("player") == 1))) is None:
+            return None
+        key = _key_in(request, "person")
+        person = Sitter(
+            "person",
+            key or socket.id,
+            lambda: _tell_seat(socket, None),
+            asks_for_games=key is not None,
+            has_asked=True,
+        )
+        _tell_seat(socket, player)
+        self._table.sit(person, player)
+        return person
+
+    def _reseat_person(self, socket: ServerConnection, request: dict[str, Any]) -> Sitter | None:
+        for player, earlier in enumerate(self._table.sitters):
+            if earlier and earlier.key == _key_in(request, "person"):
+                earlier.evict()
+                person = replace(earlier, evict=lambda: _tell_seat(socket, None))
+                self._table.sitters[player] = person
+                _tell_seat(socket, player)
+                return person
+        _tell_seat(socket, None)
+        return None
+
+    def _free_seat(self, prefer: int) -> int | None:
+        """The server's own player changes sides for a newcomer who wants its seat."""
+        table = self._table
+        if table.resident == prefer and None in table.sitters:
+            send([self._agents[table.sitters[prefer]]], protocol.setup_message(1 - prefer))
+            table.sitters.reverse()
+        return table.free_seat(prefer)
+
+    def _keep(self, record: GameRecord) -> None:
+        message = {"type": "past_game", **views.game_fields(self._table, first=0)}
+        self._past_games.append(json.dumps(message))
+        self._on_game(record)
 
     def _announce(self, event: Event) -> None:
-        table, state = self._table, self._table.state
-        if event in ("opened", "moved"):
-            agents = [sitter.socket for sitter in table.sitters if isinstance(sitter, _Agent)]
-            if state.is_over:
-                _send(agents, {"type": "game_over", "message": protocol.RESULTS[state.winner]})
-            else:
-                _send(agents, protocol.state_message(state))
-        if self._frontends and event in ("left", "cleared", "moved"):
-            _send(self._frontends, self._update())
-        if self._viewers:
-            _send(self._viewers, self._view(first=len(table.game.actions)))
-
-    def _update(self) -> dict[str, Any]:
         table = self._table
-        return {
-            "type": "update",
-            **protocol.board_fields(table.state, *table.game.actions[-1:]),
-            "match_scores": {"1": table.wins[0], "2": table.wins[1]},
-            "p1_connected": table.sitters[0] is not None,
-            "p2_connected": table.sitters[1] is not None,
-        }
+        if event in ("opened", "moved"):
+            send(self._agents.values(), protocol.state_message(table.state))
+        elif event == "ended":
+            result = protocol.RESULTS[table.game.winner]
+            send(self._agents.values(), {"type": "game_over", "message": result})
+        if self._frontends and event in ("left", "cleared", "moved", "ended"):
+            send(self._frontends, views.update_message(table))
+        if self._viewers:
+            send(self._viewers, self._view(first=len(table.game.actions)))
+        if self._visitors:
+            self._visitors.tell_of_table(is_in_use=None not in table.sitters)
 
     def _view(self, first: int) -> dict[str, Any]:
-        """For the viewer, which knows no rules: the game's positions from the `first` on."""
-        table, game = self._table, self._table.game
-        actions = [None, *game.actions]
         return {
             "type": "view",
-            "game": game.number,
-            "first": first,
-            "frames": [
-                {"position": state.notation(), "action": action}
-                for state, action in zip(game.states[first:], actions[first:], strict=True)
-            ],
-            "legal": table.state.legal_actions(),
-            "winner": table.state.winner,
-            "phase": table.phase,
-            "rules": table.state.rules,
-            "seats": [sitter and sitter.name for sitter in table.sitters],
-            "wins": table.wins,
-            "draws": table.draws,
+            "server": self._id,
+            **views.game_fields(self._table, first),
+            **views.seat_fields(self._table),
             "analyst": self._analyst and self._analyst.name,
+            "has_study": self._visitors is not None,
         }
 
 
-async def _requests(socket: ServerConnection) -> AsyncIterator[dict[str, Any]]:
-    async for data in socket:
-        yield protocol.read_request(data)
-        await asyncio.sleep(0)  # reading what is already queued never lets anyone else run
+def _key_in(request: dict[str, Any], role: str) -> Hashable:
+    key = request.get("key")
+    return (role, key) if isinstance(key, str) else None
 
 
-def _send(sockets: Iterable[ServerConnection], message: dict[str, Any]) -> None:
-    """Never waits. A client that has fallen too far behind is cut off instead."""
-    keeping_up = []
-    for socket in sockets:
-        if socket.transport.get_write_buffer_size() > MAX_BACKLOG:
-            socket.transport.abort()
-        elif not socket.transport.is_closing():
-            keeping_up.append(socket)
-    broadcast(keeping_up, json.dumps(message))
+def _tell_seat(socket: ServerConnection, player: int | None) -> None:
+    send([socket], {"type": "seat", "player": player})

@@ -22,6 +22,7 @@ from uttt_env.bridge.server.analyst import Analyst
 from uttt_env.bridge.server.gate import Gate
 from uttt_env.bridge.server.room import Room
 from uttt_env.bridge.server.table import Timing
+from uttt_env.bridge.server.visitors import Study, Visitors
 from uttt_env.errors import Failure, InputError, shown
 from uttt_env.policy import AnyPolicy, Policy
 from uttt_env.records.record import GameRecord
@@ -43,6 +44,7 @@ class Server:
     time between moves, and the most that a player may take (0 for no limit). `analyst` fills the
     viewer's overlay. `on_game` is given each game as it ends, on the server's thread.
     `allow_file_pages` lets in a page that was opened as a file, and with it any web site.
+    `study` answers the page for playing and analysing, which is served only if it is given.
     """
 
     def __init__(
@@ -59,6 +61,7 @@ class Server:
         analyst_name: str = "policy",
         on_game: Callable[[GameRecord], None] | None = None,
         allow_file_pages: bool = False,
+        study: Study | None = None,
     ) -> None:
         self._rules, self._on_game = State(rules).rules, on_game
         timing = Timing(
@@ -68,8 +71,9 @@ class Server:
             check_seconds("the move limit", move_limit),
         )
         thinker = Analyst(analyst, analyst_name, self._rules) if analyst else None
-        self._room = Room(self._rules, timing, thinker, self._report)
-        self._gate, self._process = Gate(host, allow_file_pages), os.getpid()
+        self._visitors = Visitors(study) if study else None
+        self._room = Room(self._rules, timing, thinker, self._report, self._visitors)
+        self._gate, self._process = Gate(host, allow_file_pages, study is not None), os.getpid()
         # An agent that thinks on its event loop answers no ping meanwhile.
         self._ping_timeout = move_limit + PING_INTERVAL if move_limit else None
         listener = _listen(host, port)
@@ -112,8 +116,8 @@ class Server:
     def _play(self, opponent: AnyPolicy, name: str, seed: int) -> None:
         lineup = Lineup([opponent], self._rules, seed, is_resident=True)
         with contextlib.closing(Seats(self.url, [name], prefer=1)) as seats:
-            seats.join()
-            self._room.mark_resident(*seats.holders())
+            self._room.mark_resident(seats.key)
+            self._gate.home = "table"
             for played in play_games(seats, lineup):
                 if played.record.ending not in ("normal", "abandoned"):
                     raise Failure(f"the opponent {shown(name)} failed: {played.record.note}")
@@ -136,6 +140,8 @@ class Server:
         server.close()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(server.wait_closed(), _CLOSING_TIME)
+        if self._visitors:
+            self._visitors.close()
 
     async def _attend(self, connection: ServerConnection) -> None:
         try:

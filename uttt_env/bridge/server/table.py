@@ -2,16 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from uttt_env.bridge.protocol import empty_board
+from uttt_env.bridge.protocol import Heading, empty_board
 from uttt_env.records.record import Ending, GameRecord, timestamp
 from uttt_env.ultimate.state import State
 
 Phase: TypeAlias = Literal["waiting", "starting", "playing", "over"]
-Event: TypeAlias = Literal["sat", "left", "cleared", "opened", "moved", "idle"]
+Event: TypeAlias = Literal["sat", "left", "cleared", "opened", "moved", "ended", "idle"]
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,17 @@ class Timing:
     move_limit: float  # a player who takes longer loses the seat; 0 for no limit
 
 
-class Sitter(Protocol):
+@dataclass(eq=False)
+class Sitter:
     name: str
+    key: Hashable  # the same for both seats of one client, and for a client that comes back
+    evict: Callable[[], object]  # tells it that the seat has been taken away
+    asks_for_games: bool = False  # if so, no game starts until it has asked for one
+    has_asked: bool = False
 
-    def evict(self) -> None:
-        """Be told that the seat has been taken away."""
+    @property
+    def is_ready(self) -> bool:
+        return self.has_asked or not self.asks_for_games
 
 
 @dataclass
@@ -38,17 +44,42 @@ class Game:
     names: tuple[str, ...] = ()
     actions: list[int] = field(default_factory=list)
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # [player]: thinking
+    ending: Ending | None = None
+    winner: int | None = None
 
-    def record(self, ending: Ending) -> GameRecord:
+    def record(self) -> GameRecord:
         return GameRecord(
             self.states[0],
             tuple(self.actions),
-            self.states[-1].winner,
-            ending,
+            self.winner,
+            self.ending or "abandoned",
             players=self.names,
             seconds=tuple(self.seconds),
             details={"ended": timestamp()},
         )
+
+
+@dataclass
+class Score:
+    """Of the match between two players."""
+
+    players: tuple[tuple[Hashable, str], ...] = ()  # [player]: the key and the name
+    wins: list[int] = field(default_factory=lambda: [0, 0])
+    draws: int = 0
+
+    def between(self, players: tuple[tuple[Hashable, str], ...]) -> "Score":
+        """It follows the players if they change seats, and starts again with a newcomer."""
+        if players == self.players:
+            return self
+        if players == self.players[::-1]:
+            return Score(players, self.wins[::-1], self.draws)
+        return Score(players)
+
+    def add(self, winner: int | None) -> None:
+        if winner is None:
+            self.draws += 1
+        else:
+            self.wins[winner] += 1
 
 
 class Table:
@@ -64,13 +95,14 @@ class Table:
         announce: Callable[[Event], None],
         on_game: Callable[[GameRecord], None],
     ) -> None:
-        self._timing, self._announce, self._on_game = timing, announce, on_game
-        self._starts = [empty_board(opener, rules) for opener in (0, 1)]
+        self._rules, self._timing, self._announce, self._on_game = rules, timing, announce, on_game
         self.sitters: list[Sitter | None] = [None, None]  # [player]
-        self.resident: int | None = None  # the server's own player, who has no move limit
-        self.wins, self.draws = [0, 0], 0
-        self.game = Game(0, [self._starts[0]])
+        self.resident_key: Hashable = None  # of the server's own player, who has no move limit
+        self.score = Score()
+        self.total = Score()  # by seat, since the server started
+        self.game = Game(1, [State(rules)])
         self.phase: Phase = "waiting"
+        self._heading: Heading | None = None  # of the next game, if it is to be a replay
         self._timer: asyncio.TimerHandle | None = None
         self._asked_at: float | None = None  # None while no move is wanted
 
@@ -78,33 +110,46 @@ class Table:
     def state(self) -> State:
         return self.game.states[-1]
 
-    def player_of(self, sitter: object) -> int | None:
-        return next((player for player in (0, 1) if self.sitters[player] is sitter), None)
+    @property
+    def resident(self) -> int | None:
+        return next(iter(self.seats_of(self.resident_key)), None)
+
+    def seats_of(self, key: Hashable) -> list[int]:
+        return [seat for seat, sitter in enumerate(self.sitters) if sitter and sitter.key == key]
+
+    def player_of(self, sitter: Sitter | None) -> int | None:
+        return self.sitters.index(sitter) if sitter and sitter in self.sitters else None
 
     def free_seat(self, prefer: int) -> int | None:
         return next((seat for seat in (prefer, 1 - prefer) if self.sitters[seat] is None), None)
 
     def sit(self, sitter: Sitter, player: int) -> None:
         self.sitters[player] = sitter
-        if self.phase == "waiting" and None not in self.sitters:
-            self._set_up()
-        else:
-            self._announce("sat")
+        if self.phase == "waiting" and sitter.key not in dict(self.score.players):
+            self.game, self.score = self._next_game(State(self._rules)), Score()
+        self._start_if_ready()
 
-    def leave(self, sitter: object) -> None:
+    def ask_for_game(self, sitter: Sitter, heading: Heading | None = None) -> None:
+        """Only a client that holds both seats may say who plays, who opens and by what rules."""
+        if self.player_of(sitter) is None:
+            return
+        for each in filter(None, self.sitters):
+            each.has_asked |= each.key == sitter.key
+        self._heading = heading if self._holds_both(sitter) else None
+        self._start_if_ready()
+
+    def leave(self, sitter: Sitter | None) -> None:
         if (player := self.player_of(sitter)) is None:
             return
-        self.sitters[player] = None
-        if player == self.resident:
-            self.resident = None
+        self.sitters[player] = self._heading = None
         if self.phase == "playing" and self.game.actions:
-            self._on_game(self.game.record("abandoned"))
+            self._record("abandoned", None)
         if self.phase != "over":
             self.phase, self._asked_at = "waiting", None
             self._cancel_timer()
         self._announce("left")
 
-    def move(self, sitter: object, action: int | None) -> None:
+    def move(self, sitter: Sitter | None, action: int | None) -> None:
         """Play a move if it is wanted and legal, and otherwise ignore it."""
         if self._asked_at is None or self.sitters[self.state.to_move] is not sitter:
             return
@@ -113,17 +158,42 @@ class Table:
             self.game.seconds[self.state.to_move] += taken
             self._after(self._timing.move_pause - taken, self._play, action)
 
+    def stop_game(self, sitter: Sitter, ending: Ending, winner: int | None) -> None:
+        """End a replay where its record does."""
+        if self.phase == "playing" and self._holds_both(sitter):
+            self._end(ending, winner)
+
+    def _holds_both(self, sitter: Sitter) -> bool:
+        return len(self.seats_of(sitter.key)) == 2
+
+    def _next_game(self, start: State, names: tuple[str, ...] = ()) -> Game:
+        """A game in which nothing happened passes on its number."""
+        return Game(self.game.number + (self.game.ending is not None), [start], names)
+
+    def _start_if_ready(self) -> None:
+        if self.phase == "waiting":
+            self._set_up()
+        else:
+            self._announce("sat")
+
     def _set_up(self) -> None:
-        names = tuple(sitter.name for sitter in self.sitters if sitter)
-        if len(names) < 2:
+        sitters = [sitter for sitter in self.sitters if sitter]
+        awaited = [sitter for sitter in sitters if not sitter.is_ready]
+        if len(sitters) < 2 or awaited:
             self.phase = "waiting"
             self._announce("idle")
+            if len(sitters) == 2:
+                self._limit(self.sitters.index(awaited[0]))
             return
-        opener = (sum(self.wins) + self.draws) % 2
-        self.game, self.phase = (
-            Game(self.game.number + 1, [self._starts[opener]], names),
-            "starting",
+        heading = self._heading or Heading(opener=(sum(self.total.wins) + self.total.draws) % 2)
+        names = heading.players or tuple(sitter.name for sitter in sitters)
+        for sitter in sitters:
+            sitter.has_asked = False
+        self.score = self.score.between(tuple(zip((s.key for s in sitters), names, strict=True)))
+        self.game = self._next_game(
+            empty_board(heading.opener, heading.rules or self._rules), names
         )
+        self.phase, self._heading = "starting", None
         self._announce("cleared")
         self._after(self._timing.start_pause, self._ask)
 
@@ -131,26 +201,35 @@ class Table:
         self.phase = "playing"
         self._asked_at = time.perf_counter()
         self._announce("moved" if self.game.actions else "opened")
-        if self._timing.move_limit:
-            self._after(self._timing.move_limit, self._evict, self.sitters[self.state.to_move])
+        self._limit(self.state.to_move)
 
     def _play(self, action: int) -> None:
         self.game.states.append(self.state.play(action))
         self.game.actions.append(action)
-        if not self.state.is_over:
-            self._ask()
-            return
-        if self.state.winner is None:
-            self.draws += 1
+        if self.state.is_over:
+            self._end("normal", self.state.winner)
         else:
-            self.wins[self.state.winner] += 1
-        self.phase = "over"
-        self._on_game(self.game.record("normal"))
-        self._announce("moved")
+            self._ask()
+
+    def _end(self, ending: Ending, winner: int | None) -> None:
+        if ending != "abandoned":
+            self.score.add(winner)
+            self.total.add(winner)
+        self.phase, self._asked_at = "over", None
+        self._record(ending, winner)
+        self._announce("ended")
         self._after(self._timing.end_pause, self._set_up)
 
-    def _evict(self, sitter: Sitter) -> None:
-        if self.state.to_move != self.resident:
+    def _record(self, ending: Ending, winner: int | None) -> None:
+        self.game.ending, self.game.winner = ending, winner
+        self._on_game(self.game.record())
+
+    def _limit(self, player: int) -> None:
+        if self._timing.move_limit:
+            self._after(self._timing.move_limit, self._evict, player)
+
+    def _evict(self, player: int) -> None:
+        if player != self.resident and (sitter := self.sitters[player]):
             self.leave(sitter)
             sitter.evict()
 

@@ -1,194 +1,126 @@
-// The page: everything on it is drawn from the session and from `review`.
+// The table's viewer: everything on it is drawn from the session and the playhead.
 
-import { Board, LETTERS, moveName, parsePosition } from "./board.js";
-import { Session } from "./session.js";
+import { writeAddress } from "./shared/address.js";
+import { Board } from "./shared/board.js";
+import { addSteps, listenToKeys } from "./shared/controls.js";
+import { $, oneEach, setChildren, setText } from "./shared/dom.js";
+import { GRIDS } from "./shared/grids.js";
+import { describeResult } from "./shared/messages.js";
+import { MoveList } from "./shared/move-list.js";
+import { drawOverlay } from "./table/overlay.js";
+import { Playhead } from "./table/playhead.js";
+import { addSeats } from "./table/seats.js";
+import { Session, moveName } from "./table/session.js";
 
-const $ = (id) => document.getElementById(id);
-const cards = [...document.querySelectorAll(".player")];
-const session = new Session(redraw);
-const board = new Board($("board"), (action) => session.move(action));
-let review = null; // { game, index } while an earlier position is shown
+const KEYS = {
+  Home: () => playhead.goTo(0),
+  ",": () => playhead.goTo(playhead.ply - 1),
+  ".": () => playhead.goTo(playhead.ply + 1),
+  End: () => playhead.goLive(),
+  p: () => $("overlay").click(),
+};
+
+const grid = GRIDS.uttt;
+const session = new Session(() => (session.view ? playhead.follow() : redraw()));
+const playhead = new Playhead(session, redraw);
+const board = new Board($("board"), (move) => session.move(move));
+const moveList = new MoveList($("moves"), (node) => playhead.goTo(node.ply));
+const drawSeats = addSeats(session, playhead);
+const drawSteps = addSteps($("steps"), { ...KEYS, End: () => playhead.goTo(Infinity) });
+const optionOf = oneEach(() => new Option());
 let isDrawDue = false;
 
-function shown() {
-  const game = review?.game ?? session.games.at(-1);
-  return { game, index: Math.min(review?.index ?? Infinity, game.frames.length - 1) };
-}
-
-function goTo(index, game = shown().game) {
-  const isLive = game === session.games.at(-1) && index >= game.frames.length - 1;
-  review = isLive ? null : { game, index: Math.max(0, index) };
-  redraw();
-}
-
-const step = (moves) => goTo(shown().index + moves);
-const goLive = () => goTo(Infinity, session.games.at(-1));
-
 function redraw() {
-  if (!isDrawDue && session.view) requestAnimationFrame(draw);
-  isDrawDue = Boolean(session.view);
+  session.forgetOldGames(playhead.game);
+  if (!session.view) return setText($("status"), session.trouble);
+  document.title = `${isOurTurn() ? "Your move · " : ""}Table · Ultimate Tic-Tac-Toe`;
+  if (!isDrawDue) requestAnimationFrame(draw);
+  isDrawDue = true;
+}
+
+function isOurTurn() {
+  const { view, trouble, player } = session;
+  return !trouble && view.phase === "playing" && playhead.isLive && playhead.node.player === player;
 }
 
 function draw() {
   isDrawDue = false;
-  const { view, isOnline, player } = session;
-  const { game, index } = shown();
-  const { position, action } = game.frames[index];
-  const { mover, forced } = parsePosition(position);
-  const isOver = game.isOver && index === game.frames.length - 1;
-  const isRunning = isOnline && view.phase === "playing";
-  const isOurTurn = isRunning && !review && mover === "XO"[player];
-  const wantsAnalysis = $("overlay").checked && view.analyst !== null;
-  const analysis = wantsAnalysis && !isOver && isOnline ? session.analysis(position) : null;
+  const { view, trouble, player } = session;
+  const { game, node, isLive, isAtEnd } = playhead;
+  const isOver = isAtEnd && game.ending !== null;
+  const isStill = isOver || (isLive && (trouble !== null || view.phase !== "playing"));
+  const status = describeStatus(isOver);
 
   board.draw({
-    position,
-    lastAction: action,
-    isOver: isOver || !(review || isRunning),
-    clickable: isOurTurn ? view.legal : [],
-    shares: new Map(analysis?.moves),
+    grid,
+    position: node.position,
+    lastMove: node.move,
+    isOver: isStill,
+    legal: isOurTurn() ? view.legal.map(moveName) : [],
+    refusal: isOurTurn() ? null : player === null ? "Take a seat to play" : status.text,
+    notes: drawOverlay(session, playhead, isOver),
   });
-  const where = forced < 0 ? "any open board" : `board ${LETTERS[forced]}`;
-  drawStatus({ game, index, mover, where, isOver, isOurTurn });
-  drawPlayers(isRunning && !review ? mover : null);
-  drawAnalysis(analysis, mover, isOver ? game : null);
-  drawHistory(game, index);
-  $("position").textContent = position;
-  $("connection").textContent = isOnline ? `${view.rules} rules` : "offline";
-  $("connection").classList.toggle("is-online", isOnline);
+  setText($("status"), status.text);
+  $("banner").className = status.ink ?? "";
+  $("again").hidden = player === null || view.ready[player] || !session.newest.ending;
+  drawSeats(isStill ? null : node.player);
+  drawHistory();
+  $("connection").textContent = trouble ? "offline" : `${game.rules} rules`;
+  $("connection").classList.toggle("is-online", !trouble);
+  for (const link of document.querySelectorAll("[href^=play]")) {
+    link.hidden = !view.has_study;
+    link.target = player === null ? "" : "_blank"; // so that the seat is kept
+  }
 }
 
-function result(game) {
-  if (!game.isOver) return game === session.games.at(-1) ? "current" : "abandoned";
+function describeStatus(isOver) {
+  const { view, trouble, player, newest } = session;
+  const { game, node, ply, isLive, isFollowing } = playhead;
+  const [ink, where] = ["XO"[node.player], grid.where(node.position)];
+  if (trouble && isFollowing) return { text: trouble };
+  if (isOver) {
+    const isOurs = game === newest && game.players[player] === "person";
+    return { text: describeResult(game, isOurs ? player : null), ink: "XO"[game.winner] };
+  }
+  if (!isFollowing) return { text: `Move ${ply} of ${game.nodes.length - 1} · ${ink} to play${where}`, ink };
+  if (isLive && view.phase === "waiting") {
+    const missing = view.seats.filter((name) => name === null).length;
+    return { text: `Waiting for ${["the next game", "a second player", "two players"][missing]}` };
+  }
+  if (isLive && view.phase === "starting") {
+    return { text: `Game ${game.number} is starting · ${ink} opens`, ink };
+  }
+  return { text: isOurTurn() ? `Your move,${where}` : `${ink} to play${where}`, ink };
+}
+
+function describeGame(game) {
+  if (!game.ending) return game === session.newest ? "current" : "unfinished";
+  if (game.ending === "abandoned") return "abandoned";
   return game.winner === null ? "drawn" : `won by ${"XO"[game.winner]}`;
 }
 
-function drawStatus({ game, index, mover, where, isOver, isOurTurn }) {
-  const { view, isOnline, player } = session;
-  let [text, ink] = [`${mover} to play in ${where}`, mover];
-  if (!isOnline && !review) {
-    [text, ink] = ["No connection. Trying again…", ""];
-  } else if (isOver) {
-    ink = "XO"[game.winner] ?? "";
-    text = !ink ? "Draw" : game.winner === player && !review ? "You win" : `${ink} wins`;
-  } else if (review) {
-    text = `Move ${index} of ${game.frames.length - 1} · ${text}`;
-  } else if (view.phase === "waiting") {
-    const missing = view.seats.every((name) => name === null) ? "two players" : "a second player";
-    [text, ink] = [`Waiting for ${missing}`, ""];
-  } else if (view.phase === "starting") {
-    text = `Game ${game.number} is starting · ${mover} opens`;
-  } else if (isOurTurn) {
-    text = `Your move, in ${where}`;
+function drawHistory() {
+  const { game, node, ply, isAtEnd, isLive, isFollowing } = playhead;
+  const [root] = game.nodes;
+  moveList.draw(root, node, { lastPly: isFollowing ? ply : Infinity });
+  for (const each of session.games) {
+    setText(optionOf(each), `Game ${each.number}, ${describeGame(each)}`);
   }
-  if ($("status").textContent !== text) $("status").textContent = text; // it is read aloud
-  $("status").className = ink;
-  document.title = `${isOurTurn ? "Your move · " : ""}Ultimate Tic-Tac-Toe`;
+  setChildren($("games"), session.games.map(optionOf));
+  optionOf(game).selected = true;
+  drawSteps({ isFirst: ply === 0, isLast: isAtEnd });
+  $("live").ariaDisabled = isLive;
+  $("live").classList.toggle("primary", !isLive);
+  $("position").textContent = node.position;
+  const [start, names, result] = [root.position, game.players, game.ending ? game : null];
+  $("study").href = `play#${writeAddress({ rules: game.rules, start, root, current: node, names, result })}`;
 }
 
-function drawPlayers(mover) {
-  const { view, isOnline, player } = session;
-  cards.forEach((card, seat) => {
-    const [name, isOurs] = [card.querySelector(".name"), seat === player];
-    const canSit = isOnline && view.seats[seat] === null && player === null;
-    card.classList.toggle("is-to-move", "XO"[seat] === mover);
-    card.querySelector(".wins").textContent = view.wins[seat];
-    name.textContent = name.title = isOurs ? "You" : (view.seats[seat] ?? "Empty seat");
-    name.hidden = canSit;
-    card.querySelector(".sit").hidden = !canSit;
-    card.querySelector(".leave").hidden = !isOurs;
-  });
-  $("draws").textContent = view.draws;
-}
-
-function drawAnalysis(analysis, mover, finished) {
-  $("analysis").hidden = session.view.analyst === null;
-  $("analyst").textContent = $("analyst").title = session.view.analyst;
-  $("opinion").hidden = !$("overlay").checked;
-  let text = analysis?.error ?? (analysis ? "No value" : "Thinking…");
-  if (finished) {
-    text = "The game is over";
-    $("balance").style.setProperty("--value", [1, -1][finished.winner] ?? 0);
-  }
-  if (typeof analysis?.value === "number") {
-    const forX = mover === "X" ? analysis.value : -analysis.value;
-    $("balance").style.setProperty("--value", forX);
-    text = `${forX < 0 ? "O" : "X"} +${Math.abs(forX).toFixed(2)}`;
-  }
-  const best = (analysis?.moves ?? []).toSorted((a, b) => b[1] - a[1]).slice(0, 3);
-  $("value").textContent = text;
-  $("favourites").textContent = best
-    .filter(([, share]) => share >= 0.005)
-    .map(([action, share]) => `${moveName(action)} ${Math.round(100 * share)}%`)
-    .join("   ");
-}
-
-// Reuses the elements that are there, so that focus and open menus survive a move.
-function fill(parent, items, create, update) {
-  while (parent.children.length > items.length) parent.lastChild.remove();
-  items.forEach((item, n) => update(parent.children[n] ?? parent.appendChild(create(n)), item, n));
-}
-
-function newMoveItem(n) {
-  const item = document.createElement("li");
-  const button = item.appendChild(document.createElement("button"));
-  button.tabIndex = -1; // the slider and the step buttons do the same by keyboard
-  button.onclick = () => goTo(n + 1);
-  return item;
-}
-
-function drawHistory(game, index) {
-  const [list, last] = [$("moves"), game.frames.length - 1];
-  fill(list, game.frames.slice(1), newMoveItem, ({ firstChild: button }, frame, n) => {
-    button.textContent = moveName(frame.action);
-    button.className = game.frames[n].position[0];
-    button.ariaCurrent = n + 1 === index;
-  });
-  list.scrollTop = (list.children[index - 1]?.offsetTop ?? 0) - list.clientHeight / 2;
-
-  fill($("games"), session.games, () => new Option(), (option, each) => {
-    option.textContent = `Game ${each.number}, ${result(each)}`;
-  });
-  $("games").selectedIndex = session.games.indexOf(game);
-  $("games").hidden = game.number === 0;
-
-  Object.assign($("slider"), { max: last, value: index });
-  $("to-start").ariaDisabled = $("back").ariaDisabled = index === 0;
-  $("forward").ariaDisabled = index === last;
-  $("live").ariaDisabled = !review;
-  $("live").classList.toggle("primary", review !== null);
-}
-
-const KEYS = {
-  ",": () => step(-1),
-  ".": () => step(1),
-  ArrowLeft: () => step(-1),
-  ArrowRight: () => step(1),
-  Home: () => goTo(0),
-  End: goLive,
-  p: () => $("overlay").click(),
-  ...Object.fromEntries([...LETTERS].map((letter) => [letter, () => board.type(letter)])),
+listenToKeys(board, () => (session.view ? KEYS : {}));
+$("live").onclick = KEYS.End;
+$("again").onclick = () => {
+  session.playAgain();
+  playhead.goLive();
 };
-
-document.onkeydown = (event) => {
-  const respond = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-  const isForBrowser = event.ctrlKey || event.metaKey || event.altKey;
-  if (!respond || isForBrowser || event.target === $("games") || !session.view) return;
-  event.preventDefault();
-  respond();
-};
-
-cards.forEach((card, player) => {
-  card.querySelector(".leave").onclick = () => session.send({ action: "leave" });
-  card.querySelector(".sit").onclick = () => {
-    session.send({ action: "sit", player });
-    goLive();
-  };
-});
-$("to-start").onclick = KEYS.Home;
-$("back").onclick = KEYS.ArrowLeft;
-$("forward").onclick = KEYS.ArrowRight;
-$("live").onclick = goLive;
-$("slider").oninput = ({ target }) => goTo(target.valueAsNumber);
-$("games").onchange = ({ target }) => goTo(Infinity, session.games[target.selectedIndex]);
+$("games").onchange = ({ target }) => playhead.goTo(Infinity, session.games[target.selectedIndex]);
 $("overlay").onchange = redraw;

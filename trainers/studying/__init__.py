@@ -1,0 +1,1 @@
+"""What the page for playing and analysing asks of the server."""
