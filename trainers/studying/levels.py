@@ -23,6 +23,7 @@ class Offer:
     level: str  # for someone who has not chosen
     reviewer: str
     rounds: tuple[Effort, ...]
+    exact_values: tuple[int, ...] = ()  # those that its policies give only for a forced result
 
 
 OFFERS = {
@@ -33,9 +34,9 @@ OFFERS = {
             "Easy": "mcts:simulations=15",
             "Casual": "mcts:simulations=80",
             "Steady": "mcts:simulations=500",
-            "Strong": f"{_AZ},simulations=8",
-            "Expert": f"{_AZ},simulations=80",
-            "Master": f"{_AZ},simulations=1500",
+            "Strong": f"{_AZ},simulations=1",
+            "Expert": f"{_AZ},simulations=20",
+            "Master": f"{_AZ},simulations=500",
             "Full strength": f"{_AZ},seconds=1",
         },
         level="Easy",
@@ -43,7 +44,7 @@ OFFERS = {
         rounds=(
             Effort(f"{_ANALYST},simulations=1500", 2_000),
             Effort(f"{_ANALYST},simulations={DEFAULT_SIMULATIONS}", 50_000),
-            Effort(f"{_ANALYST},simulations=100000", 400_000),
+            Effort(f"{_ANALYST},simulations=100000", 200_000),
         ),
     ),
     "tictactoe": Offer(
@@ -52,6 +53,7 @@ OFFERS = {
         level="Perfect",
         reviewer="minimax",
         rounds=(Effort("minimax"),),
+        exact_values=(-1, 0, 1),
     ),
     "isolation": Offer(
         title="Isolation",
@@ -64,5 +66,6 @@ OFFERS = {
         level="Casual",
         reviewer="minimax",
         rounds=(Effort("minimax:depth=3"), Effort("minimax")),
+        exact_values=(-1, 1),
     ),
 }

@@ -35,11 +35,10 @@ def best_lines(
         child = state.play(action)
         reply = judge(child, policy, oracle, nodes)
         actions = (action, *_continuation(child, reply, policy, oracle, nodes))
-        is_lost = judgement.proven and judgement.value == -1
-        lines.append(Line(min(-reply.value, most), reply.proven or is_lost, actions[:_PLIES]))
+        lines.append(Line(min(-reply.value, most), reply.proven or most == -1, actions[:_PLIES]))
     best, *_ = lines = sorted(lines, key=lambda line: -line.value)[:LINES]
     if not judgement.proven:
-        judgement = Judgement(best.value, best.actions[0], best.proven and best.value == 1)
+        judgement = Judgement(best.value, best.proven and best.value == 1)
     return judgement, lines
 
 
@@ -59,8 +58,7 @@ def _candidates(state: BoardState, judgement: Judgement, analysis: Analysis) -> 
     if analysis.action_values is not None:
         shares, values = analysis.probabilities, np.nan_to_num(analysis.action_values, nan=-1)
         actions = sorted(actions, key=lambda action: (-shares[action], -values[action]))[:LINES]
-    assert judgement.action is not None
-    return list(dict.fromkeys([judgement.action, *actions]))
+    return list(dict.fromkeys([judgement.moves[0], *actions]))
 
 
 def _continuation(

@@ -84,10 +84,10 @@ class PageStudy:
                 state, policy, self._oracle(state.rules), effort.nodes
             )
             yield {
-                **_for_x(state.to_move, judgement.value, judgement.proven),
+                **_for_x(state.game, state.to_move, judgement.value, judgement.proven),
                 "lines": [
                     {
-                        **_for_x(state.to_move, line.value, line.proven),
+                        **_for_x(state.game, state.to_move, line.value, line.proven),
                         "moves": [state.move_name(action) for action in line.actions],
                     }
                     for line in lines
@@ -103,12 +103,14 @@ class PageStudy:
         for move in review_moves(record, policy, self._oracle(start.rules), nodes):
             yield {
                 "number": move.number,
-                "before": _for_x(move.player, move.value_before, move.proven_before),
-                "after": _for_x(move.player, move.value_after, move.proven_after),
+                "before": _for_x(start.game, move.player, move.value_before, move.proven_before),
+                "after": _for_x(start.game, move.player, move.value_after, move.proven_after),
                 "best": move.best,
                 "mark": move.mark,
             }
 
 
-def _for_x(player: int, value: float, proven: bool) -> dict[str, Any]:
-    return {"value": round(-value if player else value, 4), "proven": proven}
+def _for_x(game: str, player: int, value: float, proven: bool) -> dict[str, Any]:
+    """A value that is given for `player`, as the page takes it."""
+    is_exact = proven or value in OFFERS[game].exact_values
+    return {"value": round(-value if player else value, 4), "proven": is_exact}

@@ -25,6 +25,7 @@ SOCKET_LOG = logging.getLogger("uttt_env.bridge.sockets")
 SOCKET_LOG.setLevel(logging.CRITICAL)
 
 _Seat: TypeAlias = Literal[1, 2]
+_Player: TypeAlias = Annotated[int, Field(ge=0, le=1)]
 _Name: TypeAlias = Annotated[str, AfterValidator(lambda name: name[:MAX_NAME])]
 _Rules: TypeAlias = Annotated[str, AfterValidator(lambda rules: choose("rules", rules, RULE_SETS))]
 _Third: TypeAlias = Literal[0, 1, 2]
@@ -92,7 +93,7 @@ class Heading(_Message):
     """Starts a replay, at the built-in server. What is None is left to the server."""
 
     action: Literal["start"] = "start"
-    opener: Literal[0, 1]
+    opener: _Player
     players: tuple[_Name, _Name] | None = None
     rules: _Rules | None = None
 
@@ -102,7 +103,7 @@ class Stop(_Message):
 
     action: Literal["stop"] = "stop"
     ending: Ending
-    winner: Literal[0, 1] | None
+    winner: _Player | None
 
 
 _DIRECTION: TypeAdapter[Heading | Stop] = TypeAdapter(

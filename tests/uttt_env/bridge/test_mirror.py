@@ -12,6 +12,7 @@ from tests.uttt_env.bridge.mock_backend import Backend
 from tests.uttt_env.bridge.tools import (
     Peer,
     drawn_line_then_a_win,
+    port_of,
     quick_backend,
     quick_server,
     recorded_actions,
@@ -19,6 +20,8 @@ from tests.uttt_env.bridge.tools import (
 )
 from uttt_env import InputError
 from uttt_env.bridge import ReplayWrapper
+from uttt_env.bridge.client.mirror import Mirror
+from uttt_env.records import GameRecord
 
 pytestmark = pytest.mark.filterwarnings("error")
 GAMES = [random_game(seed)[1] for seed in range(4)]
@@ -49,6 +52,22 @@ def test_episodes_are_mirrored_whichever_seat_opens():
     assert finished(backend) == [*GAMES, GAMES[0]]
     assert [moves[0][0] for moves, _ in backend.games] == [1, 1, 2, 1, 2]
     assert not backend.ignored
+
+
+def test_a_replay_says_what_the_course_backend_shows_differently():
+    o_opens = uttt_env.State.from_notation(O_OPENS)
+    with quick_backend() as backend, contextlib.closing(Mirror(backend.url)) as mirror:
+        assert "shown swapped" in mirror.replay(GameRecord(o_opens, tuple(GAMES[0])))
+        forfeit = GameRecord(uttt_env.State(), (40,), 0, "timeout")
+        assert mirror.replay(forfeit) == "the backend cannot show how it ended (timeout, won by X)"
+
+
+def test_our_own_server_lets_the_episodes_opener_open():
+    games = []
+    with quick_server(on_game=games.append) as server, mirrored(server.url) as env:
+        for position in (O_OPENS, O_OPENS, uttt_env.State().notation()):
+            run(env, GAMES[0], position=position)
+    assert [game.start.to_move for game in games] == [1, 1, 0]
 
 
 def test_episodes_reset_halfway_or_forfeited_leave_nothing_behind():
@@ -144,7 +163,7 @@ def test_a_restarted_server_is_brought_up_to_date():
     with mirrored(first.url) as env:
         with first:
             run(env, GAMES[0][:10])
-        with quick_server(port=int(first.url.rpartition(":")[2]), on_game=games.append):
+        with quick_server(port=port_of(first), on_game=games.append):
             for action in GAMES[0][10:]:
                 env.step(action)
     assert [list(game.actions) for game in games] == [GAMES[0]]

@@ -21,11 +21,14 @@ from algorithms import make_policy
 from tests.uttt_env.bridge.tools import (
     WAIT,
     Peer,
+    port_of,
     quick_server,
     recorded_actions,
+    scripted,
     succeeds_in_a_fork,
     until,
 )
+from trainers.backend import evaluate
 from uttt_env import InputError, Policy, State
 from uttt_env.bridge.client.mirror import Mirror
 from uttt_env.bridge.server import gate, room, sockets
@@ -137,10 +140,11 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner),
     max_leaves=3,
 )
+ACTIONS = ["move", "sit", "leave", "analyze", "return", "again", "past_games", "start", "stop"]
 REQUESTS = st.fixed_dictionaries(
-    {"action": st.sampled_from(["move", "sit", "leave", "analyze"]) | JSON},
+    {"action": st.sampled_from(ACTIONS) | JSON},
     optional={"client": st.sampled_from(["agent", "frontend"]) | JSON}
-    | dict.fromkeys(["x", "y", "name", "seat", "player", "position"], JSON),
+    | dict.fromkeys(["x", "y", "name", "seat", "player", "position", "rules", "opener"], JSON),
 )
 NONSENSE = (
     (REQUESTS | JSON).map(json.dumps) | st.binary() | st.sampled_from(["[" * 9999, "9" * 9999])
@@ -236,8 +240,10 @@ def test_a_page_must_name_this_machine_as_its_host(page, host, is_refused):
 def test_only_the_viewers_files_are_served_and_only_on_loopback():
     with quick_server() as server:
         assert server.url.startswith("ws://127.0.0.1:")
-        paths = ["/", "/?a=1", "/viewer.js", "/../room.py", "/gate.py"]
-        assert [status_of(server, path) for path in paths] == [200, 200, 200, 404, 404]
+        for path in ["/", "/?a=1", "/index.html", "/table", "/viewer.js", "/shared/board.js"]:
+            assert status_of(server, path) == 200
+        for path in ["/../room.py", "/gate.py", "/shared", "/shared/../icon.svg", "/play"]:
+            assert status_of(server, path) == 404
 
 
 def test_a_slow_analyst_holds_up_neither_the_game_nor_the_exit():
@@ -264,6 +270,51 @@ def test_the_resident_opponent_takes_seat_2_and_outlasts_its_visitors():
                 with Peer(server.url, "agent") as visitor:
                     last = visitor.play(moves)
         assert (last["type"], running.result(WAIT)) == ("game_over", None)
+
+
+def test_the_resident_opponent_gives_a_newcomer_either_seat():
+    with ThreadPoolExecutor() as pool, quick_server() as server:
+        pool.submit(server.run, make_policy("random"), "bot")
+        with Peer(server.url + "/viewer") as viewer:
+            viewer.receive_until(lambda view: view["seats"] == [None, "bot"])
+            for seat in (2, 1):
+                with Peer(server.url) as visitor:
+                    visitor.send(client="agent", seat=seat)
+                    visitor.seat = visitor.receive()["player_id"]
+                    assert (visitor.seat, visitor.play()["type"]) == (seat, "game_over")
+                viewer.receive_until(lambda view: "agent" in view["seats"])
+                viewer.receive_until(lambda view: None in view["seats"])
+
+
+def test_new_players_start_at_nil_while_the_backends_page_keeps_its_total():
+    with quick_server() as server:
+        for _ in range(2):
+            evaluate(scripted(X_WINS), server.url, scripted(X_WINS), games=3)
+            until(lambda: server._room._table.sitters == [None, None])
+        with Peer(server.url + "/viewer") as viewer, Peer(server.url, "frontend") as page:
+            assert viewer.receive()["wins"] == [1, 2]
+            assert page.receive()["match_scores"] == {"1": 3, "2": 3}
+
+
+def test_an_agent_with_one_seat_can_neither_direct_nor_end_a_game():
+    with quick_server() as server, Peer(server.url, "agent") as one, Peer(server.url) as two:
+        two.send(client="agent", replays=True)
+        two.receive()
+        two.send(action="start", opener=1, players=["a", "b"])
+        two.send(action="stop", ending="timeout", winner=1)
+        two.sync()
+        assert play_out(one, two) == 1
+
+
+def test_a_person_who_does_not_return_loses_the_seat(monkeypatch):
+    monkeypatch.setattr(room, "RETURN_TIME", 0.01)
+    with quick_server() as server, Peer(server.url + "/viewer") as watcher:
+        with Peer(server.url + "/viewer") as person:
+            person.send(action="sit", player=0, key="mine")
+            watcher.receive_until(lambda view: view["seats"] == ["person", None])
+            watcher.send(action="return", key="a guess")
+            assert watcher.receive() == {"type": "seat", "player": None}
+        watcher.receive_until(lambda view: view["seats"] == [None, None])
 
 
 def test_the_resident_opponent_has_no_move_limit():
@@ -306,7 +357,7 @@ def test_bad_settings_are_named(options, message):
 
 def test_a_port_in_use_is_named():
     with quick_server() as server, pytest.raises(InputError, match="it is in use"):
-        quick_server(port=int(server.url.rpartition(":")[2]))
+        quick_server(port=port_of(server))
 
 
 @pytest.mark.parametrize("move_limit", [0, 600])

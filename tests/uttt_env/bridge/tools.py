@@ -53,6 +53,10 @@ def quick_server(**options):
     return Server(**{"port": 0, "start_pause": 0, "end_pause": 0} | options)
 
 
+def port_of(server):
+    return int(server.url.rpartition(":")[2])
+
+
 @contextlib.contextmanager
 def quick_backend(kind=Backend, port=0, is_later_version=False, scale=TIME_SCALE, **options):
     backend = kind(lambda seconds: asyncio.sleep(scale * seconds), is_later_version)

@@ -48,8 +48,9 @@ class Mirror:
             self._seats.abandon()
         self._seats.join()
         self._start = self._state = start
-        named = {"players": players, "rules": start.rules} if len(players) == 2 else {}
-        self._heading = Heading.model_validate({"opener": start.to_move, **named})
+        self._heading = Heading(opener=start.to_move)
+        if len(players) == 2:
+            self._heading = Heading(opener=start.to_move, players=players, rules=start.rules)
 
     def play(self, action: int) -> str | None:
         """Mirror a move. If the two rule sets now end the game differently, says how.
@@ -90,7 +91,7 @@ class Mirror:
             return f"the backend cannot show how it ended ({record.ending}, {outcome})"
         self._board = self._board or self._await_opening()
         winner = record.winner if record.winner in (0, 1) else None
-        self._seats.direct(Stop.model_validate({"ending": record.ending, "winner": winner}))
+        self._seats.direct(Stop(ending=record.ending, winner=winner))
         self._receive("the end of the game was not confirmed")
         self._board = None
         return None

@@ -21,6 +21,7 @@ MAX_VISITORS = 64
 MAX_QUESTIONS = 4  # that one visitor may have open
 RATE = 30.0  # questions a second, for each visitor
 BURST = 120
+_QUESTION_SIZE = 1000  # characters; a longer pasted text counts as several questions
 
 _log = logging.getLogger(__name__)
 
@@ -90,7 +91,8 @@ class Visitors:
                 del answering[done]
             if question.get("ask") == "nothing":
                 continue
-            if len(answering) >= MAX_QUESTIONS or not allowance.take():
+            cost = 1 + len(str(question.get("text"))) // _QUESTION_SIZE
+            if len(answering) >= MAX_QUESTIONS or not allowance.take(min(cost, BURST)):
                 send([socket], {"type": "busy", "id": number})
             else:
                 answering[number] = asyncio.create_task(self._answer(socket, number, question))
@@ -123,10 +125,10 @@ class _Allowance:
     def __init__(self) -> None:
         self._tokens, self._filled_at = float(BURST), time.monotonic()
 
-    def take(self) -> bool:
+    def take(self, tokens: int) -> bool:
         now = time.monotonic()
         self._tokens = min(BURST, self._tokens + RATE * (now - self._filled_at))
         self._filled_at = now
-        is_allowed = self._tokens >= 1
-        self._tokens -= is_allowed
+        is_allowed = self._tokens >= tokens
+        self._tokens -= tokens * is_allowed
         return is_allowed

@@ -2,7 +2,7 @@
 
 import { App } from "./play/app.js";
 import { Game } from "./play/game.js";
-import { recentGames } from "./play/library.js";
+import { findGame, recentGames } from "./play/library.js";
 import { addNewGame } from "./play/new-game.js";
 import { addOpening } from "./play/opening.js";
 import { addRules } from "./play/rules.js";
@@ -23,7 +23,7 @@ async function start() {
   window.onhashchange = followAddress;
   $("to-play").onclick = switchTo("play", () => latestGame("play"));
   $("to-analyse").onclick = switchTo("analyse", () =>
-    app.game.end.ply ? analysisOf(app.game) : latestGame("analyse"));
+    app.game.end.ply || app.game.start ? analysisOf(app.game) : latestGame("analyse"));
   $("review-game").onclick = () => app.open(analysisOf(app.game));
 }
 
@@ -33,17 +33,17 @@ function addCloseButton(dialog) {
 
 function followAddress() {
   const address = location.hash.slice(1);
-  const id = history.state?.id ?? recentGames().find((each) => each.address === address)?.id;
+  const id = findGame(address)?.id;
   const isBare = ["", "play", "analyse"].includes(address);
   app.letGo();
   const game = isBare ? latestGame(address || "play") : Game.at(server, address, id && { id });
   return app.open(game, { isNew: false });
 }
 
-function switchTo(mode, findGame) {
+function switchTo(mode, gameFor) {
   return (event) => {
     event.preventDefault();
-    if (app.game.mode !== mode) app.open(findGame());
+    if (app.game.mode !== mode) app.open(gameFor());
   };
 }
 

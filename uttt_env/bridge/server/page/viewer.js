@@ -62,7 +62,7 @@ function draw() {
   });
   setText($("status"), status.text);
   $("banner").className = status.ink ?? "";
-  $("again").hidden = player === null || view.ready[player] || !session.newest.ending;
+  $("again").hidden = player === null || view.ready[player] || !["waiting", "over"].includes(view.phase);
   drawSeats(isStill ? null : node.player);
   drawHistory();
   $("connection").textContent = trouble ? "offline" : `${game.rules} rules`;
@@ -78,15 +78,15 @@ function describeStatus(isOver) {
   const { game, node, ply, isLive, isFollowing } = playhead;
   const [ink, where] = ["XO"[node.player], grid.where(node.position)];
   if (trouble && isFollowing) return { text: trouble };
+  const missing = view.seats.filter((name) => name === null).length;
+  if (isLive && (isOver ? view.ready[player] : view.phase === "waiting")) {
+    return { text: `Waiting for ${["the next game", "a second player", "two players"][missing]}` };
+  }
   if (isOver) {
     const isOurs = game === newest && game.players[player] === "person";
     return { text: describeResult(game, isOurs ? player : null), ink: "XO"[game.winner] };
   }
   if (!isFollowing) return { text: `Move ${ply} of ${game.nodes.length - 1} · ${ink} to play${where}`, ink };
-  if (isLive && view.phase === "waiting") {
-    const missing = view.seats.filter((name) => name === null).length;
-    return { text: `Waiting for ${["the next game", "a second player", "two players"][missing]}` };
-  }
   if (isLive && view.phase === "starting") {
     return { text: `Game ${game.number} is starting · ${ink} opens`, ink };
   }
@@ -112,7 +112,8 @@ function drawHistory() {
   $("live").ariaDisabled = isLive;
   $("live").classList.toggle("primary", !isLive);
   $("position").textContent = node.position;
-  const [start, names, result] = [root.position, game.players, game.ending ? game : null];
+  const start = root.player === 0 ? null : root.position; // O may have opened
+  const [names, result] = [game.players, game.ending ? game : null];
   $("study").href = `play#${writeAddress({ rules: game.rules, start, root, current: node, names, result })}`;
 }
 

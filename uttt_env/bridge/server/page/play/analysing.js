@@ -102,9 +102,10 @@ export class Analysing {
     const [result, ink] = [game.resultAt(current), "XO"[current.player]];
     if (review?.mark && !result) {
       const { before, after, best, mark } = review;
+      const mover = "XO"[current.parent.player];
       const thrown = `threw away a proven ${before.value ? "win" : "draw"}`;
-      const verdict = before.proven && after.proven ? thrown : `was ${VERDICTS[mark]}`;
-      return { text: `${current.move} ${verdict}. Best was ${best}.`, ink: "XO"[current.parent.player] };
+      const verdict = before.proven && after.proven ? thrown : `made ${VERDICTS[mark]}`;
+      return { text: `${mover} ${verdict}. Best was ${best}.`, ink: mover };
     }
     if (result) return { text: describeResult(result), ink: "XO"[result.winner] };
     return { text: `${ink} to play${game.grid.where(current.position)}`, ink };

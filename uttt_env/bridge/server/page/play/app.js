@@ -48,6 +48,7 @@ export class App {
       this.update();
     } catch (error) {
       notify(`That game could not be opened: ${error.message}`);
+      if (this.game) this.update();
     }
   }
 
@@ -72,8 +73,9 @@ export class App {
     this.#savingTimer = setTimeout(() => this.#save(), SAVING_DELAY);
   }
 
-  // After a change to the game.
-  update() {
+  // Call this after a change to the game. It may also go to another position.
+  update(node = this.game.current) {
+    this.game.current = node;
     this.#save();
     this.redraw();
   }
@@ -109,7 +111,7 @@ export class App {
   #save() {
     const { game, server } = this;
     clearTimeout(this.#savingTimer);
-    history.replaceState({ id: game.id }, "", `play#${game.address}`);
+    history.replaceState(null, "", `play#${game.address}`);
     keep(game, `${game.nameOf(0)} – ${game.nameOf(1)} · ${server.offer[game.kind].title}`);
   }
 }

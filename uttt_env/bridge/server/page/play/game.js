@@ -5,6 +5,11 @@ import { GRIDS } from "../shared/grids.js";
 import { newId } from "../shared/stored.js";
 import { Node } from "../shared/tree.js";
 
+function check(what, name, offered) {
+  if (offered.includes(name)) return;
+  throw new Error(`unknown ${what} '${name.slice(0, 60)}'; choose from ${offered.join(", ")}`);
+}
+
 // Each node gets `position`, `legal` and `result` from the server.
 export class Game {
   id = newId();
@@ -22,10 +27,10 @@ export class Game {
   // Throws if the server finds a mistake.
   static async open(server, fields) {
     const game = Object.assign(new Game(), fields);
-    const { root, kind, levels } = game;
-    if (!Object.hasOwn(server.offer, kind)) throw new Error(`there is no game '${kind}' here`);
-    const stranger = levels.find((level) => level && !server.offer[kind].levels.includes(level));
-    if (stranger) throw new Error(`there is no level '${stranger}' here`);
+    const { root, kind, rules, levels } = game;
+    check("game", kind, Object.keys(server.offer));
+    check("rules", rules, server.offer[kind].rules);
+    for (const level of levels.filter(Boolean)) check("level", level, server.offer[kind].levels);
     game.#server = server;
     game.current ??= root;
     for (const node of root.all()) {

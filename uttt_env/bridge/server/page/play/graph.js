@@ -2,7 +2,8 @@
 
 import { element, oneEach, setChildren, setText, svg } from "../shared/dom.js";
 
-const MARKS = ["inaccuracy", "mistake", "blunder"];
+const PLURALS = { inaccuracy: "inaccuracies", mistake: "mistakes", blunder: "blunders" };
+const MARKS = Object.keys(PLURALS);
 const LEAST_PLIES = 8; // so that the first moves of a game do not fill the width
 
 export class Graph {
@@ -74,8 +75,9 @@ export class Graph {
     const draw = (text) => {
       setText(name, text);
       buttons.forEach((button, n) => {
-        setText(button, String(made(MARKS[n]).length));
-        button.ariaDisabled = made(MARKS[n]).length === 0;
+        const count = made(MARKS[n]).length;
+        setText(button, `${count} ${count === 1 ? MARKS[n] : PLURALS[MARKS[n]]}`);
+        button.ariaDisabled = count === 0;
       });
     };
     return { row: element("div", { className: "XO"[player] }, name, ...buttons), draw };

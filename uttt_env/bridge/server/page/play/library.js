@@ -8,6 +8,12 @@ const shelf = stored("localStorage", "games", 1);
 // { id, mode, address, title, moves, time }, newest first.
 export const recentGames = () => shelf.read() ?? [];
 
+// The one that an address holds, at whatever position.
+export function findGame(address) {
+  const whole = (text) => text.replace(/&at=\d+$/, "");
+  return recentGames().find((each) => whole(each.address) === whole(address));
+}
+
 export function keep(game, title) {
   const { id, mode, address } = game;
   const entry = { id, mode, address, title, moves: game.end.ply, time: Date.now() };

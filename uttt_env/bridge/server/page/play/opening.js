@@ -5,8 +5,9 @@ import { counted, describeResult } from "../shared/messages.js";
 import { Node } from "../shared/tree.js";
 import { Game } from "./game.js";
 import { recentGames } from "./library.js";
+import { MAX_QUESTION, sizeOf } from "./server.js";
 
-const MAX_QUESTION = 60_000; // bytes of JSON; the server closes a connection that sends 64 KiB
+const MAX_TEXT = MAX_QUESTION - 1000; // leaves room for the rest of the question
 const ADDRESS = /^\s*(?:https?:\/\/\S*)?#(v=\S*)\s*$/;
 const form = $("open").querySelector("form");
 const fields = form.elements;
@@ -87,8 +88,8 @@ function list(heading, entries) {
 // As many whole lines as one question can hold.
 function fitting(whole) {
   let text = whole;
-  while (new Blob([JSON.stringify(text)]).size > MAX_QUESTION) {
-    const room = Math.floor(Math.min(0.95 * text.length, MAX_QUESTION));
+  while (sizeOf(text) > MAX_TEXT) {
+    const room = Math.floor(Math.min(0.95 * text.length, MAX_TEXT));
     text = text.slice(0, text.lastIndexOf("\n", room - 1) + 1 || room);
   }
   return text;
@@ -96,6 +97,6 @@ function fitting(whole) {
 
 // The start of a file, in UTF-8 or, as PowerShell writes it, UTF-16.
 async function textOf(file) {
-  const bytes = new Uint8Array(await file.slice(0, 4 * MAX_QUESTION).arrayBuffer());
+  const bytes = new Uint8Array(await file.slice(0, 4 * MAX_TEXT).arrayBuffer());
   return new TextDecoder({ 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]]).decode(bytes);
 }

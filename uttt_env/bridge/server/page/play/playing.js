@@ -44,7 +44,8 @@ export class Playing {
     const { end, current, levels } = game;
     const result = game.resultAt(end);
     const [isComputersTurn, hasPerson] = [!result && levels[end.player] !== null, levels.includes(null)];
-    const isHinted = this.#hint?.node === end && !result;
+    if (this.#hint?.node !== end || result) this.#hint = null;
+    const isHinted = this.#hint !== null;
     this.#replying.workOn(isComputersTurn && !this.#isPaused ? end : null);
     this.#hinting.workOn(isHinted ? end : null);
 
@@ -79,7 +80,7 @@ export class Playing {
     const { game } = this.#app;
     const [move] = await Promise.all([this.#choice(node, game.levels[node.player], signal), pause(REPLY_TIME, signal)]);
     const reply = await game.add(node, [move], signal);
-    this.#app.goTo(game.current === node ? reply : game.current);
+    this.#app.update(game.current === node ? reply : game.current);
   }
 
   async #findHint(node, signal) {
@@ -103,7 +104,7 @@ export class Playing {
     const { game } = this.#app;
     if (game.result) game.result = null;
     else game.cut(this.#lastOwnMove());
-    this.#app.goTo(game.end);
+    this.#app.update(game.end);
   }
 
   #resign() {
@@ -111,7 +112,7 @@ export class Playing {
     const loser = game.ownPlayer ?? game.end.player;
     askFirst(`Resign as ${"XO"[loser]}?`, "Resign", () => {
       if (!game.end.result) game.result = { ending: "resigned", winner: 1 - loser };
-      this.#app.goTo(game.end);
+      this.#app.update(game.end);
     });
   }
 }

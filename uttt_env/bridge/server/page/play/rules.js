@@ -5,7 +5,7 @@ import { $ } from "../shared/dom.js";
 import { GRIDS } from "../shared/grids.js";
 
 const EXAMPLE =
-  "O;..@...X..;.......O./........./....O..../......O../..X....X./........./X..X..X../........./....O....";
+  "O;..@...X..;.......O./........./O......../......O../..X....X./........./X..X..X../........./....O....";
 
 export function addRules(app) {
   new Board($("example"), () => {}).draw({ grid: GRIDS.uttt, position: EXAMPLE, lastMove: "ec" });

@@ -3,6 +3,9 @@
 import { Connection } from "../shared/connection.js";
 
 const BUSY_DELAY = 250; // ms
+export const MAX_QUESTION = 65_000; // bytes of JSON; the server closes a connection that sends 64 KiB
+
+export const sizeOf = (value) => new Blob([JSON.stringify(value)]).size;
 
 export class Server {
   trouble = "Connecting…"; // null while connected
@@ -30,6 +33,7 @@ export class Server {
   // Gives the last answer, however often the connection is lost before it.
   // After `signal` withdraws a question, nothing more is heard of it.
   ask(question, { signal, onAnswer = () => {} } = {}) {
+    if (sizeOf(question) > MAX_QUESTION) return Promise.reject(new Error("it is too long"));
     const id = ++this.#asked;
     signal?.addEventListener("abort", () => {
       if (this.#open.delete(id)) this.#connection.send({ id, ask: "nothing" });

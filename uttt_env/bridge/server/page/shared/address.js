@@ -6,6 +6,7 @@ const VERSION = "1";
 export const MAX_MOVES = 1000; // in one game, with its variations
 const MAX_PLIES = 81;
 const MAX_NAME = 200;
+const ENDINGS = ["normal", "resigned", "illegal", "crash", "timeout", "abandoned"];
 
 export function writeAddress({ mode, kind, rules, start, root, current, names, levels, result }) {
   const fields = {
@@ -31,17 +32,17 @@ export function writeAddress({ mode, kind, rules, start, root, current, names, l
 export function readAddress(text) {
   const fields = Object.fromEntries(new URLSearchParams(text));
   if (fields.v !== VERSION) throw new Error("this address is not one that this release can read");
-  const root = readMoves(fields.moves ?? "");
+  const root = readMoves(fields.moves?.toLowerCase() ?? "");
   return {
     mode: fields.mode === "play" ? "play" : "analyse",
     kind: fields.game ?? "uttt",
     rules: fields.rules ?? "standard",
-    start: fields.start ?? null,
+    start: fields.start || null,
     root,
     current: root.all()[Number(fields.at)] ?? root.line().at(-1),
-    names: [fields.x, fields.o].map((name) => name?.slice(0, MAX_NAME) ?? null),
-    levels: [fields.xlevel ?? null, fields.olevel ?? null],
-    result: fields.ending ? { ending: fields.ending, winner: readWinner(fields.winner) } : null,
+    names: [fields.x, fields.o].map((name) => name?.slice(0, MAX_NAME).toWellFormed() || null),
+    levels: [fields.xlevel || null, fields.olevel || null],
+    result: ENDINGS.includes(fields.ending) ? { ending: fields.ending, winner: readWinner(fields.winner) } : null,
   };
 }
 

@@ -23,11 +23,12 @@ export function addSteps(parent, keys) {
 // `keys` returns the functions that keys call at present.
 export function listenToKeys(board, keys) {
   document.onkeydown = (event) => {
+    if (isForBrowser(event)) return;
     const pressed = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const key = ALIASES[pressed] ?? pressed;
     const typing = /^[a-i1-7]$/.test(key) ? () => board.type(key) : null;
     const respond = { Escape: () => board.cancel(), ...keys() }[key] ?? typing;
-    if (!respond || isForBrowser(event)) return;
+    if (!respond) return;
     event.preventDefault();
     respond();
   };

@@ -28,7 +28,7 @@ export class Session {
     this.#onChange = onChange;
     this.#connection = new Connection("viewer", {
       onOpen: () => {
-        this.#connection.send({ action: "return", key: this.#memory.key });
+        if (this.#memory.key) this.#connection.send({ action: "return", key: this.#memory.key });
         this.#connection.send({ action: "past_games" });
       },
       onMessage: (message) => this.#receive(message),
@@ -46,7 +46,7 @@ export class Session {
   }
 
   sit(player) {
-    if (this.player === null) this.#memory.key ??= newId();
+    this.#memory.key ??= newId();
     this.#connection.send({ action: "sit", player, key: this.#memory.key });
   }
 
