@@ -162,7 +162,9 @@ def test_games_and_positions_are_opened_in_any_notation(visit, server):
         paste(page, (SAMPLES / f"{kind}.{other}.txt").read_text())
         (record,) = read_records(SAMPLES / f"{kind}.letters.txt")
         expect_marks(page, list(record.states())[-1])
-    paste(page, "ee <b>ee</b>")
+    button(page, "Open").click()
+    page.keyboard.type("ee <b>ee</b>")
+    press(page, "Control+Enter")
     expect(page.locator("#open-error")).to_contain_text("'<b>ee</b>' is not a move")
 
 

@@ -23,12 +23,19 @@ async function start() {
   window.onhashchange = followAddress;
   $("to-play").onclick = switchTo("play", () => latestGame("play"));
   $("to-analyse").onclick = switchTo("analyse", () =>
-    app.game.end.ply || app.game.start ? analysisOf(app.game) : latestGame("analyse"));
+    app.game.end.ply || app.game.start ? analysisOf(app.game) : latestGame("analyse"),
+  );
   $("review-game").onclick = () => app.open(analysisOf(app.game));
 }
 
 function addCloseButton(dialog) {
-  dialog.append(element("button", { className: "close", ariaLabel: "Close", onclick: () => dialog.close() }, "×"));
+  dialog.append(
+    element(
+      "button",
+      { className: "close", ariaLabel: "Close", onclick: () => dialog.close() },
+      "×",
+    ),
+  );
 }
 
 function followAddress() {
@@ -48,7 +55,10 @@ function switchTo(mode, gameFor) {
 }
 
 function newGame(mode) {
-  return Game.open(server, mode === "play" ? { mode, levels: [null, server.offer.uttt.level] } : {});
+  return Game.open(
+    server,
+    mode === "play" ? { mode, levels: [null, server.offer.uttt.level] } : {},
+  );
 }
 
 async function latestGame(mode) {
@@ -60,9 +70,15 @@ async function latestGame(mode) {
 async function analysisOf(played) {
   const id = `${played.id} analysed`;
   const { address } = recentGames().find((each) => each.id === id) ?? played;
-  const [names, levels] = [[played.nameOf(0), played.nameOf(1)], [null, null]];
+  const [names, levels] = [
+    [played.nameOf(0), played.nameOf(1)],
+    [null, null],
+  ];
   const game = await Game.at(server, address, { id, mode: "analyse", names, levels });
-  const end = await game.add(game.root, played.end.path().map(({ move }) => move));
+  const end = await game.add(
+    game.root,
+    played.end.path().map(({ move }) => move),
+  );
   end.promote();
   game.result = game.end === end ? played.result : null;
   game.current = game.root.line()[played.current.ply];

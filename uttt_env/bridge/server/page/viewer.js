@@ -62,7 +62,8 @@ function draw() {
   });
   setText($("status"), status.text);
   $("banner").className = status.ink ?? "";
-  $("again").hidden = player === null || view.ready[player] || !["waiting", "over"].includes(view.phase);
+  $("again").hidden =
+    player === null || view.ready[player] || !["waiting", "over"].includes(view.phase);
   drawSeats(isStill ? null : node.player);
   drawHistory();
   $("connection").textContent = trouble ? "offline" : `${game.rules} rules`;
@@ -86,7 +87,8 @@ function describeStatus(isOver) {
     const isOurs = game === newest && game.players[player] === "person";
     return { text: describeResult(game, isOurs ? player : null), ink: "XO"[game.winner] };
   }
-  if (!isFollowing) return { text: `Move ${ply} of ${game.nodes.length - 1} · ${ink} to play${where}`, ink };
+  if (!isFollowing)
+    return { text: `Move ${ply} of ${game.nodes.length - 1} · ${ink} to play${where}`, ink };
   if (isLive && view.phase === "starting") {
     return { text: `Game ${game.number} is starting · ${ink} opens`, ink };
   }
@@ -114,7 +116,8 @@ function drawHistory() {
   $("position").textContent = node.position;
   const start = root.player === 0 ? null : root.position; // O may have opened
   const [names, result] = [game.players, game.ending ? game : null];
-  $("study").href = `play#${writeAddress({ rules: game.rules, start, root, current: node, names, result })}`;
+  $("study").href =
+    `play#${writeAddress({ rules: game.rules, start, root, current: node, names, result })}`;
 }
 
 listenToKeys(board, () => (session.view ? KEYS : {}));

@@ -59,13 +59,18 @@ export class Analysing {
     $("delete").disabled = current === root;
     this.#drawValue(isOn);
     this.#drawLines(isOn ? current.analysis : null);
-    this.#graph.draw(root.line(), current, [0, 1].map((player) => game.nameOf(player)));
+    this.#graph.draw(
+      root.line(),
+      current,
+      [0, 1].map((player) => game.nameOf(player)),
+    );
     if (!isOn) return { status: this.#describe(null) };
     return {
       status: this.#describe(current.review),
       notes: notesOn(current),
       mark: current.review?.mark,
-      describe: ({ review }) => (review ? { mark: review.mark ?? "", value: describeValue(review.after) } : {}),
+      describe: ({ review }) =>
+        review ? { mark: review.mark ?? "", value: describeValue(review.after) } : {},
     };
   }
 
@@ -93,7 +98,10 @@ export class Analysing {
     };
     await pause(SETTLING_TIME, signal);
     const moves = nodes.map(({ move }) => move);
-    await server.ask({ ask: "review", ...game.about(nodes[0].parent, moves) }, { signal, onAnswer });
+    await server.ask(
+      { ask: "review", ...game.about(nodes[0].parent, moves) },
+      { signal, onAnswer },
+    );
   }
 
   #describe(review) {
@@ -113,8 +121,16 @@ export class Analysing {
 
   #drawValue(isOn) {
     const { result, analysis, review, isAnalysed } = this.#app.game.current;
-    const known = result ? { value: [1, -1][result.winner] ?? 0, proven: true } : (analysis ?? review?.after);
-    const basis = result ? "The game is over" : known?.proven ? "Proven" : isAnalysed ? "Estimate" : "Thinking…";
+    const known = result
+      ? { value: [1, -1][result.winner] ?? 0, proven: true }
+      : (analysis ?? review?.after);
+    const basis = result
+      ? "The game is over"
+      : known?.proven
+        ? "Proven"
+        : isAnalysed
+          ? "Estimate"
+          : "Thinking…";
     setText($("value"), isOn && known ? describeValue(known) : "");
     setText($("basis"), isOn ? basis : "Show the best moves and the mistakes");
     $("value").className = known ? leaderOf(known) : "";
@@ -130,11 +146,16 @@ export class Analysing {
   #newLine(line) {
     const { game, board } = this.#app;
     const buttons = line.moves.map((move, n) =>
-      element("button", {
-        className: "XO"[(game.current.player + n) % 2],
-        tabIndex: n ? -1 : 0,
-        onclick: () => this.#app.play(line.moves.slice(0, n + 1)),
-      }, move));
+      element(
+        "button",
+        {
+          className: "XO"[(game.current.player + n) % 2],
+          tabIndex: n ? -1 : 0,
+          onclick: () => this.#app.play(line.moves.slice(0, n + 1)),
+        },
+        move,
+      ),
+    );
     const value = element("b", { className: leaderOf(line) }, describeValue(line));
     value.classList.toggle("is-proven", line.proven);
     const pointers = {
@@ -164,7 +185,10 @@ function notesOn({ analysis, player }) {
   const noteOf = ({ moves, value, proven }, rank) => {
     const own = player ? -value : value;
     const figure = `${own < -0.005 ? "−" : "+"}${Math.min(Math.abs(own), 0.99).toFixed(2).slice(1)}`;
-    return [moves[0], { text: proven ? ["Loss", "Draw", "Win"][own + 1] : figure, heat: HEATS[rank] }];
+    return [
+      moves[0],
+      { text: proven ? ["Loss", "Draw", "Win"][own + 1] : figure, heat: HEATS[rank] },
+    ];
   };
   return new Map(analysis?.lines.map(noteOf));
 }

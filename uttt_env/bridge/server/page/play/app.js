@@ -32,7 +32,9 @@ export class App {
   constructor(server) {
     this.server = server;
     this.#drawSteps = addSteps($("steps"), this.#keys);
-    listenToKeys(this.board, () => (this.game ? { ...this.#keys, ...this.#modes[this.game.mode].keys } : {}));
+    listenToKeys(this.board, () =>
+      this.game ? { ...this.#keys, ...this.#modes[this.game.mode].keys } : {},
+    );
   }
 
   // Shows a game, or the promise of one. With `isNew`, Back returns to the game before.
@@ -96,7 +98,15 @@ export class App {
     const { position, move: lastMove, legal } = current;
     const isOver = Boolean(mode === "play" ? game.resultAt(current) : current.result);
     const refusal = server.trouble ?? scene.refusal ?? (isOver ? "The game is over" : null);
-    this.board.draw({ ...scene, grid, position, lastMove, isOver, legal: isOver ? [] : legal, refusal });
+    this.board.draw({
+      ...scene,
+      grid,
+      position,
+      lastMove,
+      isOver,
+      legal: isOver ? [] : legal,
+      refusal,
+    });
     this.#moveList.draw(game.root, current, { describe });
     this.#drawSteps({ isFirst: !current.parent, isLast: !current.children.length });
     setText($("status"), server.trouble ?? status.text);
@@ -104,7 +114,8 @@ export class App {
     $("play-from-here").disabled = Boolean(current.result);
     const { title, rules: ruleSets } = server.offer[kind];
     setText($("variant"), ruleSets.length > 1 ? `${title} · ${rules} rules` : title);
-    for (const each of Object.keys(this.#modes)) $(`to-${each}`).ariaCurrent = each === mode ? "page" : null;
+    for (const each of Object.keys(this.#modes))
+      $(`to-${each}`).ariaCurrent = each === mode ? "page" : null;
     document.title = `${mode === "play" ? "Play" : "Analyse"} · ${title}`;
   }
 

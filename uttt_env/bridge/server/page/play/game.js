@@ -34,7 +34,11 @@ export class Game {
     game.#server = server;
     game.current ??= root;
     for (const node of root.all()) {
-      if (!node.position) await game.#fill(node.parent ?? root, node.line().filter(({ move }) => move));
+      if (!node.position)
+        await game.#fill(
+          node.parent ?? root,
+          node.line().filter(({ move }) => move),
+        );
     }
     if (game.end.result) game.result = null;
     return game;
@@ -98,11 +102,15 @@ export class Game {
   }
 
   async #fill(from, nodes) {
-    const positions = await this.#positions(from, nodes.map(({ move }) => move));
+    const positions = await this.#positions(
+      from,
+      nodes.map(({ move }) => move),
+    );
     [from, ...nodes].forEach((node, n) => Object.assign(node, positions[n]));
   }
 
   async #positions(node, moves, signal) {
-    return (await this.#server.ask({ ask: "positions", ...this.about(node, moves) }, { signal })).positions;
+    return (await this.#server.ask({ ask: "positions", ...this.about(node, moves) }, { signal }))
+      .positions;
   }
 }

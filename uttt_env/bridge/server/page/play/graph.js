@@ -1,6 +1,7 @@
 // The value of each position of a game, with its mistakes marked and counted.
 
 import { element, oneEach, setChildren, setText, svg } from "../shared/dom.js";
+import { counted } from "../shared/messages.js";
 
 const PLURALS = { inaccuracy: "inaccuracies", mistake: "mistakes", blunder: "blunders" };
 const MARKS = Object.keys(PLURALS);
@@ -13,6 +14,7 @@ export class Graph {
   #curve = svg("path", { class: "curve" });
   #cursor = svg("path", { class: "cursor" });
   #dots = element("div");
+  #progress = element("p");
   #dotOf;
   #tallies;
 
@@ -24,10 +26,15 @@ export class Graph {
       const { left, width } = plot.getBoundingClientRect();
       if (buttons) onPick(this.#nodes[Math.round(((clientX - left) / width) * this.#plies)]);
     };
-    this.#dotOf = oneEach((node) => element("button", { className: "dot", onclick: () => onPick(node) }));
+    this.#dotOf = oneEach((node) =>
+      element("button", { className: "dot", onclick: () => onPick(node) }),
+    );
     this.#tallies = [0, 1].map((player) => this.#newTally(player, onPick));
     const rows = this.#tallies.map(({ row }) => row);
-    root.append(element("div", { className: "plot" }, plot, this.#dots), element("div", { className: "tallies" }, ...rows));
+    root.append(
+      element("div", { className: "plot" }, plot, this.#dots, this.#progress),
+      element("div", { className: "tallies" }, ...rows),
+    );
   }
 
   // `nodes` is the main line, from its start.
@@ -44,8 +51,16 @@ export class Graph {
       const edge = withCrossings(points).map(([x, y]) => [x, clamp(y, 0)]);
       this.#areas[player].setAttribute("d", edge.length ? `${outline(edge)}V0H${edge[0][0]}Z` : "");
     });
-    this.#cursor.setAttribute("d", nodes.includes(current) ? `M${current.ply / this.#plies} -1V1` : "");
-    setChildren(this.#dots, nodes.filter(({ review }) => review?.mark).map((node) => this.#drawDot(node)));
+    this.#cursor.setAttribute(
+      "d",
+      nodes.includes(current) ? `M${current.ply / this.#plies} -1V1` : "",
+    );
+    setChildren(
+      this.#dots,
+      nodes.filter(({ review }) => review?.mark).map((node) => this.#drawDot(node)),
+    );
+    const left = nodes.slice(1).filter(({ review }) => !review).length;
+    setText(this.#progress, left ? `Reviewing, ${counted(left, "move")} to go…` : "");
     this.#tallies.forEach((tally, player) => tally.draw(names[player]));
   }
 
@@ -64,10 +79,12 @@ export class Graph {
 
   // A player's count of each kind of mistake. Pressing one goes to the next of its kind.
   #newTally(player, onPick) {
-    const made = (mark) => this.#nodes.filter(({ review, parent }) => review?.mark === mark && parent.player === player);
+    const made = (mark) =>
+      this.#nodes.filter(({ review, parent }) => review?.mark === mark && parent.player === player);
     const name = element("span", { className: "name" });
     const buttons = MARKS.map((mark) => {
-      const onclick = () => onPick(made(mark).find(({ ply }) => ply > this.#current.ply) ?? made(mark)[0]);
+      const onclick = () =>
+        onPick(made(mark).find(({ ply }) => ply > this.#current.ply) ?? made(mark)[0]);
       const button = element("button", { title: `Next ${mark} by ${"XO"[player]}`, onclick });
       button.dataset.mark = mark;
       return button;
@@ -88,6 +105,11 @@ export class Graph {
 function withCrossings(points) {
   return points.flatMap(([x, y], n) => {
     const [lastX, lastY] = points[n - 1] ?? [x, y];
-    return y * lastY < 0 ? [[lastX + ((x - lastX) * lastY) / (lastY - y), 0], [x, y]] : [[x, y]];
+    return y * lastY < 0
+      ? [
+          [lastX + ((x - lastX) * lastY) / (lastY - y), 0],
+          [x, y],
+        ]
+      : [[x, y]];
   });
 }

@@ -17,7 +17,8 @@ export class Job {
     this.#controller.abort();
     this.#subject = subject;
     this.#controller = new AbortController();
-    if (subject) this.#work(subject, this.#controller.signal).catch((error) => notify(error.message));
+    if (subject)
+      this.#work(subject, this.#controller.signal).catch((error) => notify(error.message));
   }
 }
 

@@ -18,6 +18,8 @@ export function keep(game, title) {
   const { id, mode, address } = game;
   const entry = { id, mode, address, title, moves: game.end.ply, time: Date.now() };
   // A game with no moves is kept only until another of its mode comes along.
-  const others = recentGames().filter((each) => each.id !== id && (each.moves || each.mode !== mode));
+  const others = recentGames().filter(
+    (each) => each.id !== id && (each.moves || each.mode !== mode),
+  );
   shelf.write([entry, ...others].slice(0, KEPT_GAMES));
 }

@@ -5,8 +5,17 @@ import { Game } from "./game.js";
 
 const form = $("new-game").querySelector("form");
 const fields = form.elements;
-const RULES = { standard: "Standard", most_boards: "Most boards break a tie", backend: "Course backend" };
-const COMPUTERS = { X: [false, true], O: [true, false], people: [false, false], computers: [true, true] };
+const RULES = {
+  standard: "Standard",
+  most_boards: "Most boards break a tie",
+  backend: "Course backend",
+};
+const COMPUTERS = {
+  X: [false, true],
+  O: [true, false],
+  people: [false, false],
+  computers: [true, true],
+};
 
 export function addNewGame(app) {
   const { server } = app;
@@ -15,11 +24,16 @@ export function addNewGame(app) {
   function show(position) {
     const { kind, rules, levels, mode } = app.game;
     from = position;
-    fill(fields.kind, Object.entries(server.offer).map(([value, { title }]) => [title, value]), kind);
+    fill(
+      fields.kind,
+      Object.entries(server.offer).map(([value, { title }]) => [title, value]),
+      kind,
+    );
     fields.kind.disabled = fields.rules.disabled = from !== null;
     if (mode === "play") {
       fields.sides.value = Object.keys(COMPUTERS).find((sides) =>
-        COMPUTERS[sides].every((isComputer, player) => isComputer === (levels[player] !== null)));
+        COMPUTERS[sides].every((isComputer, player) => isComputer === (levels[player] !== null)),
+      );
     }
     offerChoices(rules, levels);
     $("new-game").querySelector("h2").textContent = from ? "Play from this position" : "New game";
@@ -30,7 +44,11 @@ export function addNewGame(app) {
   function offerChoices(rules, [xLevel, oLevel] = []) {
     const offer = server.offer[fields.kind.value];
     const levels = offer.levels.map((level) => [level, level]);
-    fill(fields.rules, offer.rules.map((name) => [RULES[name] ?? name, name]), rules);
+    fill(
+      fields.rules,
+      offer.rules.map((name) => [RULES[name] ?? name, name]),
+      rules,
+    );
     fill(fields.xlevel, levels, xLevel ?? oLevel ?? offer.level);
     fill(fields.olevel, levels, oLevel ?? xLevel ?? offer.level);
     fields.rules.parentElement.hidden = offer.rules.length === 1;
@@ -39,8 +57,10 @@ export function addNewGame(app) {
 
   function showLevels() {
     const [isX, isO] = COMPUTERS[fields.sides.value];
-    if (isX && !isO && fields.xlevel.parentElement.hidden) fields.xlevel.value = fields.olevel.value;
-    if (isO && !isX && fields.olevel.parentElement.hidden) fields.olevel.value = fields.xlevel.value;
+    if (isX && !isO && fields.xlevel.parentElement.hidden)
+      fields.xlevel.value = fields.olevel.value;
+    if (isO && !isX && fields.olevel.parentElement.hidden)
+      fields.olevel.value = fields.xlevel.value;
     fields.xlevel.parentElement.hidden = !isX;
     fields.olevel.parentElement.hidden = !isO;
   }
@@ -49,13 +69,19 @@ export function addNewGame(app) {
   for (const choice of fields.sides) choice.onchange = showLevels;
   form.onsubmit = ({ submitter }) => {
     const game = { kind: fields.kind.value, rules: fields.rules.value, start: from };
-    const levels = [fields.xlevel, fields.olevel].map((menu) => (menu.parentElement.hidden ? null : menu.value));
-    app.open(Game.open(server, submitter === fields.analyse ? game : { ...game, mode: "play", levels }));
+    const levels = [fields.xlevel, fields.olevel].map((menu) =>
+      menu.parentElement.hidden ? null : menu.value,
+    );
+    app.open(
+      Game.open(server, submitter === fields.analyse ? game : { ...game, mode: "play", levels }),
+    );
   };
   for (const button of document.querySelectorAll(".new-game")) button.onclick = () => show(null);
   $("play-from-here").onclick = () => show(app.game.current.position);
 }
 
 function fill(menu, choices, chosen) {
-  menu.replaceChildren(...choices.map(([text, value]) => new Option(text, value, false, value === chosen)));
+  menu.replaceChildren(
+    ...choices.map(([text, value]) => new Option(text, value, false, value === chosen)),
+  );
 }

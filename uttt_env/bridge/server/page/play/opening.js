@@ -25,19 +25,31 @@ export function addOpening(app) {
     if (address) return open(await Game.at(server, address));
     const text = fitting(whole);
     const [game, rules] = fields.variant.value.split(" ");
-    const { games } = await server.ask({ ask: "read", text, game, rules, numbering: fields.numbering.value || null });
+    const { games } = await server.ask({
+      ask: "read",
+      text,
+      game,
+      rules,
+      numbering: fields.numbering.value || null,
+    });
     if (games.length === 1 && text === whole) return open(await gameOf(games[0]));
-    list(`${text === whole ? "It holds" : "It is long, and begins with"} ${counted(games.length, "game")}`,
+    list(
+      `${text === whole ? "It holds" : "It is long, and begins with"} ${counted(games.length, "game")}`,
       games.map((record, n) => ({
         title: `${n + 1}. ${record.names.map((name, player) => name ?? "XO"[player]).join(" – ")}`,
         detail: `${record.result ? `${describeResult(record.result)}, ` : ""}${counted(record.moves.length, "move")}`,
         onclick: () => open(gameOf(record)),
-      })));
+      })),
+    );
   }
 
   function gameOf({ moves, ...record }) {
     const root = new Node();
-    return Game.open(server, { ...record, root, current: moves.reduce((node, move) => node.child(move), root) });
+    return Game.open(server, {
+      ...record,
+      root,
+      current: moves.reduce((node, move) => node.child(move), root),
+    });
   }
 
   async function tryReading(text) {
@@ -49,7 +61,9 @@ export function addOpening(app) {
     event.preventDefault();
     tryReading(fields.text.value);
   };
-  fields.text.onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit();
+  fields.text.onkeydown = ({ key, ctrlKey, metaKey }) => {
+    if (key === "Enter" && (ctrlKey || metaKey)) form.requestSubmit();
+  };
   $("choose-file").onclick = () => fields.file.click();
   fields.file.onchange = async () => {
     const text = await textOf(fields.file.files[0]);
@@ -59,15 +73,23 @@ export function addOpening(app) {
   };
   $("show-open").onclick = () => {
     const variants = Object.entries(server.offer).flatMap(([kind, { title, rules }]) =>
-      rules.map((name) => new Option(rules.length > 1 ? `${title}, ${name}` : title, `${kind} ${name}`)));
+      rules.map(
+        (name) => new Option(rules.length > 1 ? `${title}, ${name}` : title, `${kind} ${name}`),
+      ),
+    );
     fields.variant.replaceChildren(...variants);
     fields.variant.value = `${app.game.kind} ${app.game.rules}`;
     $("open-error").textContent = "";
-    list("Recent games", recentGames().filter(({ moves }) => moves).map(({ id, mode, address, title, moves, time }) => ({
-      title,
-      detail: `${mode === "play" ? "Played" : "Analysed"} ${new Date(time).toLocaleDateString()}, ${counted(moves, "move")}`,
-      onclick: () => open(Game.at(server, address, { id })),
-    })));
+    list(
+      "Recent games",
+      recentGames()
+        .filter(({ moves }) => moves)
+        .map(({ id, mode, address, title, moves, time }) => ({
+          title,
+          detail: `${mode === "play" ? "Played" : "Analysed"} ${new Date(time).toLocaleDateString()}, ${counted(moves, "move")}`,
+          onclick: () => open(Game.at(server, address, { id })),
+        })),
+    );
     $("open").showModal();
     fields.text.select();
   };
@@ -81,8 +103,16 @@ export function addOpening(app) {
 
 function list(heading, entries) {
   $("games-heading").textContent = entries.length ? heading : "";
-  $("games").replaceChildren(...entries.map(({ title, detail, onclick }) =>
-    element("button", { onclick }, element("b", { className: "clipped" }, title), element("span", {}, detail))));
+  $("games").replaceChildren(
+    ...entries.map(({ title, detail, onclick }) =>
+      element(
+        "button",
+        { onclick },
+        element("b", { className: "clipped" }, title),
+        element("span", {}, detail),
+      ),
+    ),
+  );
 }
 
 // As many whole lines as one question can hold.

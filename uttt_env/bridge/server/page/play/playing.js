@@ -43,13 +43,18 @@ export class Playing {
     const { game } = this.#app;
     const { end, current, levels } = game;
     const result = game.resultAt(end);
-    const [isComputersTurn, hasPerson] = [!result && levels[end.player] !== null, levels.includes(null)];
+    const [isComputersTurn, hasPerson] = [
+      !result && levels[end.player] !== null,
+      levels.includes(null),
+    ];
     if (this.#hint?.node !== end || result) this.#hint = null;
     const isHinted = this.#hint !== null;
     this.#replying.workOn(isComputersTurn && !this.#isPaused ? end : null);
     this.#hinting.workOn(isHinted ? end : null);
 
-    this.#cards.forEach((card, player) => card.draw(game.nameOf(player), !result && end.player === player));
+    this.#cards.forEach((card, player) =>
+      card.draw(game.nameOf(player), !result && end.player === player),
+    );
     $("take-back").hidden = $("hint").hidden = $("resign").hidden = !hasPerson;
     $("take-back").disabled = !game.result && !this.#lastOwnMove();
     $("hint").disabled = Boolean(result) || isComputersTurn;
@@ -59,8 +64,11 @@ export class Playing {
     $("review-game").classList.toggle("primary", Boolean(result));
 
     const status = this.#describe(result, isComputersTurn, isHinted);
-    const notes = new Map(isHinted && current === end ? [[this.#hint.move, { text: "Hint", heat: 1 }]] : []);
-    if (current !== end) return { status, refusal: "This is an earlier position; go to the last to play" };
+    const notes = new Map(
+      isHinted && current === end ? [[this.#hint.move, { text: "Hint", heat: 1 }]] : [],
+    );
+    if (current !== end)
+      return { status, refusal: "This is an earlier position; go to the last to play" };
     return { status, notes, refusal: result || isComputersTurn ? status.text : null };
   }
 
@@ -72,13 +80,20 @@ export class Playing {
     if (result) return { text: describeResult(result, ownPlayer), ink: "XO"[result.winner] };
     if (this.#isPaused) return { text: "Paused" };
     if (isComputersTurn) return { text: `${game.nameOf(end.player)} is thinking…`, ink };
-    if (isHinted) return { text: this.#hint.move ? `Try ${this.#hint.move}` : "Finding a hint…", ink };
-    return { text: ownPlayer === null ? `${ink} to play${where}` : `Your move${where && ","}${where}`, ink };
+    if (isHinted)
+      return { text: this.#hint.move ? `Try ${this.#hint.move}` : "Finding a hint…", ink };
+    return {
+      text: ownPlayer === null ? `${ink} to play${where}` : `Your move${where && ","}${where}`,
+      ink,
+    };
   }
 
   async #reply(node, signal) {
     const { game } = this.#app;
-    const [move] = await Promise.all([this.#choice(node, game.levels[node.player], signal), pause(REPLY_TIME, signal)]);
+    const [move] = await Promise.all([
+      this.#choice(node, game.levels[node.player], signal),
+      pause(REPLY_TIME, signal),
+    ]);
     const reply = await game.add(node, [move], signal);
     this.#app.update(game.current === node ? reply : game.current);
   }

@@ -45,7 +45,8 @@ export class Server {
   }
 
   #send(id) {
-    if (this.#open.has(id) && !this.trouble) this.#connection.send({ id, ...this.#open.get(id).question });
+    if (this.#open.has(id) && !this.trouble)
+      this.#connection.send({ id, ...this.#open.get(id).question });
   }
 
   #greet(offer) {

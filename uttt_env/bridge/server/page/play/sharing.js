@@ -5,7 +5,10 @@ import { $, element, setText } from "../shared/dom.js";
 export function addSharing(app) {
   $("show-share").onclick = () => {
     const { start, end, current, address } = app.game;
-    const moves = end.path().map(({ move }) => move).join(" ");
+    const moves = end
+      .path()
+      .map(({ move }) => move)
+      .join(" ");
     $("share-address").value = new URL(`play#${address}`, location.href);
     $("share-moves").value = start ? `${start}\n${moves}` : moves;
     $("share-position").value = current.position;
@@ -26,7 +29,15 @@ export function addSharing(app) {
     const { game, server } = app;
     const moves = game.end.path().map(({ move }) => move);
     const names = [0, 1].map((player) => game.nameOf(player));
-    const { text } = await server.ask({ ask: "write", ...game.about(game.root, moves), names, result: game.result });
-    element("a", { href: `data:application/jsonl,${encodeURIComponent(text)}`, download: "game.jsonl" }).click();
+    const { text } = await server.ask({
+      ask: "write",
+      ...game.about(game.root, moves),
+      names,
+      result: game.result,
+    });
+    element("a", {
+      href: `data:application/jsonl,${encodeURIComponent(text)}`,
+      download: "game.jsonl",
+    }).click();
   };
 }

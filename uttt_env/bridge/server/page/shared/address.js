@@ -25,7 +25,9 @@ export function writeAddress({ mode, kind, rules, start, root, current, names, l
     at: String(root.all().indexOf(current)),
   };
   const given = Object.entries(fields).filter(([, value]) => value);
-  return given.map(([key, value]) => `${key}=${encodeURIComponent(value.toWellFormed())}`).join("&");
+  return given
+    .map(([key, value]) => `${key}=${encodeURIComponent(value.toWellFormed())}`)
+    .join("&");
 }
 
 // The nodes that it gives have moves, and no positions yet.
@@ -42,14 +44,21 @@ export function readAddress(text) {
     current: root.all()[Number(fields.at)] ?? root.line().at(-1),
     names: [fields.x, fields.o].map((name) => name?.slice(0, MAX_NAME).toWellFormed() || null),
     levels: [fields.xlevel || null, fields.olevel || null],
-    result: ENDINGS.includes(fields.ending) ? { ending: fields.ending, winner: readWinner(fields.winner) } : null,
+    result: ENDINGS.includes(fields.ending)
+      ? { ending: fields.ending, winner: readWinner(fields.winner) }
+      : null,
   };
 }
 
 const readWinner = (mark) => (mark === "X" ? 0 : mark === "O" ? 1 : null);
 
 function writeLine(first) {
-  const write = (node) => node.move + node.alternatives().map((each) => `(${writeLine(each)})`).join("");
+  const write = (node) =>
+    node.move +
+    node
+      .alternatives()
+      .map((each) => `(${writeLine(each)})`)
+      .join("");
   return first.line().map(write).join(".").replaceAll(").", ")");
 }
 

@@ -15,8 +15,11 @@ const LINES = ["012", "345", "678", "036", "147", "258", "048", "246"];
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 export function newMark(symbol) {
-  return svg("svg", { class: "mark", viewBox: "0 0 100 100", "aria-hidden": true },
-    svg("path", { d: SHAPES[symbol] ?? "" }));
+  return svg(
+    "svg",
+    { class: "mark", viewBox: "0 0 100 100", "aria-hidden": true },
+    svg("path", { d: SHAPES[symbol] ?? "" }),
+  );
 }
 
 const setMark = (mark, symbol) => mark.firstChild.setAttribute("d", SHAPES[symbol] ?? "");
@@ -68,14 +71,17 @@ export class Board {
     const cell = legal.includes(move) && this.#cells.find(({ name }) => name === move);
     for (const each of this.#cells) each.button.toggleAttribute("data-pointed", each === cell);
     this.#boards.forEach(({ box }, index) =>
-      box.toggleAttribute("data-target", grid.span > 1 && index === cell.place));
+      box.toggleAttribute("data-target", grid.span > 1 && index === cell.place),
+    );
   }
 
   #build(grid) {
     this.#cells = grid.cells.map((cell) => this.#newCell(cell));
     this.#cells[Math.floor(grid.cells.length / 2)].button.tabIndex = 0;
     this.#boards = Array.from({ length: grid.span ** 2 }, (_, index) => {
-      const buttons = this.#cells.filter(({ board }) => board === index).map(({ button }) => button);
+      const buttons = this.#cells
+        .filter(({ board }) => board === index)
+        .map(({ button }) => button);
       const mark = newMark();
       const box = element("div", { role: "group" }, ...buttons, mark);
       if (grid.span > 1) box.dataset.letter = LETTERS[index];
@@ -153,7 +159,8 @@ export class Board {
   #drawCell({ name, board, place, button, label, mark }) {
     const { grid, small, legal, refusal, notes, lastMove } = this.#scene;
     const [content, note] = [small[board][place], notes.get(name)];
-    const isOpen = grid.span > 1 ? content === "." && this.#isPlayable(board) : legal.includes(name);
+    const isOpen =
+      grid.span > 1 ? content === "." && this.#isPlayable(board) : legal.includes(name);
     button.className = classes({
       cell: true,
       [content]: "XO".includes(content),

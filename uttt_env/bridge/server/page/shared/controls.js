@@ -13,8 +13,12 @@ const ALIASES = { ArrowLeft: ",", ArrowRight: ".", Backspace: "Escape" };
 // `keys` has a function for each of the four steps' keys. Returns one that greys out the buttons.
 export function addSteps(parent, keys) {
   const buttons = STEPS.map(([ariaLabel, key, d]) =>
-    element("button", { ariaLabel, title: `${ariaLabel} (${key})`, onclick: keys[key] },
-      svg("svg", { viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d }))));
+    element(
+      "button",
+      { ariaLabel, title: `${ariaLabel} (${key})`, onclick: keys[key] },
+      svg("svg", { viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d })),
+    ),
+  );
   parent.prepend(...buttons);
   return ({ isFirst, isLast }) =>
     buttons.forEach((button, n) => (button.ariaDisabled = n < 2 ? isFirst : isLast));
@@ -37,5 +41,7 @@ export function listenToKeys(board, keys) {
 function isForBrowser({ key, target, ctrlKey, metaKey, altKey }) {
   const isForMenu = target.matches("select") && /^(Arrow(Up|Down)|Escape)$/.test(key);
   const presses = key === " " && target.matches("button, select, input, a");
-  return ctrlKey || metaKey || altKey || isForMenu || presses || document.querySelector("dialog[open]");
+  return (
+    ctrlKey || metaKey || altKey || isForMenu || presses || document.querySelector("dialog[open]")
+  );
 }

@@ -16,7 +16,9 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 export function classes(flags) {
-  return Object.keys(flags).filter((name) => flags[name]).join(" ");
+  return Object.keys(flags)
+    .filter((name) => flags[name])
+    .join(" ");
 }
 
 // Leaves the same text alone, since a screen reader would say it again.

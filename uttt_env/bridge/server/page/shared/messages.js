@@ -41,7 +41,8 @@ export function describeResult({ winner, ending }, ownPlayer = null) {
   if (ending === "abandoned") return "Abandoned";
   if (winner === null) return "Draw";
   const [mark, loser] = ["XO"[winner], "OX"[winner]];
-  const verdict = ownPlayer === null ? `${mark} wins` : `You ${winner === ownPlayer ? "win" : "lose"}`;
+  const verdict =
+    ownPlayer === null ? `${mark} wins` : `You ${winner === ownPlayer ? "win" : "lose"}`;
   return Object.hasOwn(CAUSES, ending) ? `${verdict}: ${loser} ${CAUSES[ending]}` : verdict;
 }
 

@@ -10,24 +10,30 @@ export class MoveList {
 
   constructor(root, onPick) {
     this.#root = root;
+    new ResizeObserver(() => this.#scrollToCurrent()).observe(root);
     // The arrow keys do the same as these buttons, so Tab passes them by.
     this.#buttonOf = oneEach((node) =>
-      element("button", { tabIndex: -1, onclick: () => onPick(node) }, node.move));
+      element("button", { tabIndex: -1, onclick: () => onPick(node) }, node.move),
+    );
   }
 
   // `describe` may give a move's `mark` and `value`, in words.
   draw(start, current, { lastPly = Infinity, describe = () => ({}) } = {}) {
     const drawLine = (first) =>
-      first.line().filter(({ ply }) => ply <= lastPly).flatMap((node) => [
-        this.#drawMove(node, node === current, describe(node)),
-        ...node.alternatives().map((other) => {
-          setChildren(this.#boxOf(other), drawLine(other));
-          return this.#boxOf(other);
-        }),
-      ]);
+      first
+        .line()
+        .filter(({ ply }) => ply <= lastPly)
+        .flatMap((node) => [
+          this.#drawMove(node, node === current, describe(node)),
+          ...node.alternatives().map((other) => {
+            setChildren(this.#boxOf(other), drawLine(other));
+            return this.#boxOf(other);
+          }),
+        ]);
     setChildren(this.#root, start.children.length ? drawLine(start.children[0]) : []);
-    if (current !== this.#current) this.#scrollTo(current);
+    if (current === this.#current) return;
     this.#current = current;
+    this.#scrollToCurrent();
   }
 
   #drawMove(node, isCurrent, { mark = "", value = "" }) {
@@ -39,8 +45,9 @@ export class MoveList {
     return button;
   }
 
-  #scrollTo(node) {
-    const top = node.parent ? this.#buttonOf(node).offsetTop : 0;
-    this.#root.scrollTop = top - this.#root.clientHeight / 2;
+  #scrollToCurrent() {
+    const button = this.#root.querySelector("[aria-current=true]");
+    const middle = button ? button.offsetTop + button.offsetHeight / 2 : 0;
+    this.#root.scrollTop = middle - this.#root.clientHeight / 2;
   }
 }

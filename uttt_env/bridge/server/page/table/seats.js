@@ -41,8 +41,9 @@ function addSeat(session, playhead, player) {
       const { view, trouble } = session;
       const name = playhead.game.players[player] ?? view.seats[player];
       const isOurs = session.player === player;
-      const isFree = view.seats[player] === null || (view.resident === player && view.seats.includes(null));
-      draw(isOurs && name === "person" ? "You" : (name ?? "Empty seat"), isToMove);
+      const isFree =
+        view.seats[player] === null || (view.resident === player && view.seats.includes(null));
+      draw(isOurs && name === "person" ? "You" : (name ?? "Empty"), isToMove);
       wins.textContent = count;
       sit.hidden = !isFree || session.player !== null || trouble !== null;
       leave.hidden = !isOurs;
