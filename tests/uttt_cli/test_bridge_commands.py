@@ -1,4 +1,5 @@
 import contextlib
+import http.client
 import json
 import os
 import signal
@@ -121,6 +122,24 @@ def test_ctrl_c_stops_both_commands_and_keeps_their_games(tmp_path):
     assert "score (95% interval)" in out
     assert "Traceback" not in err + server_err
     assert next(read_records("served.jsonl")).winner == saved_games(tmp_path / "ours")[0].winner
+
+
+@pytest.mark.parametrize(("options", "home"), [((), "play"), (("--opponent", "random"), "table")])
+def test_serve_has_both_pages_and_stops_in_the_middle_of_an_analysis(options, home):
+    def page(name):
+        with contextlib.closing(http.client.HTTPConnection(url[5:], timeout=WAIT)) as link:
+            link.request("GET", f"/{name}")
+            return link.getresponse().read()
+
+    with running("serve", *NO_PAUSES, *options) as server:
+        url = server.stdout.readline().split()[-1]
+        with Peer(url + "/study") as visitor:
+            visitor.send(id=1, ask="analysis", game="uttt")
+            assert visitor.receive_until(lambda reply: reply["type"] == "answer")["lines"]
+            assert page("") == page(home) and page("play") != page("table")
+            server.send_signal(signal.SIGINT)
+            _, err = server.communicate(timeout=WAIT)
+    assert (server.returncode, "Traceback" in err) == (0, False)
 
 
 def test_a_failed_evaluation_leaves_no_folder(uttt, tmp_path):

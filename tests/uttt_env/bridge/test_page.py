@@ -188,6 +188,15 @@ def test_a_game_is_copied_and_saved_and_a_file_of_games_opened(visit, server, tm
     expect(page.locator(".tallies .name").first).to_have_text(name)
 
 
+def test_an_address_of_version_1_opens_and_is_written_the_same(visit, server):
+    address = (DATA / "address-v1.txt").read_text().strip()
+    page = visit(server, f"#{address}")
+    expect(page.locator(".variation [aria-current=true]")).to_have_text("c3")
+    assert page.url.endswith(f"/play#{address}")
+    page.locator("#moves > button").last.click()
+    expect(status(page)).to_have_text("O wins: X resigned")
+
+
 def test_a_bad_address_gets_one_line_and_the_page_goes_on(visit, server):
     page = visit(server, "play#v=2")
     expect(page.get_by_role("alert")).to_contain_text("not one that this release can read")
