@@ -11,7 +11,7 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobil
 PHONE_ON_ITS_SIDE = PHONE | {"viewport": {"width": 740, "height": 360}}
 
 # The least contrast and the least size of an element's text, against the colour behind it.
-_READABILITY = """elements => {
+_READABILITY = """selector => {
   const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
   const luminance = (colours) => {
     for (pen.fillStyle of colours) pen.fillRect(0, 0, 1, 1);
@@ -21,7 +21,7 @@ _READABILITY = """elements => {
   };
   const behind = (at) =>
     at ? [...behind(at.parentElement), getComputedStyle(at).backgroundColor] : [];
-  const found = elements.map((each) => {
+  const found = [...document.querySelectorAll(selector)].map((each) => {
     const { color, fontSize } = getComputedStyle(each);
     const ratio = luminance([color]) / luminance(behind(each));
     return [Math.max(ratio, 1 / ratio), parseFloat(fontSize)];
@@ -58,7 +58,7 @@ def expect_marks(page, state):
 
 def assert_readable(page, selector):
     assert page.locator(selector).count()
-    contrast, size = page.eval_on_selector_all(selector, _READABILITY)
+    contrast, size = page.evaluate(_READABILITY, selector)
     assert (contrast >= 4.5, size >= 12) == (True, True), (contrast, size)
 
 

@@ -218,7 +218,7 @@ def test_a_watched_game_opens_for_analysis_with_its_opener_rules_and_names(visit
     with contextlib.closing(Mirror(server.url)) as mirror:
         mirror.replay(record)
         page = visit(server)
-        page.get_by_role("link", name="Table, in use").click()
+        page.get_by_role("link", name="in use").click()
         page.get_by_role("link", name="Analyse game").click()
     expect(page.locator("#variant")).to_have_text("Ultimate · most_boards rules")
     expect(page.locator(".tallies .name")).to_have_text(["a", "b"])

@@ -29,13 +29,8 @@ async function start() {
 }
 
 function addCloseButton(dialog) {
-  dialog.append(
-    element(
-      "button",
-      { className: "close", ariaLabel: "Close", onclick: () => dialog.close() },
-      "×",
-    ),
-  );
+  const onclick = () => dialog.close();
+  dialog.append(element("button", { className: "close", ariaLabel: "Close", onclick }, "×"));
 }
 
 function followAddress() {
@@ -55,10 +50,8 @@ function switchTo(mode, gameFor) {
 }
 
 function newGame(mode) {
-  return Game.open(
-    server,
-    mode === "play" ? { mode, levels: [null, server.offer.uttt.level] } : {},
-  );
+  const levels = [null, mode === "play" ? server.offer.uttt.level : null];
+  return Game.open(server, { mode, levels });
 }
 
 async function latestGame(mode) {
@@ -70,15 +63,9 @@ async function latestGame(mode) {
 async function analysisOf(played) {
   const id = `${played.id} analysed`;
   const { address } = recentGames().find((each) => each.id === id) ?? played;
-  const [names, levels] = [
-    [played.nameOf(0), played.nameOf(1)],
-    [null, null],
-  ];
-  const game = await Game.at(server, address, { id, mode: "analyse", names, levels });
-  const end = await game.add(
-    game.root,
-    played.end.path().map(({ move }) => move),
-  );
+  const names = [played.nameOf(0), played.nameOf(1)];
+  const game = await Game.at(server, address, { id, mode: "analyse", names, levels: [null, null] });
+  const end = await game.add(game.root, played.end.moves());
   end.promote();
   game.result = game.end === end ? played.result : null;
   game.current = game.root.line()[played.current.ply];

@@ -87,8 +87,9 @@ function describeStatus(isOver) {
     const isOurs = game === newest && game.players[player] === "person";
     return { text: describeResult(game, isOurs ? player : null), ink: "XO"[game.winner] };
   }
-  if (!isFollowing)
+  if (!isFollowing) {
     return { text: `Move ${ply} of ${game.nodes.length - 1} · ${ink} to play${where}`, ink };
+  }
   if (isLive && view.phase === "starting") {
     return { text: `Game ${game.number} is starting · ${ink} opens`, ink };
   }

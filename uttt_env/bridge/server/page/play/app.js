@@ -114,8 +114,9 @@ export class App {
     $("play-from-here").disabled = Boolean(current.result);
     const { title, rules: ruleSets } = server.offer[kind];
     setText($("variant"), ruleSets.length > 1 ? `${title} · ${rules} rules` : title);
-    for (const each of Object.keys(this.#modes))
+    for (const each of Object.keys(this.#modes)) {
       $(`to-${each}`).ariaCurrent = each === mode ? "page" : null;
+    }
     document.title = `${mode === "play" ? "Play" : "Analyse"} · ${title}`;
   }
 

@@ -34,11 +34,9 @@ export class Game {
     game.#server = server;
     game.current ??= root;
     for (const node of root.all()) {
-      if (!node.position)
-        await game.#fill(
-          node.parent ?? root,
-          node.line().filter(({ move }) => move),
-        );
+      if (!node.position) {
+        await game.#fill(node.parent ? [node.parent, ...node.line()] : node.line());
+      }
     }
     if (game.end.result) game.result = null;
     return game;
@@ -101,16 +99,14 @@ export class Game {
     node.promote();
   }
 
-  async #fill(from, nodes) {
-    const positions = await this.#positions(
-      from,
-      nodes.map(({ move }) => move),
-    );
-    [from, ...nodes].forEach((node, n) => Object.assign(node, positions[n]));
+  async #fill(line) {
+    const moves = line.slice(1).map(({ move }) => move);
+    const positions = await this.#positions(line[0], moves);
+    line.forEach((node, n) => Object.assign(node, positions[n]));
   }
 
   async #positions(node, moves, signal) {
-    return (await this.#server.ask({ ask: "positions", ...this.about(node, moves) }, { signal }))
-      .positions;
+    const question = { ask: "positions", ...this.about(node, moves) };
+    return (await this.#server.ask(question, { signal })).positions;
   }
 }

@@ -17,8 +17,9 @@ export class Job {
     this.#controller.abort();
     this.#subject = subject;
     this.#controller = new AbortController();
-    if (subject)
+    if (subject) {
       this.#work(subject, this.#controller.signal).catch((error) => notify(error.message));
+    }
   }
 }
 

@@ -57,10 +57,12 @@ export function addNewGame(app) {
 
   function showLevels() {
     const [isX, isO] = COMPUTERS[fields.sides.value];
-    if (isX && !isO && fields.xlevel.parentElement.hidden)
+    if (isX && !isO && fields.xlevel.parentElement.hidden) {
       fields.xlevel.value = fields.olevel.value;
-    if (isO && !isX && fields.olevel.parentElement.hidden)
+    }
+    if (isO && !isX && fields.olevel.parentElement.hidden) {
       fields.olevel.value = fields.xlevel.value;
+    }
     fields.xlevel.parentElement.hidden = !isX;
     fields.olevel.parentElement.hidden = !isO;
   }

@@ -43,10 +43,8 @@ export class Playing {
     const { game } = this.#app;
     const { end, current, levels } = game;
     const result = game.resultAt(end);
-    const [isComputersTurn, hasPerson] = [
-      !result && levels[end.player] !== null,
-      levels.includes(null),
-    ];
+    const isComputersTurn = !result && levels[end.player] !== null;
+    const hasPerson = levels.includes(null);
     if (this.#hint?.node !== end || result) this.#hint = null;
     const isHinted = this.#hint !== null;
     this.#replying.workOn(isComputersTurn && !this.#isPaused ? end : null);
@@ -67,8 +65,9 @@ export class Playing {
     const notes = new Map(
       isHinted && current === end ? [[this.#hint.move, { text: "Hint", heat: 1 }]] : [],
     );
-    if (current !== end)
+    if (current !== end) {
       return { status, refusal: "This is an earlier position; go to the last to play" };
+    }
     return { status, notes, refusal: result || isComputersTurn ? status.text : null };
   }
 
@@ -80,8 +79,9 @@ export class Playing {
     if (result) return { text: describeResult(result, ownPlayer), ink: "XO"[result.winner] };
     if (this.#isPaused) return { text: "Paused" };
     if (isComputersTurn) return { text: `${game.nameOf(end.player)} is thinking…`, ink };
-    if (isHinted)
+    if (isHinted) {
       return { text: this.#hint.move ? `Try ${this.#hint.move}` : "Finding a hint…", ink };
+    }
     return {
       text: ownPlayer === null ? `${ink} to play${where}` : `Your move${where && ","}${where}`,
       ink,

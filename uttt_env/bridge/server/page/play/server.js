@@ -45,8 +45,9 @@ export class Server {
   }
 
   #send(id) {
-    if (this.#open.has(id) && !this.trouble)
+    if (this.#open.has(id) && !this.trouble) {
       this.#connection.send({ id, ...this.#open.get(id).question });
+    }
   }
 
   #greet(offer) {

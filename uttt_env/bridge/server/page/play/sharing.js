@@ -5,10 +5,7 @@ import { $, element, setText } from "../shared/dom.js";
 export function addSharing(app) {
   $("show-share").onclick = () => {
     const { start, end, current, address } = app.game;
-    const moves = end
-      .path()
-      .map(({ move }) => move)
-      .join(" ");
+    const moves = end.moves().join(" ");
     $("share-address").value = new URL(`play#${address}`, location.href);
     $("share-moves").value = start ? `${start}\n${moves}` : moves;
     $("share-position").value = current.position;
@@ -27,7 +24,7 @@ export function addSharing(app) {
 
   $("save").onclick = async () => {
     const { game, server } = app;
-    const moves = game.end.path().map(({ move }) => move);
+    const moves = game.end.moves();
     const names = [0, 1].map((player) => game.nameOf(player));
     const { text } = await server.ask({
       ask: "write",

@@ -23,6 +23,10 @@ export class Node {
     return this.parent ? [...this.parent.path(), this] : [];
   }
 
+  moves() {
+    return this.path().map(({ move }) => move);
+  }
+
   // This node, and those that follow it to the end of its line.
   line() {
     return [this, ...(this.children[0]?.line() ?? [])];
