@@ -14,7 +14,7 @@ _HOMES = {
     "compare": "trainers.comparison.compare",
     "ppo_loss": "trainers.ppo.loss",
     "rate": "trainers.rating.rate",
-    "review": "trainers.review",
+    "review": "trainers.reviews.games",
     "train_az": "trainers.az.train",
     "train_linear": "trainers.linear.train",
     "train_ppo": "trainers.ppo.train",

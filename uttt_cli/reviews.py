@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trainers.review.games import Review
-from trainers.review.marks import THRESHOLDS
-from trainers.review.moves import ReviewedMove
-from trainers.review.stages import mistakes_by_stage
+from trainers.reviews.games import Review
+from trainers.reviews.marks import THRESHOLDS
+from trainers.reviews.moves import ReviewedMove
+from trainers.reviews.stages import mistakes_by_stage
 from uttt_cli.games import summary
 from uttt_env.errors import printable
 

@@ -11,9 +11,9 @@ from algorithms import make_policy, solve
 from algorithms.games.uttt.solvers.oracle import Oracle
 from algorithms.search.budget import Budget
 from tests.helpers import DATA, RULE_SETS, python, random_game
-from trainers.review.marks import mark_of
-from trainers.review.positions import judge_game
-from trainers.review.stages import mistakes_by_stage
+from trainers.reviews.marks import mark_of
+from trainers.reviews.positions import judge_game
+from trainers.reviews.stages import mistakes_by_stage
 from uttt_env import Analysis, InputError, Policy, State
 from uttt_env.records import GameRecord, RecordWriter, parse_games
 
@@ -147,7 +147,7 @@ def test_only_a_record_can_be_reviewed():
 
 
 def test_a_review_loads_neither_torch_nor_matplotlib():
-    code = "import sys, trainers.review.figure; print(callable(trainers.review), *sys.modules)"
+    code = "import sys, trainers.reviews.figure; print(callable(trainers.review), *sys.modules)"
     is_callable, *loaded = python("-c", code).stdout.split()
     assert (is_callable, {"torch", "matplotlib"} & set(loaded)) == ("True", set())
 

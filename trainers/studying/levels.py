@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from trainers.review.games import DEFAULT_SIMULATIONS
+from trainers.reviews.games import DEFAULT_SIMULATIONS
 
 _AZ = "az:memory=64M"
 _ANALYST = f"{_AZ},contempt=0"

@@ -9,8 +9,8 @@ from typing import Any
 from algorithms.games.uttt.solvers.oracle import Oracle
 from algorithms.registry import make_policy
 from algorithms.search.budget import cancellable
-from trainers.review.moves import review_moves
-from trainers.review.positions import DEFAULT_NODES
+from trainers.reviews.moves import review_moves
+from trainers.reviews.positions import DEFAULT_NODES
 from trainers.studying import games, questions
 from trainers.studying.levels import OFFERS
 from trainers.studying.lines import best_lines

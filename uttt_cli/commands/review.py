@@ -46,9 +46,9 @@ def command(
 ) -> None:
     """Find where games went wrong: each move's value, the best move, and the mistakes."""
     from algorithms.user_code import importable
-    from trainers.review.figure import review_figure
-    from trainers.review.games import review_all
-    from trainers.review.positions import DEFAULT_NODES
+    from trainers.reviews.figure import review_figure
+    from trainers.reviews.games import review_all
+    from trainers.reviews.positions import DEFAULT_NODES
     from uttt_cli.games import GameSource
     from uttt_cli.reviews import as_object, as_text
     from uttt_env.files import write_atomically
@@ -73,7 +73,7 @@ def command(
 
 
 def _check_figure(figure: Path, games: int) -> None:
-    from trainers.review.figure import MAX_GAMES
+    from trainers.reviews.figure import MAX_GAMES
     from uttt_env.errors import InputError
     from uttt_env.files import check_new_file
 

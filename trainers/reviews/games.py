@@ -13,8 +13,8 @@ from algorithms.policies.spec import PolicySpec
 from algorithms.registry import make_policy
 from algorithms.user_code import blaming
 from trainers.matches.players import check_plays_anywhere, name_of
-from trainers.review.moves import ReviewedMove, review_moves
-from trainers.review.positions import DEFAULT_NODES
+from trainers.reviews.moves import ReviewedMove, review_moves
+from trainers.reviews.positions import DEFAULT_NODES
 from trainers.workers import Workers
 from uttt_env.errors import InputError, shown
 from uttt_env.games import as_board

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from trainers.rating.accuracy import STAGES, stage_of
-from trainers.review.games import Review
-from trainers.review.marks import THRESHOLDS
+from trainers.reviews.games import Review
+from trainers.reviews.marks import THRESHOLDS
 from uttt_env.games.state import GameState
 from uttt_env.ultimate.state import State
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from trainers.outputs import png
-from trainers.review.games import Review
+from trainers.reviews.games import Review
 from uttt_env.errors import printable
 
 if TYPE_CHECKING:

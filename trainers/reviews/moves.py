@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from algorithms.games.uttt.solvers.oracle import Oracle
-from trainers.review.marks import mark_of
-from trainers.review.positions import DEFAULT_NODES, Judgement, judge, judge_game
+from trainers.reviews.marks import mark_of
+from trainers.reviews.positions import DEFAULT_NODES, Judgement, judge, judge_game
 from uttt_env.games import as_board
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Policy

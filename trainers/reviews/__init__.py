@@ -1,0 +1,1 @@
+"""Where a game went wrong."""
