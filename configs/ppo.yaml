@@ -4,7 +4,7 @@ version: 1 # of this file's format
 game: uttt # the only one with a vector env
 rules: [standard] # one rule set
 seed: 0 # the same seed gives the same run
-iterations: 100 # raise it to go on with a finished run
+iterations: 75 # raise it to go on with a finished run
 time_limit: null # stop after this much training, as in 30m
 checkpoint_every: 10 # iterations between the copies in checkpoints/; 0 for none
 device: auto # cpu, cuda, cuda:N or mps; auto takes a GPU if there is one
@@ -35,8 +35,8 @@ learner:
   batch_size: 2048 # moves in a gradient step
   learning_rate: 5e-3 # until decay_from
   final_learning_rate: 1e-4 # from decay_until
-  decay_from: 40 # the rate falls linearly from this iteration
-  decay_until: 100 # to this one, and then stays
+  decay_from: 30 # the rate falls linearly from this iteration
+  decay_until: 75 # to this one, and then stays
   weight_decay: 0.02 # a step shrinks the weights by this times the learning rate
   clip: 0.2 # how far a move's chance may change, as a ratio, before it gains no more
   value_weight: 1.0 # of the value loss, beside the policy loss

@@ -5,6 +5,7 @@ from typing import Protocol
 from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.compact import CompactEvaluator
+from algorithms.networks.integers import BLOCK
 from algorithms.networks.pattern import PatternEvaluator
 from algorithms.search.puct import Settings
 from algorithms.search.tree import Forest
@@ -35,3 +36,15 @@ def default_settings(network: Network) -> Settings:
     if network.architecture.kind == "pattern":
         return Settings(exploration=0.65, visit_bonus=0.06, expand_all=True)
     return Settings()
+
+
+def playing_settings(network: Network) -> Settings:
+    """The same for `az`. Self-play always reads the policy head, which it trains.
+
+    In a wide pattern network, that head gains about as much as the time that it takes. Without it,
+    a simulation costs about what one of `packaged-v1` does.
+    """
+    settings = default_settings(network)
+    if settings.expand_all and network.architecture.hidden > BLOCK:
+        return settings._replace(policy_weight=0.0, value_temperature=0.15)
+    return settings

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import Field, InstanceOf
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.networks.evaluator import default_settings, make_evaluator
+from algorithms.networks.evaluator import make_evaluator, playing_settings
 from algorithms.options import (
     MAX_SIMULATIONS,
     Bytes,
@@ -106,7 +106,7 @@ class AZPolicy(Policy):
             "minimax_weight": minimax_weight,
             "visit_bonus": visit_bonus,
         }
-        settings = default_settings(network)
+        settings = playing_settings(network)
         if expand_all and not settings.expand_all:
             raise InputError(f"expand_all needs a pattern network, not {network.architecture.kind}")
         chosen = {key: got for key, got in given.items() if got is not None}

@@ -139,3 +139,8 @@ def test_settings_that_are_left_out_suit_the_kind_of_network():
     assert load(None, "start_from=packaged", "network.hidden=512").network.kind == "compact"
     with pytest.raises(InputError, match="pattern network is for uttt"):
         load(None, "game=isolation", "network.kind=pattern")
+
+
+def test_the_default_preset_can_start_from_the_wider_packaged_network():
+    config = load(ROOT / "configs" / "az.yaml", "start_from=packaged")
+    assert config.network == config.starting_network().architecture

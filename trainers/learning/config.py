@@ -65,6 +65,14 @@ def _load_start(name: str, network: Any) -> Network:
     return Network.load(PACKAGED.get(name.lower(), name))
 
 
+def _shape_from(start: Network, given: Any) -> dict[str, Any]:
+    """The default width, which the presets spell out, gives way to that of a wider start."""
+    shape, default = dict(given), Architecture().hidden
+    if str(shape.get("hidden")) == str(default) and start.architecture.hidden > default:
+        del shape["hidden"]
+    return start.architecture.in_use() | shape
+
+
 class NetworkConfig(TrainingConfig, frozen=True):
     fixed: ClassVar[tuple[str, ...]] = ("game", "network", "start_from")
 
@@ -84,7 +92,7 @@ class NetworkConfig(TrainingConfig, frozen=True):
             with contextlib.suppress(InputError):  # a run that is under way no longer needs it
                 network = _load_start(start, given.get("network", {}))
                 if network.game == game:
-                    given = filled(given, {"network": network.architecture.in_use()})
+                    given = given | {"network": _shape_from(network, given.get("network", {}))}
         given = filled(given, {"network": {"kind": "pattern" if game == "uttt" else "compact"}})
         return filled(given, cls.defaults_for(game, lower_case(dict(given["network"])["kind"])))
 

@@ -39,8 +39,8 @@ class PoolConfig(Section, frozen=True):
 class LearnerConfig(OptimizerConfig, frozen=True):
     batch_size: BatchSize = 2048
     learning_rate: Positive = 5e-3
-    decay_from: CountOrZero = 40
-    decay_until: CountOrZero = 100
+    decay_from: CountOrZero = 30
+    decay_until: CountOrZero = 75
     threads: Threads = 2
     epochs: Count = 1
     clip: Positive = 0.2
@@ -55,7 +55,7 @@ class EvalConfig(Section, frozen=True):
 
 
 class PPOConfig(NetworkConfig, frozen=True):
-    iterations: Count = 100
+    iterations: Count = 75
     selfplay: SelfPlayConfig = SelfPlayConfig()
     pool: PoolConfig = PoolConfig()
     learner: LearnerConfig = LearnerConfig()
