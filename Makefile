@@ -3,6 +3,9 @@ BIN := .venv/bin
 READY := .venv/.ready
 OTHERS := .venv/integrations
 
+# The tests start hundreds of processes, and each would compile our sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install train test test-integrations bench docs
 
 install: $(READY)

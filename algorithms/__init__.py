@@ -3,7 +3,6 @@
 import importlib
 from typing import Any
 
-from algorithms.games.uttt.solvers.solve import solve
 from algorithms.policies.az import AZPolicy
 from algorithms.policies.engine import EnginePolicy
 from algorithms.policies.human import HumanPolicy
@@ -13,6 +12,7 @@ from algorithms.policies.minimax import MinimaxPolicy
 from algorithms.policies.ppo import PPOPolicy
 from algorithms.policies.random import RandomPolicy
 from algorithms.registry import make_policy
+from algorithms.solvers.solve import solve
 
 __all__ = [
     "AZPolicy",

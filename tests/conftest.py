@@ -1,3 +1,4 @@
+import os
 import re
 from types import SimpleNamespace
 
@@ -5,6 +6,8 @@ import hypothesis
 import pytest
 
 from uttt_cli.main import main
+
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # torch would spin on the other tests' core
 
 hypothesis.settings.register_profile(
     "seeded",

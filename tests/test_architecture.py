@@ -88,13 +88,14 @@ def test_help_loads_neither_torch_nor_a_kernel():
 def test_searches_stay_within_their_arrays(tmp_path):
     """Runs the tests that fill trees and buffers again, with every index checked."""
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    environment["NUMBA_OPT"] = "0"  # compiling is nearly all of the time
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "bounds"]
     files = [
         "tests/algorithms/test_mcts.py",
         "tests/algorithms/test_az.py",
         "tests/algorithms/test_expand_all.py",
         "tests/algorithms/test_minimax.py",
-        "tests/algorithms/solvers/test_solve.py",
+        "tests/algorithms/solvers",
         "tests/uttt_env/envs/test_gymnasium.py",
         "tests/trainers/test_selfplay.py",
     ]

@@ -7,7 +7,6 @@ share their variables. A comment on the line before a fence changes that:
     <!-- file: name -->       saves the fence under that name, for those after it
 """
 
-import base64
 import io
 import os
 import re
@@ -115,5 +114,5 @@ def test_the_site_builds_with_no_broken_link_and_explains_every_name_and_setting
 def test_a_notebook_shows_a_state_as_its_picture():
     state = State().play(40)
     shown, _ = DisplayFormatter().format(state)
-    picture = Image.open(io.BytesIO(base64.b64decode(shown["image/png"])))
+    picture = Image.open(io.BytesIO(shown["image/png"]))
     assert (np.array(picture) == state.render_image()).all()

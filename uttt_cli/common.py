@@ -53,6 +53,19 @@ Overrides = Annotated[
 ]
 
 
+def time_option(flag: str, *aliases: str, help: str) -> typer.models.OptionInfo:
+    """Seconds, which may also be written as every other time is: `500ms`, `1m30s`."""
+
+    def seconds(text: str) -> float:
+        with contextlib.suppress(ValueError):
+            return float(text)  # its range is for the command to judge
+        from algorithms.options import TimeLimit, parse
+
+        return parse(TimeLimit, text, flag)
+
+    return typer.Option(flag, *aliases, metavar="TIME", parser=seconds, help=help)
+
+
 def console(stderr: bool = False) -> Console:
     """Prints text as it is: a user's brackets are not markup, and long lines are not broken."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)

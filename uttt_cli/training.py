@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,7 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from uttt_cli.common import console, print_json, progress_bar
+from uttt_cli.common import (
+    ConfigFile,
+    Json,
+    Overrides,
+    RunDir,
+    Seeds,
+    TrainingGame,
+    TrainingRules,
+    console,
+    print_json,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from trainers.runs.run import RunStatus
@@ -25,6 +37,31 @@ def _own(what: str) -> typer.models.OptionInfo:
 OwnModule = Annotated[str | None, _own("Your own torch module's class.")]
 OwnLoss = Annotated[str | None, _own("Your own loss(module, batch).")]
 OwnOptimizer = Annotated[str | None, _own("Your own optimizer(parameters).")]
+
+
+def network_command(name: str, summary: str) -> Callable[..., None]:
+    """The command for `trainers.train_NAME`, a trainer of torch networks."""
+
+    def command(
+        config: ConfigFile = None,
+        run_dir: RunDir = None,
+        overrides: Overrides = None,
+        seeds: Seeds = None,
+        game: TrainingGame = None,
+        rules: TrainingRules = None,
+        module: OwnModule = None,
+        loss: OwnLoss = None,
+        optimizer: OwnOptimizer = None,
+        as_json: Json = False,
+    ) -> None:
+        trainer = getattr(importlib.import_module(f"trainers.{name}.train"), f"train_{name}")
+        settings = with_flags(overrides, game=game, rules=rules)
+        code = {"module": module, "loss": loss, "optimizer": optimizer}
+        train = functools.partial(trainer, config)
+        run_training(name, train, run_dir, settings, seeds, as_json, code)
+
+    command.__doc__ = summary
+    return command
 
 
 def with_flags(overrides: list[str] | None, **flags: str | None) -> list[str]:

@@ -6,9 +6,11 @@ The sums are integers, so they do not depend on how a position was reached.
 """
 
 import functools
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
+import safetensors.numpy
 
 from algorithms.games.scorers import SCORE_UNIT, move_hint, static_score
 from algorithms.games.uttt.chances import tactical_hint
@@ -38,7 +40,7 @@ from algorithms.networks.integers import (
 from algorithms.networks.shapes import MAX_HIDDEN, SECOND_UNITS, VALUE_UNITS, VECTOR
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING
 from uttt_env.kernels import simd
-from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import prefetch, scratch, view_as
 from uttt_env.ultimate.rules import BOARD_OF, FREE, written_for
 
@@ -53,6 +55,7 @@ _TERMS = 10 + 4 + 4 + 1  # rows in a position's sum
 _SECOND_PAIRS, _LAST_UNITS = 2 * SECOND_UNITS, VALUE_UNITS + SECOND_UNITS
 _LINE = 32  # int16 in a cache line
 _LANES = 8
+_BAKING = threading.Lock()
 
 
 class Tables(NamedTuple):
@@ -63,11 +66,26 @@ class Tables(NamedTuple):
     third: Array  # float32 [input, then the bias; unit]
     results: Array  # float32 [value or draw; input, then the bias]
 
+    @classmethod
+    def blank(cls) -> "Tables":
+        """For a kernel that takes tables, and is told not to read them."""
+        rows, floats = np.zeros((1, 1), np.int16), np.zeros((1, 1), np.float32)
+        layer = Layer(rows, floats[0], floats[0])
+        return cls(rows, 0, layer, layer, floats, floats)
 
-@functools.lru_cache(maxsize=2)  # every worker asks for the same network
+
 def bake(network: Network) -> Tables:
-    """The tables of a pattern network, scaled as finely as they can be with no overflow."""
-    tensors = {name: tensor.astype(np.float32) for name, tensor in network.tensors.items()}
+    """The tables of a pattern network, scaled as finely as they can be with no overflow.
+
+    Workers and policies that ask for the same weights get the same tables.
+    """
+    with _BAKING:
+        return _bake(safetensors.numpy.save(network.tensors))
+
+
+@functools.lru_cache(maxsize=2)
+def _bake(stored: bytes) -> Tables:
+    tensors = {name: got.astype("f") for name, got in safetensors.numpy.load(stored).items()}
     vectors = PATTERN_INPUTS
     for layer in ("encoder.0", "encoder.2", "encoder.4"):
         vectors = _product(vectors.clip(min=0), tensors[f"{layer}.weight"].T)
@@ -98,8 +116,21 @@ def bake(network: Network) -> Tables:
 
 
 def _product(left: Array, right: Array) -> Array:
-    """In float64, since in float32 the tables would depend on how many threads BLAS has."""
-    return np.matmul(left, right, dtype=np.float64)
+    """Not `matmul`, whose sums depend on how many threads BLAS has, and whose threads spin."""
+    product = np.empty((len(left), right.shape[1]), np.float32)
+    _multiply(np.ascontiguousarray(left, "f"), np.ascontiguousarray(right, "f"), product)
+    return product
+
+
+@kernel
+def _multiply(left: Array, right: Array, product: Array) -> None:
+    """The width of `right` is a multiple of VECTOR."""
+    for row, factors in enumerate(left):
+        for at in range(0, right.shape[1], VECTOR):
+            sums = simd.load(right[0], at, VECTOR) * factors[0]
+            for term in range(1, len(factors)):
+                sums += simd.load(right[np.uint32(term)], at, VECTOR) * factors[np.uint32(term)]
+            simd.store(product[row], at, sums)
 
 
 class PatternEvaluator(in_kernel.KernelEvaluator):

@@ -75,9 +75,9 @@ def module_of(network: Network) -> nn.Module:
     else:
         module = new_module(network)
     network.check_shapes({name: tuple(got.shape) for name, got in module.state_dict().items()})
-    if network.factory is None:
-        module.to_empty(device="cpu")
-    module.load_state_dict({name: torch.tensor(got) for name, got in network.tensors.items()})
+    kinds = {name: got.dtype for name, got in module.state_dict().items()}
+    weights = {name: torch.tensor(got, dtype=kinds[name]) for name, got in network.tensors.items()}
+    module.load_state_dict(weights, assign=network.factory is None)
     return module
 
 

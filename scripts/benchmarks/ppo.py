@@ -16,7 +16,7 @@ ON_REQUEST = True
 def maskable_ppo_rate() -> float:
     """Steps a second, learning included, as the library itself reports at the end."""
     with tempfile.TemporaryDirectory() as folder:
-        example = [sys.executable, ROOT / "docs" / "examples" / "sb3_ppo.py"]
+        example = [sys.executable, str(ROOT / "docs" / "examples" / "sb3_ppo.py")]
         printed = subprocess.check_output(example, cwd=folder, text=True)
     return float(re.findall(r"fps\W+(\d+)", printed)[-1])
 

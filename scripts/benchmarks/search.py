@@ -1,8 +1,10 @@
 """Simulations a second: the searches on one thread, and self-play on one core and on two."""
 
 import functools
+import itertools
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +47,11 @@ def evaluations(policy: AZPolicy) -> float:
 
 
 def bake_seconds() -> float:
+    """Each network differs a little, since tables are kept."""
     network = Network.load("packaged")
-    return 1 / rates(lambda: bool(bake.__wrapped__(network)))[0]
+    bias = network.tensors["boards.bias"]
+    changed = (network.tensors | {"boards.bias": bias + 1e-3 * n} for n in itertools.count(1))
+    return 1 / rates(lambda: bool(bake(replace(network, tensors=next(changed)))))[0]
 
 
 def self_play_rates(*pools: Workers) -> list[float]:

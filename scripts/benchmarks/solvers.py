@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from algorithms import MinimaxPolicy, solve
-from algorithms.games.uttt.solvers.solve import ENGINES
+from algorithms.solvers.solve import ENGINES
 from scripts.benchmarks.harness import POSITIONS, ROOT, Figure, open_spiel_search, rates
 from uttt_env import State
 

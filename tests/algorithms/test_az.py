@@ -1,5 +1,6 @@
 import functools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.compact import CompactEvaluator
 from algorithms.networks.evaluator import make_evaluator
+from algorithms.policies.az import _pooled_value
 from algorithms.policies.mcts import read_analysis
+from algorithms.policies.persistent_tree import Opinion
 from algorithms.search import gumbel
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
@@ -185,7 +188,7 @@ def checked_visits(nodes, node):
 
 
 @pytest.mark.parametrize("name", ["packaged", "packaged-v1"])
-def test_threads_follow_the_symmetry_that_finds_the_best_value(name):
+def test_threads_give_the_answer_of_one_symmetry(name):
     together = AZPolicy(500, checkpoint=name, contempt=0, threads=3, seed=0)
     alone = AZPolicy(500, checkpoint=name, contempt=0)
     for state in random_game(3)[0][5:25:4]:
@@ -193,8 +196,17 @@ def test_threads_follow_the_symmetry_that_finds_the_best_value(name):
         for tree in together._trees:
             alone._trees[0].symmetry = tree.symmetry
             answers.append(alone.analyze(state))
-        found, best = together.analyze(state), max(answers, key=lambda each: each.value)
-        assert (found.nodes, found.value, found.line) == (1500, best.value, best.line)
+        found = together.analyze(state)
+        assert found.nodes == 1500
+        assert (found.value, found.line) in [(each.value, each.line) for each in answers]
+
+
+def test_threads_pool_their_values_unless_one_has_a_proof():
+    def trees(*opinions):
+        return [SimpleNamespace(opinion=lambda _, each=each: Opinion(*each)) for each in opinions]
+
+    assert _pooled_value(trees((0.5, 900, False), (-0.3, 100, False)), 0) == pytest.approx(0.3)
+    assert _pooled_value(trees((0.5, 900, False), (-1, 3, True)), 0) == -1
 
 
 @pytest.mark.parametrize("contempt", [0, 0.3])

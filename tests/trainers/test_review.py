@@ -8,8 +8,8 @@ from PIL import Image
 
 import trainers
 from algorithms import make_policy, solve
-from algorithms.games.uttt.solvers.oracle import Oracle
 from algorithms.search.budget import Budget
+from algorithms.solvers.oracle import Oracle
 from tests.helpers import DATA, RULE_SETS, python, random_game
 from trainers.reviews.marks import mark_of
 from trainers.reviews.positions import judge_game

@@ -17,6 +17,7 @@ from tests.helpers import DATA, ROOT, observations_of, play_game, random_game, s
 from tests.trainers.runs import contents, events, steps
 from trainers import train_az
 from trainers.az.config import AZConfig
+from trainers.az.evaluation import solved_endgames
 from trainers.az.player import BatchPlayer
 from trainers.learning.learner import decay
 from trainers.runs.config import read_layers
@@ -65,12 +66,19 @@ def test_the_command_trains_logs_and_says_what_to_do_next(uttt, tmp_path, monkey
     assert len(list((tmp_path / "runs").iterdir())) == 2
 
 
-def test_a_few_seconds_of_training_beat_random_without_search(tmp_path):
-    status = train(
-        tmp_path, "iterations=24", "selfplay.games=128", "arena.gating=false", "arena.every=100"
+def test_a_few_seconds_of_training_teach_the_value_and_the_policy(tmp_path):
+    train(tmp_path, "iterations=6", "selfplay.games=256", "arena.every=100")
+    ours, rival = AZPolicy(1, checkpoint=tmp_path, seed=0), RandomPolicy(seed=0)
+    assert sum(play_game(ours, rival)[1].winner == 0 for _ in range(100)) >= 80
+    positions = solved_endgames()
+    before, after = (
+        sum(policy.analyze(state).probabilities[list(best)].sum() for state, best in positions)
+        for policy in (
+            AZPolicy(0, checkpoint=path, seed=0)
+            for path in (tmp_path / "checkpoints" / "000000.safetensors", tmp_path)
+        )
     )
-    ours, rival = AZPolicy(0, checkpoint=status.best, seed=0), RandomPolicy(seed=0)
-    assert sum(play_game(ours, rival)[1].winner == 0 for _ in range(100)) >= 70
+    assert after > before + 0.01 * len(positions)
 
 
 def test_resumed_run_equals_an_uninterrupted_one(straight, tmp_path):

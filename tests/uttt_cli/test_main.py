@@ -7,9 +7,11 @@ import time
 
 import llvmlite.binding.ffi
 import pytest
+import typer.main
 
 from tests.helpers import EXAMPLE, ROOT, python
 from trainers.runs.naming import new_folder
+from uttt_cli.main import build_app
 from uttt_cli.signals import interrupted_by_signals
 
 
@@ -20,7 +22,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 def showing(monkeypatch, effect):
     """The arguments of a command that meets `effect` halfway."""
-    monkeypatch.setattr("uttt_cli.terminal.draw", lambda state: effect())
+    monkeypatch.setattr("uttt_cli.terminal.draw", lambda *drawn: effect())
     return "show", EXAMPLE
 
 
@@ -138,3 +140,15 @@ def test_a_machine_without_torch_gets_one_line(uttt, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     result = uttt(*showing(monkeypatch, lambda: __import__("torch")))
     assert (result.status, "this needs torch" in result.err) == (1, True)
+
+
+def test_options_for_the_same_thing_share_a_name_and_times_share_a_spelling(uttt):
+    commands = typer.main.get_command(build_app()).commands
+    options = {name: [each.opts for each in commands[name].params] for name in commands}
+    for name in ("play", "serve"):
+        assert ["--out", "--record"] in options[name]
+    assert ["--opening-plies", "--opening"] in options["evaluate"]
+    context = commands["serve"].make_context("serve", ["--move-limit=1m30s", "--end-pause=0.5"])
+    assert (context.params["move_limit"], context.params["end_pause"]) == (90, 0.5)
+    wrong = uttt("replay", "ee", "--pace", "soon")
+    assert (wrong.status, wrong.err.count("\n")) == (2, 1) and "--pace" in wrong.err

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from algorithms import solve
-from algorithms.games.uttt.solvers import strategies
-from algorithms.games.uttt.solvers.oracle import Oracle
+from algorithms.solvers import strategies
+from algorithms.solvers.oracle import Oracle
 from tests.helpers import DATA, RULE_SETS, random_game, reference
 from uttt_env import State
 from uttt_env.proofs.check import DRAW, Proof, Unsound, follow, verify

@@ -40,14 +40,24 @@ class Learner:
         self._network, self._config, self._loss = network, config.learner, loss
         self.device = find_device(config.learning_device)
         self.module = module_of(network).to(self.device)
-        parameters = list(self.module.parameters())
-        self.optimizer = optimizer(parameters) if optimizer else _built_in(parameters, self._config)
-        if not isinstance(self.optimizer, torch.optim.Optimizer):
-            raise InputError(f"optimizer= must make a torch optimiser, not {shown(self.optimizer)}")
-        self._full_rates = [group.get("lr") for group in self.optimizer.param_groups]
+        self._optimizer: torch.optim.Optimizer | None = None
+        if optimizer:  # at once, so that a mistake in it costs no games
+            self._set_optimizer(optimizer(list(self.module.parameters())))
         self._history: dict[str, list[Tensor]] = defaultdict(list)  # of this iteration's terms
         self._means: dict[str, Tensor] = {}  # of the parameters, over this iteration's steps
         self._steps = 0
+
+    @property
+    def optimizer(self) -> torch.optim.Optimizer:
+        """Torch loads its compiler with the first optimiser, so play starts before ours is made."""
+        return self._optimizer or self._set_optimizer(_built_in(self.module, self._config))
+
+    def _set_optimizer(self, optimizer: Any) -> torch.optim.Optimizer:
+        if not isinstance(optimizer, torch.optim.Optimizer):
+            raise InputError(f"optimizer= must make a torch optimiser, not {shown(optimizer)}")
+        self._full_rates = [group.get("lr") for group in optimizer.param_groups]
+        self._optimizer = optimizer
+        return optimizer
 
     def snapshot(self) -> Network:
         return replace(self._network, tensors=weights_of(self.module))
@@ -112,9 +122,10 @@ def log_policy(logits: Tensor, masks: Tensor) -> Tensor:
     return logits.float().where(masks, -1e4).log_softmax(dim=1)
 
 
-def _built_in(parameters: list[nn.Parameter], config: OptimizerConfig) -> torch.optim.Optimizer:
+def _built_in(module: nn.Module, config: OptimizerConfig) -> torch.optim.Optimizer:
     kind = Muon if config.optimizer == "muon" else torch.optim.AdamW
-    return kind(parameters, config.learning_rate, weight_decay=config.weight_decay, fused=True)
+    rate, shrinking = config.learning_rate, config.weight_decay
+    return kind(module.parameters(), rate, weight_decay=shrinking, fused=True)
 
 
 def _checked(terms: Any) -> dict[str, Tensor]:

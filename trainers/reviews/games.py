@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from algorithms.games.uttt.solvers.oracle import Oracle
 from algorithms.options import Whole, parse
 from algorithms.policies.spec import PolicySpec
 from algorithms.registry import make_policy
+from algorithms.solvers.oracle import Oracle
 from algorithms.user_code import blaming
 from trainers.matches.players import check_plays_anywhere, name_of
 from trainers.reviews.moves import ReviewedMove, review_moves

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from algorithms.games.uttt.solvers.oracle import Oracle
+from algorithms.solvers.oracle import Oracle
 from trainers.reviews.marks import mark_of
 from trainers.reviews.positions import DEFAULT_NODES, Judgement, judge, judge_game
 from uttt_env.games import as_board

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from algorithms.games.uttt.solvers.oracle import Oracle
 from algorithms.search.budget import Budget
+from algorithms.solvers.oracle import Oracle
 from uttt_env.errors import InputError
 from uttt_env.games import as_board
 from uttt_env.games.state import BoardState

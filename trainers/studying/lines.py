@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from algorithms.games.uttt.solvers.oracle import Oracle
+from algorithms.solvers.oracle import Oracle
 from trainers.reviews.positions import Judgement, judge
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis, Policy, Situation

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from algorithms.games.uttt.solvers.oracle import Oracle
 from algorithms.registry import make_policy
 from algorithms.search.budget import cancellable
+from algorithms.solvers.oracle import Oracle
 from trainers.reviews.moves import review_moves
 from trainers.reviews.positions import DEFAULT_NODES
 from trainers.studying import games, questions

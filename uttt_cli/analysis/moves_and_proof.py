@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from algorithms.games.uttt.solvers.oracle import Oracle
-from algorithms.games.uttt.solvers.strategies import prove, solve_all
 from algorithms.search.budget import Budget
+from algorithms.solvers.oracle import Oracle
+from algorithms.solvers.strategies import prove, solve_all
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import following

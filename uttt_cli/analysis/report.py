@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from algorithms.games.uttt.solvers.endgame import facts_of
-from algorithms.games.uttt.solvers.value import Solution
+from algorithms.solvers.endgame import facts_of
+from algorithms.solvers.value import Solution
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
 from uttt_env.ultimate.notation import LETTERS

@@ -11,11 +11,11 @@ import numpy as np
 from rich.text import Text
 
 from algorithms import MinimaxPolicy, solve
-from algorithms.games.uttt.solvers.solve import ENGINES
-from algorithms.games.uttt.solvers.value import Solution
 from algorithms.options import MAX_SECONDS, Bytes, Seconds, TimeLimit, parse
 from algorithms.policies.spec import PolicySpec
 from algorithms.registry import label_of
+from algorithms.solvers.solve import ENGINES
+from algorithms.solvers.value import Solution
 from algorithms.user_code import blaming
 from uttt_cli.analysis import moves_and_proof, report
 from uttt_cli.analysis.report import Report

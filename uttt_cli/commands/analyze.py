@@ -48,7 +48,7 @@ def command(
         float | None, typer.Option(help="How long DFPN stays with one move. Default: 0.25.")
     ] = None,
     split_threshold: Annotated[
-        int | None, typer.Option(help="Nodes that pn-dfpn spends on a leaf. Default: 24 a thread.")
+        int | None, typer.Option(help="Nodes that pn-dfpn spends on a leaf. Default: 500 a thread.")
     ] = None,
     load_table: Annotated[Path | None, typer.Option(help="Start from a dumped table.")] = None,
     dump_table: Annotated[

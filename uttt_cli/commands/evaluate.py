@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, Rules, Seed, console, print_json, progress_bar
+from uttt_cli.common import Json, Rules, Seed, console, print_json, progress_bar, time_option
 
 
 def command(
@@ -21,8 +21,15 @@ def command(
     games: Annotated[int, typer.Option(help="How many games to finish.")] = 10,
     seed: Seed = 0,
     rules: Rules = "backend",
-    opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 0,
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for an opponent or a move.")] = 60,
+    opening: Annotated[
+        int,
+        typer.Option(
+            "--opening-plies", "--opening", help="Random moves at the start of each game."
+        ),
+    ] = 0,
+    timeout: Annotated[
+        float, time_option("--timeout", help="Seconds to wait for an opponent or a move.")
+    ] = 60,
     out: Annotated[
         Path | None, typer.Option(help="The folder for the games. Default: a new one in runs/.")
     ] = None,

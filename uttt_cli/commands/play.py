@@ -26,7 +26,7 @@ def command(
     ] = None,
     position: Annotated[str | None, typer.Option(help="Start from this position.")] = None,
     record: Annotated[
-        Path | None, typer.Option(help="Add the game to this file of records.")
+        Path | None, typer.Option("--out", "--record", help="Add the game to this file of records.")
     ] = None,
     limit: Annotated[
         str | None, typer.Option(metavar="TIME", help="A search's time for each move, as in 1s.")

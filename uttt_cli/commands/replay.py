@@ -6,20 +6,22 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, Numbering, Rules, console, print_json
+from uttt_cli.common import Json, Numbering, Rules, console, print_json, time_option
 
 
 def command(
     file: Annotated[str, typer.Argument(help="A file of games, or a list of moves in quotes.")],
     url: Annotated[str, typer.Option(help="The backend's address.")] = "ws://localhost:8765",
-    pace: Annotated[float, typer.Option(help="Seconds between moves.")] = 0.5,
+    pace: Annotated[float, time_option("--pace", help="Seconds between moves.")] = 0.5,
     first: Annotated[int, typer.Option(min=1, max=10**12, help="The game to start from.")] = 1,
     games: Annotated[
         int | None, typer.Option(min=1, max=10**12, help="How many to show. Default: all.")
     ] = None,
     rules: Rules = "standard",
     numbering: Numbering = None,
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for the backend.")] = 60,
+    timeout: Annotated[
+        float, time_option("--timeout", help="Seconds to wait for the backend.")
+    ] = 60,
     as_json: Json = False,
 ) -> None:
     """Play saved games on the backend, to watch them in a browser."""

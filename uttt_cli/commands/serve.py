@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Rules, Seed, console
+from uttt_cli.common import Rules, Seed, console, time_option
 
 
 def command(
@@ -18,13 +18,27 @@ def command(
     ] = None,
     rules: Rules = "backend",
     seed: Seed = 0,
-    start_pause: Annotated[float, typer.Option(help="Seconds before a game's first move.")] = 1,
-    end_pause: Annotated[float, typer.Option(help="Seconds to show a game's result.")] = 3,
-    move_pause: Annotated[float, typer.Option(help="The least seconds between moves.")] = 0,
+    start_pause: Annotated[
+        float, time_option("--start-pause", help="Seconds before a game's first move.")
+    ] = 1,
+    end_pause: Annotated[
+        float, time_option("--end-pause", help="Seconds to show a game's result.")
+    ] = 3,
+    move_pause: Annotated[
+        float, time_option("--move-pause", help="The least seconds between moves.")
+    ] = 0,
     move_limit: Annotated[
-        float, typer.Option(help="Seconds before a silent player loses the seat; 0 for never.")
+        float,
+        time_option(
+            "--move-timeout",
+            "--move-limit",
+            help="Seconds before a silent player loses the seat; 0 for never.",
+        ),
     ] = 600,
-    out: Annotated[Path | None, typer.Option(help="A file to add each game to.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "--record", help="Add each game to this file of records."),
+    ] = None,
     allow_file_pages: Annotated[
         bool,
         typer.Option(

@@ -1,6 +1,5 @@
 """`uttt show`."""
 
-import io
 import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,18 +50,14 @@ def command(
 
 
 def _write_picture(state: "GameState", last_action: int | None, png: Path, force: bool) -> None:
-    from PIL import Image
-
     from uttt_env.errors import InputError
     from uttt_env.files import check_new_file, write_atomically
     from uttt_env.games import as_board
 
-    picture = Image.fromarray(as_board(state).render_image(last_action))
+    picture = as_board(state).render_png(last_action)
     if png.suffix.lower() != ".png":
         raise InputError(f"{png}: the picture is a PNG, so its name must end in .png")
     if png.exists() and not force:
         raise InputError(f"{png} already exists; add --force to replace it")
     check_new_file(png, may_exist=force)
-    data = io.BytesIO()
-    picture.save(data, "PNG")
-    write_atomically(png, data.getvalue())
+    write_atomically(png, picture)

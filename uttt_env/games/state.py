@@ -206,13 +206,16 @@ class BoardState(GameState):
     def __str__(self) -> str:
         return self.render_text()
 
-    def _repr_png_(self) -> bytes:
-        """The picture as a PNG file's bytes. A notebook looks for this name."""
+    def render_png(self, last_action: int | None = None) -> bytes:
+        """The picture as a PNG file's bytes."""
         from PIL import Image
 
         file = io.BytesIO()
-        Image.fromarray(self.render_image()).save(file, "PNG")
+        Image.fromarray(self.render_image(last_action)).save(file, "PNG")
         return file.getvalue()
+
+    def _repr_png_(self) -> bytes:  # a notebook looks for this name
+        return self.render_png()
 
 
 def as_action(action: Any) -> int:

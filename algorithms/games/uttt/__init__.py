@@ -1,4 +1,4 @@
-"""All that the algorithms know about Ultimate Tic-Tac-Toe in particular, and its solvers."""
+"""All that the algorithms know about Ultimate Tic-Tac-Toe in particular."""
 
 from algorithms.games.uttt.chances import Chances
 from algorithms.games.uttt.features import FEATURES

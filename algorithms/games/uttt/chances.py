@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.games.scorers import mix, move_hint, position_key, static_score
 from algorithms.games.uttt.small_boards import CHANCES, exact_key, kind_of, winning_cells
-from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.compiler import Int, Record, inline
 from uttt_env.kernels.intrinsics import scratch
 from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, MOST_BOARDS, POSITION, written_for
 
@@ -23,26 +23,27 @@ class Chances(NamedTuple):
 
 
 @inline
-def expected_wins(position: Record, player: int) -> tuple[float, float]:
+def _expected_wins(position: Record, player: int) -> tuple[float, float]:
     """How many lines of boards, and how many boards, a player would win on average."""
     chances = scratch(9, np.float32)
     boards = 0.0
     for board in range(9):
         chances[board] = CHANCES[kind_of(position, board), player]
         boards += chances[board]
-    return _expected_lines(chances), boards
+    return expected_lines(chances), boards
 
 
 @inline
-def _expected_lines(chances: Array) -> float:
+def expected_lines(chances: Any) -> Any:
+    """From nine numbers, or nine vectors of them."""
     a, b, c, d, e, f, g, h, i = chances
     return e * (a * i + b * h + c * g + d * f) + a * (b * c + d * g) + i * (c * f + g * h)
 
 
 @static_score.implement(Chances)
 def _score(scorer: Any, position: Record) -> int:
-    own_lines, own_boards = expected_wins(position, position.to_move)
-    other_lines, other_boards = expected_wins(position, position.to_move ^ 1)
+    own_lines, own_boards = _expected_wins(position, position.to_move)
+    other_lines, other_boards = _expected_wins(position, position.to_move ^ 1)
     board = scorer.counted_board if position.rules == MOST_BOARDS else scorer.board
     return int(
         scorer.line * (own_lines - other_lines)

@@ -8,6 +8,7 @@ import numpy as np
 
 from uttt_env.games.grid import COMPLETING_CELLS, FULL, HAS_LINE, LINES
 from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.intrinsics import scratch
 
 _POWERS = 3 ** np.arange(9)
 _CELLS = 1 << np.arange(9)
@@ -53,6 +54,8 @@ _KINDS, _EXAMPLES = _sort_into_kinds()
 _KIND_COUNT = len(_EXAMPLES)
 
 CHANCES = np.ascontiguousarray(_chances().T, np.float32)  # [kind, player]
+KIND_MARKS, KIND_CELLS = _MARKS[:, _EXAMPLES], _PLAYABLE[_EXAMPLES]  # of one board of each kind
+DRAWN_KIND = int(np.flatnonzero((KIND_CELLS == 0) & ~CHANCES.any(axis=1))[0])
 
 
 @inline
@@ -68,12 +71,25 @@ def winning_cells(position: Record, player: int, board: int) -> int:
 
 
 @inline
+def write_kinds(position: Record, kinds: Array) -> None:
+    for board in range(9):
+        kinds[board] = kind_of(position, board)
+
+
+@inline
 def exact_key(position: Record) -> tuple[Int, Int]:
     """Two uint64 that only positions with the same future share. The second is below 2**63."""
-    last = kind_of(position, 8)
-    low = np.uint64((last & 63) << 4 | position.forced)
-    high = np.uint64((last >> 6) << 1 | position.to_move)
+    kinds = scratch(9, np.uint16)
+    write_kinds(position, kinds)
+    return key_from(position, kinds)
+
+
+@inline
+def key_from(position: Record, kinds: Array) -> tuple[Int, Int]:
+    """The same, where the boards' kinds are known."""
+    low = np.uint64((kinds[8] & 63) << 4 | position.forced)
+    high = np.uint64((kinds[8] >> 6) << 1 | position.to_move)
     for board in range(4):
-        low = low * np.uint64(_KIND_COUNT) + kind_of(position, board)
-        high = high * np.uint64(_KIND_COUNT) + kind_of(position, board + 4)
+        low = low * np.uint64(_KIND_COUNT) + kinds[board]
+        high = high * np.uint64(_KIND_COUNT) + kinds[board + 4]
     return low, high

@@ -1,13 +1,16 @@
+import itertools
+
 import numpy as np
 import pytest
 
 from algorithms.games.uttt.small_boards import CHANCES, exact_key, kind_of
-from algorithms.games.uttt.solvers.endgame import facts_of, static_bounds
+from algorithms.solvers.endgame import cells_to_search, facts_of, static_bounds
 from tests.algorithms.solvers.exhaustive import endgames, true_value
 from tests.helpers import RULE_SETS, random_game
 from uttt_env import State
 from uttt_env.games.grid import FULL, HAS_LINE
 from uttt_env.kernels.compiler import kernel
+from uttt_env.ultimate.rules import BOARD_OF, CELL_OF
 
 
 @kernel
@@ -25,6 +28,11 @@ def first_kinds(records, kinds):
 def kinds_of(record, kinds):
     for board in range(9):
         kinds[board] = kind_of(record[0], board)
+
+
+@kernel
+def searched_cells(record, board):
+    return cells_to_search(record[0], board)
 
 
 def with_children(states):
@@ -101,3 +109,19 @@ def test_a_move_that_takes_the_threat_away_is_not_dropped():
             target = "abcdefghi".index(state.move_name(action)[1])
             rescues += target in facts.deciding_boards[child.to_move]
     assert rescues > 10
+
+
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_a_move_that_is_left_out_is_no_better_than_another_in_its_board(rules):
+    left_out = {True: 0, False: 0}  # by whether the move wins its board
+    for state in with_children(endgames(rules)):
+        for board, actions in itertools.groupby(
+            sorted(state.legal_actions(), key=BOARD_OF.__getitem__), BOARD_OF.__getitem__
+        ):
+            values = {action: -true_value(state.play(action)) for action in actions}
+            cells = searched_cells(state.record(), int(board))
+            kept = {action for action in values if cells >> int(CELL_OF[action]) & 1}
+            assert max(map(values.get, kept)) == max(values.values()), state
+            for action in values.keys() - kept:
+                left_out[state.play(action).board_results() != state.board_results()] += 1
+    assert min(left_out.values()) > 20

@@ -1,11 +1,12 @@
 import pytest
 
 from algorithms import solve
-from algorithms.games.uttt.solvers.provers import BestFirst
-from algorithms.games.uttt.solvers.solve import ENGINES
-from algorithms.games.uttt.solvers.table import new_table
-from algorithms.games.uttt.solvers.value import find_value
 from algorithms.search.budget import Budget
+from algorithms.solvers.expansion import new_question
+from algorithms.solvers.provers import BestFirst
+from algorithms.solvers.solve import ENGINES
+from algorithms.solvers.table import new_table
+from algorithms.solvers.value import find_value
 from tests.algorithms.solvers.exhaustive import endgames, true_value
 from tests.helpers import RULE_SETS, random_game, reference
 from uttt_env import InputError, State
@@ -57,7 +58,7 @@ def test_any_epsilon_gives_the_value(epsilon):
 def test_many_threads_that_fight_over_a_tiny_table_are_right():
     for row in reference("endgames")[-60:]:
         state, prover = State.from_notation(row["position"]), BestFirst(2**20, 2, threads=6)
-        *_, found = find_value(state, prover, new_table(256), 0.25, Budget(), 0.0)
+        *_, found = find_value(state, prover, new_question(state, new_table(256)), Budget(), 0.0)
         prover.close()
         assert found.value == int(row["value"])
         assert state.move_name(found.action) in row["best_moves"].split()
@@ -88,7 +89,9 @@ def test_at_a_limit_the_value_is_unknown(engine, options, limit):
 def test_bounds_narrow_as_the_search_goes_on():
     seen = []
     solve(DRAWN, progress=lambda known: seen.append(known.bounds), table_mem="16M")
-    assert list(dict.fromkeys(seen)) == [(-1, 1), (-1, 0), (0, 0)]
+    first, second, last = dict.fromkeys(seen)
+    assert (first, last) == ((-1, 1), (0, 0))
+    assert second in [(-1, 0), (0, 1)]
 
 
 def test_a_finished_game_has_a_value_and_no_move():

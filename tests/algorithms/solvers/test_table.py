@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from algorithms import solve
-from algorithms.games.uttt.solvers.proof import INFINITE
-from algorithms.games.uttt.solvers.table import STORED, look_up, new_table, store, store_all
+from algorithms.solvers.proof import INFINITE
+from algorithms.solvers.table import STORED, look_up, new_table, store, store_all
 from tests.helpers import DATA, reference
 from uttt_env import InputError, State
 from uttt_env.kernels.compiler import kernel

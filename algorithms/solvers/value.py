@@ -1,15 +1,14 @@
-"""The value of a position, from two questions: can the mover win, and if not, can the opponent?"""
+"""The value of a position, from two questions: can the mover win, and can the opponent?"""
 
 import dataclasses
 import time
 from collections.abc import Iterator
 
-from algorithms.games.uttt.solvers.dfpn import Question
-from algorithms.games.uttt.solvers.endgame import facts_of, static_bounds
-from algorithms.games.uttt.solvers.proof import INFINITE
-from algorithms.games.uttt.solvers.provers import Prover
 from algorithms.search.budget import Budget
-from uttt_env.kernels.compiler import Array
+from algorithms.solvers.endgame import facts_of, static_bounds
+from algorithms.solvers.expansion import Question, proof_number
+from algorithms.solvers.proof import INFINITE
+from algorithms.solvers.provers import Prover
 from uttt_env.ultimate.state import State
 
 
@@ -26,10 +25,11 @@ class Solution:
 
 
 def find_value(
-    state: State, prover: Prover, table: Array, epsilon: float, budget: Budget, started: float
+    state: State, prover: Prover, question: Question, budget: Budget, started: float
 ) -> Iterator[Solution]:
     """What is known after each slice of work. The last is the result.
 
+    It asks `question` for each attacker, and first for the one whose win looks easier to prove.
     The budget's time runs from `started`, by `time.perf_counter`.
     """
     lower, upper = static_bounds(state.record())
@@ -41,8 +41,10 @@ def find_value(
         bounds = (lower, upper) if value is None else (value, value)
         return Solution(value, action, prover.nodes, time.perf_counter() - started, bounds)
 
-    for goal, attacker in ((1, state.to_move), (0, 1 - state.to_move)):
-        prover.begin(state.record(), Question(attacker, table, epsilon))
+    questions = [question._replace(attacker=side) for side in (state.to_move, 1 - state.to_move)]
+    action = None
+    for asked in sorted(questions, key=lambda asked: proof_number(state.record(), asked)):
+        prover.begin(state.record(), asked)
         left = Budget(max(1, budget.work - prover.nodes), budget.seconds - known().seconds)
         for nodes in left.slices():
             yield known()
@@ -55,11 +57,14 @@ def find_value(
             limit = "time" if known().seconds >= budget.seconds else "nodes"
             yield dataclasses.replace(known(), limit=limit)
             return
-        root = prover.root()
-        for action, phi in zip(root["actions"], root["phi"][: root["count"]], strict=False):
-            if phi == INFINITE:
-                yield known(goal, int(action))
-                return
-        upper = goal - 1
-    losing_at_once = facts_of(state).losing_moves
-    yield known(-1, min(state.legal_actions(), key=losing_at_once.__contains__))
+        root, goal = prover.root(), int(asked.attacker == state.to_move)
+        reaching = root["actions"][: root["count"]][root["phi"][: root["count"]] == INFINITE]
+        if len(reaching):
+            lower, action = max(lower, goal), int(reaching[0])
+        else:
+            upper = min(upper, goal - 1)
+        if bool(len(reaching)) == goal:  # the attacker wins
+            break
+    if action is None:
+        action = min(state.legal_actions(), key=facts_of(state).losing_moves.__contains__)
+    yield known(lower, action)

@@ -10,17 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.games.uttt.solvers import dfpn
-from algorithms.games.uttt.solvers.atomics import read_in_order, swap_if, write_last
-from algorithms.games.uttt.solvers.dfpn import Question, Stack
-from algorithms.games.uttt.solvers.proof import (
-    CHILDREN,
-    INFINITE,
-    PENDING,
-    combine,
-    is_likely_to_succeed,
-)
-from algorithms.games.uttt.solvers.table import look_up, question_key
+from algorithms.solvers import dfpn
+from algorithms.solvers.atomics import read_in_order, swap_if, write_last
+from algorithms.solvers.dfpn import Stack
+from algorithms.solvers.expansion import Question
+from algorithms.solvers.proof import CHILDREN, INFINITE, PENDING, combine
+from algorithms.solvers.table import look_up, question_key
 from uttt_env.games.operations import MAX_PLIES, play
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
 from uttt_env.kernels.intrinsics import copy_of
@@ -145,9 +140,7 @@ def _claim(tree: Tree, job: Record, stack: Stack, question: Question) -> None:
             index = nodes[index].sibling
         play(stack.positions[0], nodes[index].action)
     if tree.is_shared:
-        is_attacker = stack.positions[0].to_move == question.attacker
-        succeeds = is_likely_to_succeed(node.phi, node.delta, is_attacker)
-        node.phi, node.delta = (0, PENDING) if succeeds else (PENDING, 0)
+        node.phi, node.delta = (0, PENDING) if node.phi < node.delta else (PENDING, 0)
         _back_up(nodes, job)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from algorithms.games.scorers import mix
 from algorithms.games.uttt.small_boards import exact_key
-from algorithms.games.uttt.solvers.atomics import read_in_order, swap_if, write_last
+from algorithms.solvers.atomics import read_in_order, swap_if, write_last
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import prefetch
 
@@ -33,8 +33,12 @@ def new_table(size: int) -> Array:
 
 @inline
 def question_key(position: Record, attacker: int) -> tuple[Int, Int]:
-    low, high = exact_key(position)
-    return low, high << np.uint64(1) | np.uint64(attacker)
+    return with_attacker(exact_key(position), attacker)
+
+
+@inline
+def with_attacker(key: tuple[Int, Int], attacker: int) -> tuple[Int, Int]:
+    return key[0], key[1] << np.uint64(1) | np.uint64(attacker)
 
 
 @inline

@@ -11,10 +11,6 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from algorithms.games.uttt.solvers import table_file
-from algorithms.games.uttt.solvers.provers import BestFirst, DepthFirst, Prover
-from algorithms.games.uttt.solvers.table import STORED, copy_used, new_table
-from algorithms.games.uttt.solvers.value import Solution, find_value
 from algorithms.machine import check_memory, core_count
 from algorithms.options import (
     Bytes,
@@ -25,6 +21,11 @@ from algorithms.options import (
     checked,
 )
 from algorithms.search.budget import Budget
+from algorithms.solvers import table_file
+from algorithms.solvers.expansion import Question, new_question
+from algorithms.solvers.provers import BestFirst, DepthFirst, Prover
+from algorithms.solvers.table import STORED, copy_used, new_table
+from algorithms.solvers.value import Solution, find_value
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.files import check_new_file
 from uttt_env.games.state import GameState
@@ -40,7 +41,7 @@ ENGINES = {
 }
 _TABLE_MEM, _TREE_MEM, _LEAST_TREE_MEM = 2**27, 2**30, 2**15
 _ENDGAME_NODES = 1_000_000
-_SPLIT_A_THREAD = 24  # more threads need longer jobs, or they queue for the tree
+_SPLIT_A_THREAD = 500  # more threads need longer jobs, or they queue for the tree
 
 
 @checked
@@ -70,8 +71,9 @@ def solve(
     _check_table_files(engine, load_table, dump_table)
     table_size, tree_size = _share_memory(engine, max_mem, table_mem)
     _load_kernels(engine)
+    question = new_question(position, new_table(0), epsilon)  # it may load the network
     started = time.perf_counter()
-    table = new_table(table_size)
+    question = question._replace(table=(table := new_table(table_size)))
     if load_table:
         table_file.load_table(load_table, table, position.rules)
     threads = min(threads, core_count())
@@ -79,7 +81,7 @@ def solve(
     nodes = _ENDGAME_NODES if engine == "endgame" and not seconds else sys.maxsize
     budget, dumped_at = Budget(nodes, seconds or math.inf), time.perf_counter()
     try:
-        for known in find_value(position, prover, table, epsilon, budget, started):
+        for known in find_value(position, prover, question, budget, started):
             if progress:
                 progress(known)
             if dump_table and time.perf_counter() - dumped_at >= dump_interval:
@@ -131,6 +133,6 @@ def _new_prover(engine: str, tree_size: int, split_threshold: int, threads: int)
 def _load_kernels(engine: str) -> None:
     """Compiling must not count towards a time limit, or delay the dump after Ctrl-C."""
     prover, table = _new_prover(engine, _LEAST_TREE_MEM, 1, 1), new_table(_LEAST_TREE_MEM)
-    list(find_value(State(), prover, table, 0.0, Budget(1), 0.0))
+    list(find_value(State(), prover, Question.without_network(table), Budget(1), 0.0))
     prover.root()
     copy_used(table.ravel()[:0], np.empty(0, STORED))

@@ -6,13 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from algorithms.games.uttt.solvers.provers import DepthFirst
-from algorithms.games.uttt.solvers.table import new_table
-from algorithms.games.uttt.solvers.table_file import load_table
-from algorithms.games.uttt.solvers.value import Solution, find_value
 from algorithms.machine import check_memory
 from algorithms.options import Bytes, Real, checked
 from algorithms.search.budget import Budget
+from algorithms.solvers.expansion import new_question
+from algorithms.solvers.provers import DepthFirst
+from algorithms.solvers.table import new_table
+from algorithms.solvers.table_file import load_table
+from algorithms.solvers.value import Solution, find_value
 from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate.state import State
 
@@ -31,7 +32,8 @@ class Oracle:
     def solve(self, state: State, budget: Budget) -> Solution:
         """As `algorithms.solve`, within a budget of nodes and seconds."""
         table, started = self._table_for(state.rules), time.perf_counter()
-        *_, solution = find_value(state, DepthFirst(), table, self._epsilon, budget, started)
+        question = new_question(state, table, self._epsilon)
+        *_, solution = find_value(state, DepthFirst(), question, budget, started)
         return solution
 
     def load(self, path: Path, rules: str) -> None:

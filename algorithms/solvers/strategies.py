@@ -5,9 +5,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from algorithms.games.uttt.solvers.oracle import Oracle
-from algorithms.games.uttt.solvers.value import Solution
 from algorithms.search.budget import Budget
+from algorithms.solvers.oracle import Oracle
+from algorithms.solvers.value import Solution
 from uttt_env.errors import Failure
 from uttt_env.proofs.check import Proof, follow, goals
 from uttt_env.proofs.file import MAX_MOVES

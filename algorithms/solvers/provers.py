@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from algorithms.games.uttt.solvers import dfpn, tree
-from algorithms.games.uttt.solvers.dfpn import Question, Stack
-from algorithms.games.uttt.solvers.proof import CHILDREN, INFINITE
+from algorithms.solvers import dfpn, tree
+from algorithms.solvers.dfpn import Stack
+from algorithms.solvers.expansion import Question
+from algorithms.solvers.proof import CHILDREN, INFINITE
 from uttt_env.kernels.compiler import Array
 
 _STEP = 2048  # nodes that a worker expands before it looks up

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
-from uttt_env.games.grid import HAS_LINE
+import numpy as np
+
+from algorithms.games.uttt.small_boards import winning_cells
+from uttt_env.games.grid import CELLS_ON_LINES, HAS_LINE, LINES_TOUCHED
 from uttt_env.games.operations import ONGOING, outcome
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
 from uttt_env.kernels.intrinsics import count_bits
@@ -19,19 +22,39 @@ written_for("standard", "backend", "most_boards")
 
 
 @inline
-def best_case(position: Record, player: int) -> int:
-    """1, 0 or -1: a result that `player` cannot better against correct play."""
+def best_case(position: Record, player: int, winnable: int) -> int:
+    """1, 0 or -1: a result that `player`, who has these `winnable_boards`, cannot better."""
     if position.result != ONGOING:
         return outcome(position, player)
     if player != position.to_move and can_make_line_now(position):
         return -1
-    boards = winnable_boards(position, player)
-    if HAS_LINE[boards]:
+    if HAS_LINE[np.uint16(winnable)]:
         return 1
     if position.rules != MOST_BOARDS:
         return 0
-    lead = count_bits(boards) - count_bits(position.won[player ^ 1])
+    lead = count_bits(winnable) - count_bits(position.won[player ^ 1])
     return max(-1, min(lead, 1))
+
+
+@inline
+def cells_to_search(position: Record, board: int) -> int:
+    """A board's empty cells, less those that are no better than another of them.
+
+    Moves that win the board differ only in where they send the opponent, and a free move is the
+    worst for the mover. Cells on no line that either side can still make are alike, if they all
+    point at closed boards.
+    """
+    cells = np.int64(position.playable[board])
+    winning = np.int64(winning_cells(position, position.to_move, board))
+    freeing = winning & (position.closed | 1 << board)
+    cells &= ~freeing if winning != freeing else ~_but_first(freeing)
+    blocked = LINES_TOUCHED[position.marks[0, board]] & LINES_TOUCHED[position.marks[1, board]]
+    return cells & ~_but_first(cells & position.closed & ~CELLS_ON_LINES[np.uint8(~blocked)])
+
+
+@inline
+def _but_first(cells: int) -> int:
+    return cells & cells - 1
 
 
 @dataclass(frozen=True)
@@ -63,8 +86,9 @@ def _is_won_by_mover_at_once(state: State) -> bool:
 @kernel
 def static_bounds(record: Array) -> tuple[int, int]:
     """The least and the most that the mover's value can be."""
-    position = record[0]
-    return -best_case(position, position.to_move ^ 1), best_case(position, position.to_move)
+    position, mover, other = record[0], record[0].to_move, record[0].to_move ^ 1
+    least = -best_case(position, other, winnable_boards(position, other))
+    return least, best_case(position, mover, winnable_boards(position, mover))
 
 
 @kernel

@@ -2,14 +2,18 @@
 
 A frame keeps its children's numbers itself, and reads the table only when it opens. Each return to
 it is therefore progress, however much the table has forgotten.
+
+Near the end of the game a child gets no limits, and is searched until it is settled. That is
+alpha-beta with a null window, in the order of the proof numbers.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.games.uttt.solvers.proof import CHILDREN, INFINITE, combine, expand
-from algorithms.games.uttt.solvers.table import question_key, store
+from algorithms.solvers.expansion import Question, expand, open_cells
+from algorithms.solvers.proof import CHILDREN, INFINITE, combine
+from algorithms.solvers.table import question_key, store
 from uttt_env.games.operations import MAX_PLIES, play
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
 from uttt_env.ultimate.rules import POSITION
@@ -30,14 +34,6 @@ STATUS = np.dtype(
         ("padding", np.uint8, (232,)),  # keeps two workers' counters out of one cache line
     ]
 )
-
-
-class Question(NamedTuple):
-    """What all workers on one proof share."""
-
-    attacker: int
-    table: Array  # may be empty, if there is no depth-first search
-    epsilon: float
 
 
 class Stack(NamedTuple):
@@ -85,11 +81,12 @@ def advance(stack: Stack, question: Question, nodes: int) -> bool:
             return False
         else:
             frame.chosen = best
-            phi_limit = frame.delta_limit
-            if phi_limit < INFINITE:
-                phi_limit -= delta - children.phi[best]
-            rival = _second_smallest_delta(children, best)
-            delta_limit = min(frame.phi_limit, int(rival * (1 + question.epsilon)) + 1)
+            phi_limit = delta_limit = INFINITE
+            if open_cells(stack.positions[ply]) > question.alpha_beta_cells:
+                if frame.delta_limit < INFINITE:
+                    phi_limit = frame.delta_limit - (delta - children.phi[best])
+                rival = _second_smallest_delta(children, best)
+                delta_limit = min(frame.phi_limit, int(rival * (1 + question.epsilon)) + 1)
             ply += 1
             stack.positions[ply] = stack.positions[ply - 1]
             play(stack.positions[ply], children.actions[best])
@@ -107,7 +104,7 @@ def remember(question: Question, position: Record, phi: int, delta: int, work: i
 def _open(stack: Stack, question: Question, ply: int, phi_limit: int, delta_limit: int) -> None:
     frame, status = stack.frames[ply], stack.status[0]
     frame.phi_limit, frame.delta_limit, frame.nodes_before = phi_limit, delta_limit, status.nodes
-    expand(stack.children[ply], stack.positions[ply], question.attacker, question.table)
+    expand(stack.children[ply], stack.positions[ply], question)
     status.nodes += 1
 
 

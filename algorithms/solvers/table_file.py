@@ -13,8 +13,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from algorithms.games.uttt.solvers.proof import INFINITE, PENDING
-from algorithms.games.uttt.solvers.table import STORED, copy_used, store_all
+from algorithms.solvers.proof import INFINITE, PENDING
+from algorithms.solvers.table import STORED, copy_used, store_all
 from uttt_env.errors import InputError, shown
 from uttt_env.files import write_atomically
 from uttt_env.kernels.compiler import Array
