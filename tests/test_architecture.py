@@ -88,7 +88,7 @@ def test_help_loads_neither_torch_nor_a_kernel():
 def test_searches_stay_within_their_arrays(tmp_path):
     """Runs the tests that fill trees and buffers again, with every index checked."""
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    environment["NUMBA_OPT"] = "0"  # compiling is nearly all of the time
+    environment["NUMBA_OPT"] = "1"  # compiling is nearly all of the time
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "bounds"]
     files = [
         "tests/algorithms/test_mcts.py",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from algorithms.games.uttt.small_boards import winning_cells
-from uttt_env.games.grid import CELLS_ON_LINES, HAS_LINE, LINES_TOUCHED
+from uttt_env.games.grid import HAS_LINE
 from uttt_env.games.operations import ONGOING, outcome
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
 from uttt_env.kernels.intrinsics import count_bits
@@ -41,20 +41,12 @@ def cells_to_search(position: Record, board: int) -> int:
     """A board's empty cells, less those that are no better than another of them.
 
     Moves that win the board differ only in where they send the opponent, and a free move is the
-    worst for the mover. Cells on no line that either side can still make are alike, if they all
-    point at closed boards.
+    worst of those for the mover.
     """
-    cells = np.int64(position.playable[board])
     winning = np.int64(winning_cells(position, position.to_move, board))
     freeing = winning & (position.closed | 1 << board)
-    cells &= ~freeing if winning != freeing else ~_but_first(freeing)
-    blocked = LINES_TOUCHED[position.marks[0, board]] & LINES_TOUCHED[position.marks[1, board]]
-    return cells & ~_but_first(cells & position.closed & ~CELLS_ON_LINES[np.uint8(~blocked)])
-
-
-@inline
-def _but_first(cells: int) -> int:
-    return cells & cells - 1
+    needless = freeing if freeing != winning else freeing & freeing - 1
+    return np.int64(position.playable[board]) & ~needless
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,6 @@ def endgames() -> Figure:
 
 def run() -> Iterator[Figure]:
     yield endgames()
-    for rules in ("most_boards", "standard"):
-        yield match("az:contempt=0", "az:contempt=0,checkpoint=packaged-v1", 1000, rules=rules)
     yield match(AZ, AZ_V1, 1000, at_least=0.75, rules="most_boards")
     yield match(AZ, AZ_V1, 1000, at_least=0.62)
     yield match("az:simulations=800", "mcts:simulations=1e5", 200, at_least=0.95)

@@ -113,7 +113,7 @@ def test_a_move_that_takes_the_threat_away_is_not_dropped():
 
 @pytest.mark.parametrize("rules", RULE_SETS)
 def test_a_move_that_is_left_out_is_no_better_than_another_in_its_board(rules):
-    left_out = {True: 0, False: 0}  # by whether the move wins its board
+    left_out = 0
     for state in with_children(endgames(rules)):
         for board, actions in itertools.groupby(
             sorted(state.legal_actions(), key=BOARD_OF.__getitem__), BOARD_OF.__getitem__
@@ -122,6 +122,5 @@ def test_a_move_that_is_left_out_is_no_better_than_another_in_its_board(rules):
             cells = searched_cells(state.record(), int(board))
             kept = {action for action in values if cells >> int(CELL_OF[action]) & 1}
             assert max(map(values.get, kept)) == max(values.values()), state
-            for action in values.keys() - kept:
-                left_out[state.play(action).board_results() != state.board_results()] += 1
-    assert min(left_out.values()) > 20
+            left_out += len(values) - len(kept)
+    assert left_out > 500

@@ -66,9 +66,9 @@ def test_many_threads_that_fight_over_a_tiny_table_are_right():
 
 @pytest.mark.bounds
 def test_pn_uses_the_nodes_of_solved_subtrees_again():
-    roomy, tight = (solve(EASY_WIN, "pn", max_mem=size) for size in ("64M", "3M"))
+    roomy, tight = (solve(EASY_WIN, "pn", max_mem=size) for size in ("64M", "400K"))
     assert (tight.value, tight.nodes) == (1, roomy.nodes)
-    assert tight.nodes * 5 * 20 > 3 * 2**20  # five children of 20 bytes a node would not fit
+    assert tight.nodes * 3 * 20 > 400 * 2**10  # three children of 20 bytes a node would not fit
 
 
 @pytest.mark.parametrize(
