@@ -23,7 +23,7 @@ def games(name: str, rules: str, length: int = max(PLIES)) -> Iterator[list[Stat
         policy.reset(rng.getrandbits(32))
         for _ in range(RANDOM_PLIES):
             states.append(states[-1].play(rng.choice(states[-1].legal_actions())))
-        if abs(policy.analyze(states[-1]).value) > BALANCE:
+        if abs(policy.analyze(states[-1]).value or 0) > BALANCE:
             continue
         while len(states) <= length and not states[-1].is_over:
             states.append(states[-1].play(policy(states[-1])))

@@ -196,14 +196,22 @@ def _write_hidden(tables: Tables, position: Record, active: Array) -> None:
 def _write_second(tables: Tables, active: Array, units: Array, start: int) -> None:
     pairs, second = view_as(active, np.int32), tables.second
     weights = view_as(second.weights, np.int16)
-    sums = simd.dot_pairs(simd.load(weights, 0, _SECOND_PAIRS), 0)
+    a = b = c = d = simd.dot_pairs(simd.load(weights, 0, _SECOND_PAIRS), 0)
     for first in range(0, len(second.weights), BLOCK // 2):
-        for offset in range(BLOCK // 2):
-            pair = np.uint32(first + offset)
-            row = simd.load(weights, pair * _SECOND_PAIRS, _SECOND_PAIRS)
-            sums += simd.dot_pairs(row, pairs[pair])
-    scaled = simd.to_float(sums) * simd.load(second.scale, 0, SECOND_UNITS)
+        for offset in range(0, BLOCK // 2, 4):  # with one sum, each product would wait for the last
+            pair = first + offset
+            a += _pair_product(weights, pairs, pair)
+            b += _pair_product(weights, pairs, pair + 1)
+            c += _pair_product(weights, pairs, pair + 2)
+            d += _pair_product(weights, pairs, pair + 3)
+    scaled = simd.to_float(a + b + c + d) * simd.load(second.scale, 0, SECOND_UNITS)
     simd.store(units, start, scaled + simd.load(second.bias, 0, SECOND_UNITS))
+
+
+@inline
+def _pair_product(weights: Array, pairs: Array, pair: int) -> Any:
+    row = simd.load(weights, pair * _SECOND_PAIRS, _SECOND_PAIRS)
+    return simd.dot_pairs(row, pairs[np.uint32(pair)])
 
 
 @inline

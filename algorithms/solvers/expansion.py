@@ -28,7 +28,7 @@ from algorithms.solvers.proof import CHILDREN, INFINITE, combine
 from algorithms.solvers.table import expect, look_up, with_attacker
 from uttt_env.games.grid import HAS_LINE, has_room_for_line
 from uttt_env.games.operations import MAX_ACTIONS
-from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import count_bits, lowest_bit, scratch
 from uttt_env.ultimate.rules import (
     ACTION_AT,
@@ -131,7 +131,7 @@ def _list_moves(children: Record, position: Record, attacker: int, after: Array)
 
 
 @inline
-def _keep_only(children: Record, index: int) -> None:
+def _keep_only(children: Record, index: Int) -> None:
     children.actions[0], children.count = children.actions[index], 1
     children.phi[0], children.delta[0] = INFINITE, 0
 

@@ -70,7 +70,7 @@ def run() -> Iterator[Figure]:
     for ply, rules in itertools.product((36, 32, 28), RULES):
         yield against_first_version(ply, rules)
     for rules in RULES:
-        found = [solve(state, seconds=60, table_mem="1G") for state in held_out(24, rules)]
+        found = [solve(state, seconds=60, table_mem=2**30) for state in held_out(24, rules)]
         solved = sum(got.value is not None for got in found)
         yield Figure(
             f"Ply 24, {rules}, solved in a minute each", f"{solved} of 10", "9", solved >= 9

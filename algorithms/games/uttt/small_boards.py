@@ -59,13 +59,13 @@ DRAWN_KIND = int(np.flatnonzero((KIND_CELLS == 0) & ~CHANCES.any(axis=1))[0])
 
 
 @inline
-def kind_of(position: Record, board: int) -> Int:
+def kind_of(position: Record, board: Int) -> Int:
     pattern = _PATTERN[position.marks[0, board]] + 2 * _PATTERN[position.marks[1, board]]
     return _KINDS[np.uint16(pattern)]
 
 
 @inline
-def winning_cells(position: Record, player: int, board: int) -> int:
+def winning_cells(position: Record, player: int, board: Int) -> int:
     """The cells where one mark would win an open board."""
     return COMPLETING_CELLS[position.marks[player, board]] & position.playable[board]
 
