@@ -10,7 +10,7 @@ validation:
   anchors: warn
 
 nav:
-  - Start: [index.md, tutorial.md, recipes.md, glossary.md]
+  - Start: [index.md, tutorial.md, recipes.md, glossary.md, changelog.md]
   - Environments: [environments.md, gymnasium.md, companions.md]
   - Playing and studying: [policies.md, page.md, terminal.md, studying.md, analysis.md]
   - Training: [training.md, own-code.md, ppo.md, interpretation.md, scaling.md]
