@@ -1,8 +1,8 @@
-"""Train the solvers' cost model on from its present weights, and save it in their place.
+"""Fit a new cost model to the present solver's work, and save it in place of the old one.
 
 It takes the positions that the solver meets in games of the tuning set's kind, solves each with
 an empty table, and fits the result and the log of the nodes. Each round learns from the solver of
-the round before. `python -m scripts.fit_proof_costs` takes about five minutes on two cores.
+the round before. `python -m scripts.fit_proof_costs` takes about three minutes on two cores.
 """
 
 import io

@@ -6,6 +6,7 @@ The sums are integers, so they do not depend on how a position was reached.
 """
 
 import functools
+import os
 import threading
 from typing import Any, NamedTuple
 
@@ -56,6 +57,10 @@ _SECOND_PAIRS, _LAST_UNITS = 2 * SECOND_UNITS, VALUE_UNITS + SECOND_UNITS
 _LINE = 32  # int16 in a cache line
 _LANES = 8
 _BAKING = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit it from a thread that it lacks
+    os.register_at_fork(
+        before=_BAKING.acquire, after_in_parent=_BAKING.release, after_in_child=_BAKING.release
+    )
 
 
 class Tables(NamedTuple):

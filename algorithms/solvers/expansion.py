@@ -26,6 +26,7 @@ from algorithms.solvers.costs import (
 from algorithms.solvers.endgame import best_case, cells_to_search
 from algorithms.solvers.proof import CHILDREN, INFINITE, combine
 from algorithms.solvers.table import expect, look_up, with_attacker
+from algorithms.tensor_files import PACKAGED
 from uttt_env.games.grid import HAS_LINE, has_room_for_line
 from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
@@ -74,7 +75,7 @@ def new_question(root: State, table: Array, epsilon: float = 0.25) -> Question:
 
 @functools.cache
 def _packaged_network() -> Tables:
-    return bake(Network.load("packaged"))
+    return bake(Network.load(PACKAGED["packaged"]))
 
 
 @kernel

@@ -24,6 +24,8 @@ def peak_after(size, seconds):
         dump = None if sys.argv[1] == "pn" else pathlib.Path(folder, "table")
         algorithms.solve(uttt_env.State(), sys.argv[1], seconds, 2, max_mem=size, dump_table=dump)
     return memory("VmHWM")
+peak_after("64K", 0.01)
+pathlib.Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of baking the network
 print(-peak_after("64K", 0.01) + peak_after(sys.argv[2], 2))
 """
 

@@ -6,7 +6,7 @@ import pytest
 from algorithms import solve
 from algorithms.networks.pattern import bake
 from algorithms.search.budget import Budget
-from algorithms.solvers import costs
+from algorithms.solvers import costs, expansion
 from algorithms.solvers.expansion import Question, new_question
 from algorithms.solvers.provers import DepthFirst
 from algorithms.solvers.table import new_table
@@ -76,3 +76,10 @@ def test_a_lost_position_is_asked_about_the_winner_first():
         state = State.from_notation(row["position"], rules=row["rules"])
         solve(state, table_mem="8M", progress=lambda known, at=state: seen.add((at, known.bounds)))
     assert sum(bounds == (-1, 0) for _, bounds in seen) < len(lost) / 2
+
+
+def test_a_folder_named_like_the_packaged_network_is_not_read(tmp_path, monkeypatch):
+    (tmp_path / "packaged").mkdir()
+    monkeypatch.chdir(tmp_path)
+    expansion._packaged_network.cache_clear()
+    assert solve(State(), seconds="10ms").limit == "time"
