@@ -39,6 +39,6 @@ def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as run:
         train_linear(run_dir=run, overrides=["eval.every=0"])
         others = {f'linear=linear:checkpoint="{run}"': 400, "minimax:depth=4": 400, "minimax": 100}
-        for policy, games in others.items():
+        for policy, games in (others | {"heuristic": 200, "az:contempt=0": 400}).items():
             rated, seconds = timed(policy, 0, games)
             yield Figure(rated.name, f"{shown(rated)}, in {games} games and {seconds:.0f} s of CPU")
