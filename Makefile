@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 OTHERS := .venv/integrations
 
-# The tests start hundreds of processes, and each would compile our sources again.
+# The tests start many processes, and each would compile our sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install train test test-integrations bench docs

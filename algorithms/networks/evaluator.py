@@ -42,7 +42,7 @@ def playing_settings(network: Network) -> Settings:
     """The same for `az`. Self-play always reads the policy head, which it trains.
 
     In a wide pattern network, that head gains about as much as the time that it takes. Without it,
-    a simulation costs about what one of `packaged-v1` does.
+    a simulation is quicker, and so nearer in time to one of `packaged-v1`.
     """
     settings = default_settings(network)
     if settings.expand_all and network.architecture.hidden > BLOCK:

@@ -74,9 +74,9 @@ def module_of(network: Network) -> nn.Module:
             module = _BUILT_IN[network.architecture.kind](network.game, network.architecture)
     else:
         module = new_module(network)
-    network.check_shapes({name: tuple(got.shape) for name, got in module.state_dict().items()})
-    kinds = {name: got.dtype for name, got in module.state_dict().items()}
-    weights = {name: torch.tensor(got, dtype=kinds[name]) for name, got in network.tensors.items()}
+    blank = module.state_dict()
+    network.check_shapes({name: tuple(got.shape) for name, got in blank.items()})
+    weights = {name: torch.tensor(network.tensors[name], dtype=blank[name].dtype) for name in blank}
     module.load_state_dict(weights, assign=network.factory is None)
     return module
 

@@ -9,6 +9,7 @@ from algorithms.solvers.endgame import facts_of, static_bounds
 from algorithms.solvers.expansion import Question, proof_number
 from algorithms.solvers.proof import INFINITE
 from algorithms.solvers.provers import Prover
+from uttt_env.kernels.compiler import Record
 from uttt_env.ultimate.state import State
 
 
@@ -57,14 +58,20 @@ def find_value(
             limit = "time" if known().seconds >= budget.seconds else "nodes"
             yield dataclasses.replace(known(), limit=limit)
             return
-        root, goal = prover.root(), int(asked.attacker == state.to_move)
-        reaching = root["actions"][: root["count"]][root["phi"][: root["count"]] == INFINITE]
-        if len(reaching):
-            lower, action = max(lower, goal), int(reaching[0])
-        else:
+        is_attacking = asked.attacker == state.to_move
+        goal, reaching = int(is_attacking), _reaching_move(prover.root())
+        if reaching is None:
             upper = min(upper, goal - 1)
-        if bool(len(reaching)) == goal:  # the attacker wins
+        else:
+            lower, action = max(lower, goal), reaching
+        if is_attacking == (reaching is not None):  # the attacker wins
             break
     if action is None:
         action = min(state.legal_actions(), key=facts_of(state).losing_moves.__contains__)
     yield known(lower, action)
+
+
+def _reaching_move(root: Record) -> int | None:
+    """A move that is proven to reach the mover's goal."""
+    moves = zip(root["actions"], root["phi"][: root["count"]], strict=False)
+    return next((int(action) for action, phi in moves if phi == INFINITE), None)

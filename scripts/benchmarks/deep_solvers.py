@@ -1,6 +1,5 @@
 """`dfpn` on the held-out positions, from the latest to the earliest. It takes half an hour."""
 
-import csv
 import itertools
 import statistics
 import time
@@ -12,20 +11,19 @@ from algorithms.solvers.expansion import new_question
 from algorithms.solvers.provers import DepthFirst
 from algorithms.solvers.table import new_table
 from algorithms.solvers.value import find_value
-from scripts.benchmarks.harness import POSITIONS, Figure, open_spiel_search, rates
+from scripts.benchmarks.harness import Figure, open_spiel_search, positions, rates
+from scripts.deep_positions import RULES
 from uttt_env import State
 
 ON_REQUEST = True
-RULES = ("standard", "most_boards")
 
 
 def held_out(ply: int, *rules: str) -> dict[State, dict[str, str]]:
-    with (POSITIONS / "deep.tsv").open() as file:
-        return {
-            State.from_notation(row["position"], row["rules"]): row
-            for row in csv.DictReader(file, delimiter="\t")
-            if (row["set"], row["ply"]) == ("held-out", str(ply)) and row["rules"] in rules
-        }
+    return {
+        state: row
+        for state, row in positions("deep").items()
+        if (row["set"], row["ply"]) == ("held-out", str(ply)) and row["rules"] in rules
+    }
 
 
 def against_first_version(ply: int, rules: str) -> Figure:
@@ -37,7 +35,7 @@ def against_first_version(ply: int, rules: str) -> Figure:
     nodes = sum(got.nodes for got in found.values())
     share = nodes / sum(int(row["first_nodes"]) for row in rows.values())
     measured = (
-        f"median {statistics.median(seconds):.2f} s, longest {max(seconds):.1f} s, {wrong} wrong; "
+        f"mean {nodes / len(rows):,.0f} nodes in {statistics.mean(seconds):.2f} s, {wrong} wrong; "
         f"{share:.2f}× the nodes and {cost:.2f}× the time of version 0.1.0"
     )
     return Figure(f"Ply {ply}, {rules}", measured, "≤ 0.2×", cost <= 0.2 and not wrong)

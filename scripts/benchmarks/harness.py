@@ -1,5 +1,6 @@
 """What the benchmarks share: interleaved timing, the OpenSpiel baseline, and matches."""
 
+import csv
 import statistics
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from trainers.matches.play import Entrant, play_match
 from trainers.workers import Workers
+from uttt_env import State
 from uttt_env.games import state_class
 
 ROOT = Path(__file__).parents[2]
@@ -28,6 +30,15 @@ class Figure:
     def __str__(self) -> str:
         verdict = f"  [target {self.target}: {'met' if self.is_met else 'MISSED'}]"
         return f"{self.what}: {self.measured}{verdict if self.target else ''}"
+
+
+def positions(name: str) -> dict[State, dict[str, str]]:
+    """The rows of one of the tables of reference positions."""
+    with (POSITIONS / f"{name}.tsv").open() as file:
+        return {
+            State.from_notation(row["position"], row.get("rules", "standard")): row
+            for row in csv.DictReader(file, delimiter="\t")
+        }
 
 
 def rates(

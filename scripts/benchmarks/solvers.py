@@ -1,6 +1,5 @@
 """The solvers: their answers, their speed, and how well they keep to limits."""
 
-import csv
 import functools
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from typing import Any
 
 from algorithms import MinimaxPolicy, solve
 from algorithms.solvers.solve import ENGINES
-from scripts.benchmarks.harness import POSITIONS, ROOT, Figure, open_spiel_search, rates
+from scripts.benchmarks.harness import ROOT, Figure, open_spiel_search, positions, rates
 from uttt_env import State
 
 SECONDS, MEMORY = 1.0, 2**26
@@ -31,19 +30,13 @@ print(-peak_after("64K", 0.01) + peak_after(sys.argv[2], 2))
 
 
 def run() -> Iterator[Figure]:
-    endgames, middlegames = _read("endgames"), _read("middlegames")
+    endgames, middlegames = positions("endgames"), positions("middlegames")
     for engine in ENGINES:
         yield _answers(engine, "endgames", endgames)
     for engine in ("dfpn", "pn-dfpn"):
         yield _answers(engine, "middlegames", middlegames)
     yield from _speed(middlegames)
     yield from _limits()
-
-
-def _read(name: str) -> dict[State, dict[str, str]]:
-    with (POSITIONS / f"{name}.tsv").open() as file:
-        rows = csv.DictReader(file, delimiter="\t")
-        return {State.from_notation(row["position"]): row for row in rows}
 
 
 def _answers(engine: str, name: str, rows: dict[State, dict[str, str]]) -> Figure:
