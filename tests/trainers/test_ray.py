@@ -75,3 +75,11 @@ def test_machines_leave_the_environment_and_signals_as_they_were(machines):
 
 def test_a_connection_to_machines_says_why_it_cannot_be_pickled(machines):
     assert "only the process that opened them" in machines["pickled"]
+
+
+def test_the_manuals_cluster_works_with_its_token_and_not_without(tmp_path):
+    found = run_offline("ray_recipe.py", tmp_path)
+    assert [status for status, _ in found["lines"]] == [0] * 4, found["lines"]
+    for status, said in found["wrong_token"], found["no_token"]:
+        assert status == 1 and "Traceback" not in said
+        assert "~/.ray/auth_token" in said.splitlines()[-1]

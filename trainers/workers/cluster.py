@@ -207,6 +207,10 @@ def _connection(count: int | None, address: str | None) -> Iterator[None]:
     try:
         try:
             ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
+        except ray.exceptions.AuthenticationError:
+            raise Failure(
+                f"Ray at {address} needs its token: copy ~/.ray/auth_token from the cluster's head"
+            ) from None
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise Failure(f"cannot reach Ray at {address or 'this machine'}: {error}") from None
         finally:
