@@ -15,6 +15,8 @@ from uttt_env.kernels.compiler import Array
 AnyPolicy: TypeAlias = Callable[[Any], Any]
 Situation: TypeAlias = GameState | Mapping[str, Any] | Array  # a state or an observation
 
+_ROUNDING = 0.01  # as much as half precision may be off
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
@@ -27,6 +29,11 @@ class Analysis:
     nodes: int = 0  # the work done: simulations, or positions searched
     # One entry an action, like `value`; NaN for a move that is illegal or was not looked at.
     action_values: Array | None = field(default=None, repr=False)
+
+    @classmethod
+    def of_move(cls, action: int, state: GameState) -> Self:
+        """All that is known of a move that came without an analysis."""
+        return cls(action, None, np.arange(state.num_actions) == action)
 
 
 class Policy(ABC):
@@ -95,6 +102,23 @@ def ask(policy: AnyPolicy, state: GameState) -> int:
     """Any policy's action. Only a `Policy` is shown the state, and only if nothing is hidden."""
     sees_state = isinstance(policy, Policy) and isinstance(state, BoardState)
     return as_action(policy(state if sees_state else state.observe()))
+
+
+def analysis_of(policy: Any, state: GameState) -> Analysis:
+    """What any object's `analyze` says, checked, with its probabilities spread over legal moves."""
+    given = policy.analyze(state)
+    action, value = as_action(given.action), given.value
+    probabilities = np.asarray(given.probabilities, float)
+    state.play(action)
+    if value is not None and not abs(value := float(value)) <= 1 + _ROUNDING:
+        raise InputError(f"its analysis needs a value from -1 to 1, or None, not {value:g}")
+    if probabilities.shape != (state.num_actions,):
+        raise InputError(f"its analysis needs {state.num_actions} probabilities")
+    if not (np.isfinite(probabilities) & (probabilities >= 0)).all():
+        raise InputError("its analysis needs probabilities that are finite and not negative")
+    legal = probabilities * state.observe()["action_mask"]
+    shares = legal / legal.sum() if legal.any() else Analysis.of_move(action, state).probabilities
+    return Analysis(action, value, shares)
 
 
 def reset_policy(policy: AnyPolicy, seed: int | None) -> None:

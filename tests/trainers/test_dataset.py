@@ -1,4 +1,8 @@
 import json
+import signal
+import subprocess
+import sys
+import time
 import tracemalloc
 import zipfile
 
@@ -14,6 +18,7 @@ from trainers.datasets.games import FIELDS
 from uttt_env import InputError, State
 from uttt_env.records import GameRecord, RecordWriter
 
+OWN = "tests.data.players.own_policies"
 SEARCH = "mcts:simulations=30"
 
 
@@ -158,3 +163,40 @@ def test_the_cloning_example_learns(tmp_path):
     losses = [float(line.split()[-1]) for line in done.stdout.splitlines()]
     assert len(losses) == 4 and losses == sorted(set(losses), reverse=True)
     assert (tmp_path / "clone").exists()
+
+
+def test_any_object_with_analyze_gives_its_analysis(tmp_path):
+    trainers.write_dataset(f"py:factory={OWN}.Analyst", tmp_path / "a.npz", 2)
+    check_rows(data := arrays(tmp_path / "a.npz"))
+    assert set(data["values"]) == {0.25}
+    assert data["policies"] == pytest.approx(data["masks"] / data["masks"].sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("policy", "cause"),
+    [
+        ("Analyst,value=37", "a value from -1 to 1, or None, not 37"),
+        ("Analyst,value=nan", "not nan"),
+        ("Analyst,count=nan", "finite and not negative"),
+        ("Faulty,fault=quit", "exited with status 0"),
+    ],
+)
+def test_a_faulty_policy_gives_an_error_and_no_dataset(uttt, tmp_path, policy, cause):
+    done = uttt("dataset", f"py:factory={OWN}.{policy}", "--out", tmp_path / "a.npz")
+    assert (done.status, list(tmp_path.iterdir())) == (2, [])
+    assert cause in done.err.splitlines()[-1]
+
+
+def test_ctrl_c_ends_a_dataset_whose_policy_hangs(tmp_path):
+    policy, pids = f"py:factory={OWN}.Faulty,fault=hang", tmp_path / "pids"
+    command = ["-m", "uttt_cli", "dataset", f"{policy},pids={pids}", "--out", tmp_path / "a.npz"]
+    process = subprocess.Popen([sys.executable, *command], cwd=ROOT)
+    try:
+        while process.poll() is None and not pids.exists():
+            time.sleep(0.1)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130
+    finally:
+        process.kill()
+    assert list(tmp_path.iterdir()) == [pids]

@@ -11,12 +11,13 @@ from algorithms.registry import make_analyst
 from algorithms.search.budget import check_cancelled
 from trainers.matches.pairings import openings
 from trainers.matches.players import Player, entrant_of, name_of, spec_of
+from trainers.matches.spawned import analyze_or_ask
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import Analysis, Policy, ask, close_policies, reset_policy
+from uttt_env.policy import Analysis, close_policies, reset_policy
 from uttt_env.records.record import GameRecord, forfeit_for
 
 Rows: TypeAlias = dict[str, Array]
@@ -37,7 +38,9 @@ def recorded_game(record: GameRecord) -> Rows | None:
     states = list(record.states())[record.opening :]
     if record.ending != "normal" or len(states) < 2 or not states[-1].is_over:
         return None
-    return _rows(states, [_bare(move, record.start) for move in record.actions[record.opening :]])
+    return _rows(
+        states, [Analysis.of_move(move, record.start) for move in record.actions[record.opening :]]
+    )
 
 
 def played_games(
@@ -46,7 +49,7 @@ def played_games(
     """Games of a policy against itself, each from an opening of its own."""
     seeds = (derive_seed(seed, 1, number) for number in range(games))
     tasks = zip(seeds, openings(start, plies, seed), strict=False)
-    with Workers(1 if spec_of(player).name == "py" else workers) as pool:
+    with Workers(workers if isinstance(player, str) else 1) as pool:
         job = functools.partial(_SelfPlay, player, seed, start.game)
         with contextlib.closing(pool.map(job, tasks)) as played:
             yield from played
@@ -55,7 +58,7 @@ def played_games(
 class _SelfPlay:
     def __init__(self, player: Player, seed: int, game: str) -> None:
         self._name, self._is_borrowed = name_of(player), not isinstance(player, str)
-        if isinstance(player, str):
+        if isinstance(player, str) and spec_of(player).name != "py":
             self._policy = make_analyst(player, seed, game)
         else:
             self._policy = entrant_of(player, seed, game).make()
@@ -67,7 +70,11 @@ class _SelfPlay:
         while not (state := states[-1]).is_over:
             check_cancelled()
             try:
-                analyses.append(self._analyze(state, seed, len(analyses)))
+                if not analyses:
+                    reset_policy(self._policy, derive_seed(seed, 0))
+                analyses.append(
+                    analyze_or_ask(self._policy, state, derive_seed(seed, len(analyses)))
+                )
                 states.append(state.play(analyses[-1].action))
             except Exception as error:
                 _, why = forfeit_for(error)
@@ -76,22 +83,6 @@ class _SelfPlay:
 
     def close(self) -> None:
         close_policies([] if self._is_borrowed else [self._policy])
-
-    def _analyze(self, state: GameState, seed: int, ply: int) -> Analysis:
-        has_analysis = isinstance(self._policy, Policy)
-        if has_analysis or not ply:  # `analyze` leaves its random numbers as they were
-            reset_policy(self._policy, derive_seed(seed, ply))
-        if not has_analysis:
-            return _bare(ask(self._policy, state), state)
-        analysis: Analysis = self._policy.analyze(state)
-        if np.shape(analysis.probabilities) != (state.num_actions,):
-            raise InputError(f"its analysis needs {state.num_actions} probabilities")
-        return analysis
-
-
-def _bare(action: int, state: GameState) -> Analysis:
-    """All that is known of a move that came without an analysis."""
-    return Analysis(action, None, np.arange(state.num_actions) == action)
 
 
 def _rows(states: Sequence[GameState], analyses: Sequence[Analysis]) -> Rows:

@@ -19,8 +19,17 @@ from algorithms.user_code import describe, importable
 from trainers.matches.clock import load_kernels
 from uttt_env.errors import Failure, InputError, shown
 from uttt_env.games import state_class
-from uttt_env.games.state import BoardState, as_action
-from uttt_env.policy import AnyPolicy, Policy, close_policies, playable_state
+from uttt_env.games.state import BoardState, GameState, as_action
+from uttt_env.policy import (
+    Analysis,
+    AnyPolicy,
+    Policy,
+    analysis_of,
+    ask,
+    close_policies,
+    playable_state,
+    reset_policy,
+)
 
 _CLOSING_SECONDS = 0.5
 _MAX_MESSAGE = 1000
@@ -35,6 +44,17 @@ def make_player(spec: str, seed: int, game: str) -> AnyPolicy:
         policy.close()
         raise InputError(f"{shown(spec)} plays {policy.game}, but the game here is {game}")
     return policy
+
+
+def analyze_or_ask(policy: AnyPolicy, state: GameState, seed: int) -> Analysis:
+    """A policy's analysis if it has `analyze`, and otherwise only its move."""
+    if isinstance(policy, SpawnedPolicy):
+        action, value, probabilities = policy.request("analyze", state, seed)
+        return Analysis(action, value, np.array(probabilities))
+    if not hasattr(policy, "analyze"):
+        return Analysis.of_move(ask(policy, state), state)
+    reset_policy(policy, seed)  # since `analyze` leaves its random numbers as they were
+    return analysis_of(policy, state)
 
 
 class SpawnedPolicy:
@@ -52,12 +72,12 @@ class SpawnedPolicy:
             raise InputError(f"{label_of(spec)}: {error}") from None
 
     def __call__(self, observation: Any) -> int:
-        return self._request("act", observation)
+        return self.request("act", observation)
 
     def reset(self, seed: int) -> None:
         if not self._child.is_open:
             self._spawn()
-        self._request("reset", seed)
+        self.request("reset", seed)
 
     def close(self) -> None:
         """In a thread, so that many processes share one wait. Python joins it before exiting."""
@@ -69,9 +89,9 @@ class SpawnedPolicy:
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         command = [sys.executable, "-P", "-u", "-c", f"from {__name__} import serve; serve()"]
         self._child = Child(command, quiet=False, environment=environment)
-        self._request("make", *self._recipe)
+        self.request("make", *self._recipe)
 
-    def _request(self, *request: Any) -> Any:
+    def request(self, *request: Any) -> Any:
         line = self._child.ask(pickle.dumps(request))
         while not line.startswith('{"spawned":'):  # printed as Python started, before `serve` ran
             line = self._child.ask(b"")
@@ -103,6 +123,10 @@ class _Host:
         if isinstance(self.policy, Policy) and issubclass(state_class(self._game), BoardState):
             observation = playable_state(observation, self._game)  # as `ask` would give it
         return as_action(self.policy(observation))
+
+    def analyze(self, state: GameState, seed: int) -> tuple[int, float | None, list[float]]:
+        analysis = analyze_or_ask(self.policy, state, seed)
+        return analysis.action, analysis.value, analysis.probabilities.tolist()
 
 
 @importable()

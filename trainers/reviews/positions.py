@@ -1,6 +1,5 @@
 """Judging positions: exactly where the solver reaches, and by a policy's search elsewhere."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from algorithms.solvers.oracle import Oracle
 from uttt_env.errors import InputError
 from uttt_env.games import as_board
 from uttt_env.games.state import BoardState
-from uttt_env.policy import Policy
+from uttt_env.policy import Policy, analysis_of
 from uttt_env.records import GameRecord
 from uttt_env.ultimate.state import State
 
@@ -41,14 +40,13 @@ def judge(state: BoardState, policy: Policy, oracle: Oracle, nodes: int) -> Judg
         if solution.value is not None and solution.action is not None:
             return Judgement(solution.value, True, (solution.action,), solution.nodes)
         spent, (least, most) = solution.nodes, solution.bounds
-    analysis = policy.analyze(state)
-    if analysis.value is None or math.isnan(analysis.value):
+    analysis = analysis_of(policy, state)
+    if analysis.value is None:
         raise InputError("a review needs a policy that gives values, such as az, mcts or minimax")
-    state.play(analysis.action)  # raises if a user's policy chose an illegal move
-    shares, best = analysis.probabilities, int(analysis.action)
+    shares, best = analysis.probabilities, analysis.action
     others = [action for action in state.legal_actions() if shares[action] and action != best]
     moves = (best, *sorted(others, key=lambda action: -shares[action]))
-    return Judgement(min(max(float(analysis.value), least), most), False, moves, spent)
+    return Judgement(min(max(analysis.value, least), most), False, moves, spent)
 
 
 def judge_game(

@@ -61,3 +61,16 @@ def echo(seed, game, label: str = "", **options):
 
 def not_a_policy(seed):
     return 7
+
+
+class Analyst:
+    """It has `analyze`, but is no `Policy`."""
+
+    def __init__(self, value=0.25, count=3.0):
+        self.value, self.count = float(value), float(count)
+
+    def __call__(self, observation):
+        return legal(observation)[0]
+
+    def analyze(self, state):
+        return Analysis(state.legal_actions()[0], self.value, np.full(81, self.count))
