@@ -37,4 +37,5 @@ bench: $(READY)
 
 docs: $(READY)
 	$(BIN)/python -m scripts.manual.notebook
+	$(BIN)/python -m scripts.manual.presets
 	$(BIN)/python -m mkdocs build

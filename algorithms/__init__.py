@@ -23,6 +23,7 @@ __all__ = [
     "MCTSPolicy",
     "MinimaxPolicy",
     "PPOPolicy",
+    "PatternNet",
     "RandomPolicy",
     "load_module",
     "make_policy",
@@ -30,9 +31,15 @@ __all__ = [
     "solve",
 ]
 
+# Loaded on first use, since they need torch.
+_HOMES = {
+    "PatternNet": "algorithms.networks.modules",
+    "load_module": "algorithms.networks.torch_io",
+    "save_module": "algorithms.networks.torch_io",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """The two functions that need torch load on first use."""
-    if name not in ("load_module", "save_module"):
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module("algorithms.networks.torch_io"), name)
+    return getattr(importlib.import_module(_HOMES[name]), name)

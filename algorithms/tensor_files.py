@@ -25,10 +25,14 @@ PACKAGED = {
 
 
 def checkpoint_file(checkpoint: str | os.PathLike[str]) -> Path:
-    """The file that `checkpoint=` means: itself, a run folder's best one, or a packaged one."""
+    """The file that `checkpoint=` means: itself, a run folder's best one, or a packaged one.
+
+    As text, a packaged network's name always means that network. A file so named is `./NAME`.
+    """
     path = user_path(checkpoint)
-    if str(path).lower() in PACKAGED and not path.exists():
-        return PACKAGED[str(path).lower()]
+    name = os.fspath(checkpoint).lower()
+    if name in PACKAGED and (isinstance(checkpoint, str) or not path.exists()):
+        return PACKAGED[name]
     return path / BEST if path.is_dir() else path
 
 

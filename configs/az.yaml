@@ -1,71 +1,72 @@
 # AlphaZero with the pattern network: about ten minutes on two cores.
-# These are the built-in defaults. Change any key with --set, as in --set selfplay.games=1000.
+# These are the defaults of `uttt train-az`. Change any as in `--set seed=1`,
+# or in a file of your own, which needs only what it changes.
 version: 1 # of this file's format
 game: uttt # or tictactoe or isolation
-rules: [standard] # games take these in turn; the arena and eval use the first
 seed: 0 # the same seed gives the same run
 iterations: 200 # raise it to go on with a finished run
-time_limit: null # stop after this much training, as in 30m
-checkpoint_every: 10 # iterations between the learner's copies in checkpoints/; 0 for none
-device: auto # cpu, cuda, cuda:N or mps; auto keeps a pattern or compact network on the CPU
+time_limit: null # such as 30m; the iteration that passes it is last
+checkpoint_every: 10 # iterations between checkpoints; 0 for none
+rules: [standard] # games take these in turn; matches use the first
+device: auto # cpu, cuda, cuda:N or mps; auto takes a GPU where that helps
 start_from: null # in place of random weights: a checkpoint, a run's folder, packaged or packaged-v1
 
 network:
-  kind: pattern # or compact or resnet, which have defaults of their own for keys left out
+  kind: auto # pattern, compact or resnet; auto is start_from's, or pattern (compact beyond uttt)
   hidden: 128 # pattern, compact: units in the first layer
   blocks: 6 # resnet: residual blocks
   channels: 64 # resnet: their width
 
 selfplay:
   games: 640 # an iteration
-  parallel_games: 32 # played side by side on one worker; for a resnet, this is the batch size
+  parallel_games: null # on a worker; null is 32, or 160 as a batch for torch
   simulations: 40 # a move
   search: puct # how the root explores; or gumbel
   exploration: 0.8 # c_puct
   noise_alpha: 0.6 # puct: of the Dirichlet noise at the root
   noise_fraction: 0.25 # puct: the noise's share of the prior
-  sampled_plies: 0 # puct: until here moves are drawn by visits
-  move_noise: 0.05 # puct: after that, the best move is played, with this much noise on the values
+  sampled_plies: 0 # until this ply, moves are drawn by visits, unless gumbel picks
+  move_noise: 0.05 # puct: noise on the values that choose later moves
   gumbel_moves: 8 # gumbel: moves that sequential halving starts with
-  gumbel_scale: 1.0 # gumbel: c_scale, how much values count against the prior
+  gumbel_scale: 1.0 # gumbel: c_scale, the values' weight against the prior
   random_plies: 10 # each game opens with 0 to this many random moves
-  td_lambda: 0.75 # value targets: 1 is the game's outcome, and 0 the search's value
+  td_lambda: 0.75 # value targets: 1 is the outcome, 0 the search's value
   overlap: null # play the next games while the learner works; null: on Ray, or if it has one thread
 
 learner:
   optimizer: muon # or adamw
-  averaging: true # the network that plays is the mean of the weights over an iteration's steps
-  window: 40 # iterations of games in the replay buffer, once it has grown
-  samples_per_position: 5 # how often each position is learned from, on average
+  averaging: true # what plays is the mean of the weights over an iteration
   batch_size: 4096 # samples in a gradient step
-  learning_rate: 1e-2 # until decay_from
-  final_learning_rate: 1e-4 # from decay_until
-  decay_from: 100 # the rate falls linearly from this iteration
-  decay_until: 200 # to this one, and then stays
-  weight_decay: 0.02 # a step shrinks the weights by this times the learning rate
-  value_weight: 10 # of the value loss, beside the policy loss
-  sparsity: 0 # the price of active hidden units; fewer make a compact network's search faster
-  threads: 1 # the same seed gives the same run only with the same number
+  learning_rate: 0.01 # until decay_from; it scales your own optimiser's too
+  final_learning_rate: 0.0001 # from decay_until, if it is the lower one
+  decay_from: 100 # the iteration at which the rate begins to fall
+  decay_until: 200 # the iteration at which its linear fall ends
+  weight_decay: 0.02 # a step shrinks the weights by this times the rate
+  threads: 1 # a seed gives the same run only with the same number
+  window: 40 # iterations of games in the replay buffer, once it has grown
+  samples_per_position: 5.0 # how often a position is learned from
+  value_weight: 10.0 # of the value loss, beside the policy loss
+  sparsity: 0.0 # a price on active units, which slow a compact network
 
 arena:
-  gating: false # if true, a new network takes over self-play only once it has won in the arena
+  gating: false # whether a new network must win here to take over self-play
   promote_at: 0.55 # the score that it then needs against the best so far
-  every: 10 # iterations
+  every: 10 # iterations between matches
   games: 128 # in each match
   simulations: 32 # a move, for both networks
 
 eval: # the curves under eval/, for the learner's network
-  every: 20 # iterations; 0 for never
+  every: 20 # iterations between matches; 0 for none
   games: 64 # against each of mcts and heuristic
   simulations: 8 # a move, for the network
-  opponent_simulations: 800 # a move, for the opponents that search
+  opponent_simulations: 800 # a move, for the opponents
 
 workers:
   backend: threads # or ray
-  count: null # all cores
-  address: null # ray: a cluster's head, as host:port; null starts a local cluster
+  count: null # null is one a core
+  address: null # ray: a cluster's head, as host:port; null starts one here
 
-code: # a run notes here the names of your own code; nothing is ever run from them
-  module: null # from --module
-  loss: null # from --loss
-  optimizer: null # from --optimizer
+code: # a run notes your own code here, and never runs it
+  module: null # the name given as --module
+  loss: null # the name given as --loss
+  optimizer: null # the name given as --optimizer

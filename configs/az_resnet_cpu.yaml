@@ -13,16 +13,26 @@ selfplay:
   games: 128
   parallel_games: 64
   simulations: 16
+  search: gumbel
+  exploration: 1.0
+  sampled_plies: 14
+  random_plies: 8
+  td_lambda: 0.8
 
 learner:
+  optimizer: adamw
+  averaging: false
+  threads: 2
   window: 8
   samples_per_position: 3
   batch_size: 128
+  learning_rate: 2e-3
   decay_from: 14
   decay_until: 24
+  weight_decay: 0.1
+  value_weight: 2
 
 arena:
-  gating: false
   every: 12
   games: 32
   simulations: 16

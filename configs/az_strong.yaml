@@ -13,13 +13,18 @@ selfplay:
   games: 3200
   parallel_games: 25
   simulations: 192
+  search: gumbel
+  exploration: 1.0
+  sampled_plies: 14
   gumbel_moves: 12
   random_plies: 12
+  td_lambda: 0.8
 
 learner:
-  window: 40
+  optimizer: adamw
+  averaging: false
+  threads: 2
   samples_per_position: 6
-  batch_size: 4096
   learning_rate: 2e-3
   final_learning_rate: 2e-5
   decay_from: 70
@@ -29,5 +34,4 @@ learner:
   sparsity: 0.1
 
 arena:
-  gating: false
   every: 20

@@ -7,15 +7,25 @@ iterations: 100
 network:
   hidden: 256
 
+selfplay:
+  simulations: 96
+  search: gumbel
+  exploration: 1.0
+  sampled_plies: 14
+  random_plies: 8
+  td_lambda: 0.8
+
 learner: # made to remember: with less, some seeds forget a rare position
+  optimizer: adamw
+  averaging: false
+  window: 20
   samples_per_position: 12
   batch_size: 256
-  weight_decay: 0.01
-  sparsity: 0
+  learning_rate: 2e-3
   decay_from: 50
   decay_until: 100
-  threads: 1
+  weight_decay: 0.01
+  value_weight: 2
 
 arena:
-  gating: false # good networks all draw, so none could win promotion
   every: 20

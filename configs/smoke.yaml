@@ -2,9 +2,6 @@
 version: 1
 iterations: 3
 
-network:
-  hidden: 64
-
 selfplay:
   games: 32
   parallel_games: 8

@@ -3,7 +3,6 @@
 import itertools
 import random
 from collections.abc import Iterator
-from pathlib import Path
 
 from algorithms import AZPolicy
 from uttt_env import State
@@ -17,7 +16,7 @@ BALANCE = 0.3  # an opening that the search values further from 0 is passed over
 
 def games(name: str, rules: str, length: int = max(PLIES)) -> Iterator[list[State]]:
     """The first positions of games of `packaged-v1` against itself, from random openings."""
-    policy = AZPolicy(3000, checkpoint=Path("packaged-v1"), contempt=0)
+    policy = AZPolicy(3000, checkpoint="packaged-v1", contempt=0)
     for seed in itertools.count():
         rng, states = random.Random(f"{name} {rules} {seed}"), [State(rules)]
         policy.reset(rng.getrandbits(32))

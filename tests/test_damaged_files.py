@@ -41,7 +41,7 @@ def join(path, contents, data):
 
 
 def open_state(path):
-    status = Run(path.parent, AZConfig(), None).status
+    status = Run(path.parent, AZConfig(), None, lambda: None).status
     assert status.iteration + status.games + status.seconds + sum(status.metrics.values())
 
 

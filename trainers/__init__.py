@@ -12,6 +12,7 @@ if clash := name_clash("algorithms"):
 _HOMES = {
     "az_loss": "trainers.az.loss",
     "compare": "trainers.comparison.compare",
+    "default_terms": "trainers.losses",
     "ppo_loss": "trainers.ppo.loss",
     "rate": "trainers.rating.rate",
     "review": "trainers.reviews.games",

@@ -1,13 +1,12 @@
-"""CSV files and figures, in which a user's text stays text."""
+"""Results for files: plain values for JSON, and CSV in which a user's text stays text."""
 
 import csv
 import io
-import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from dataclasses import asdict
+from typing import Any
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from trainers.matches.score import finite_or_none
 
 
 def as_cell(cell: object) -> object:
@@ -21,8 +20,10 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
-def png(figure: "Figure") -> bytes:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(picture := io.BytesIO(), format="png")
-    return picture.getvalue()
+def as_plain(result: Any) -> dict[str, Any]:
+    """A dataclass as a dict, in which the open end of an interval is None."""
+
+    def with_open_ends(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {key: finite_or_none(got) if key in ("low", "high") else got for key, got in pairs}
+
+    return asdict(result, dict_factory=with_open_ends)

@@ -4,16 +4,16 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import pydantic
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from algorithms.games import count_inputs
 from algorithms.games.inputs import WORD_BITS
 from algorithms.games.uttt.inputs import PLAIN_WORDS
-from algorithms.networks.shapes import LAYERS, MAX_HIDDEN, VALUE_UNITS
+from algorithms.networks.shapes import DEFAULT_HIDDEN, LAYERS, MAX_HIDDEN, VALUE_UNITS
 from algorithms.options import Whole, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
 from algorithms.user_code import resolve
@@ -21,19 +21,22 @@ from uttt_env.errors import InputError, shown
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
-FORMAT = TensorFormat("uttt-network", version=4)
+FORMAT = TensorFormat("uttt-network", version=5)
+COMPILED = "_orig_mod"  # the attribute in which the wrapper from torch.compile keeps a module
 
 ModuleFactory: TypeAlias = Callable[[], Any]  # makes a user's own torch module
 Kind: TypeAlias = Literal["pattern", "compact", "resnet", "custom"]
-
-lower_case: Callable[[object], object] = lambda name: str(name).strip().lower()  # noqa: E731
+KINDS = get_args(Kind)
+Hidden = Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)]
+Blocks = Annotated[Whole, Field(ge=1, le=80)]
+Channels = Annotated[Whole, Field(ge=1, le=1024)]
 
 
 class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
-    kind: Annotated[Kind, BeforeValidator(lower_case)] = "pattern"
-    hidden: Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)] = 128  # pattern, compact: first layer
-    blocks: Annotated[Whole, Field(ge=1, le=80)] = 6  # resnet
-    channels: Annotated[Whole, Field(ge=1, le=1024)] = 64  # resnet
+    kind: Kind = "pattern"
+    hidden: Hidden = DEFAULT_HIDDEN  # pattern, compact: units in the first layer
+    blocks: Blocks = 6  # resnet
+    channels: Channels = 64  # resnet
 
     @property
     def runs_in_kernel(self) -> bool:
@@ -44,6 +47,14 @@ class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
         """The kind, and only the sizes that it reads."""
         sizes = {"resnet": ["blocks", "channels"], "custom": []}.get(self.kind, ["hidden"])
         return self.model_dump(include={"kind", *sizes})
+
+
+CUSTOM = Architecture(kind="custom")
+
+
+def plain_name(key: str) -> str:
+    """A weight's name, which is the same whether or not its module is compiled."""
+    return key.replace(f"{COMPILED}.", "")
 
 
 def module_factory(module: ModuleFactory | str | None) -> ModuleFactory | None:
@@ -99,20 +110,23 @@ class Network:
                 "draw.bias": np.zeros(1, np.float32),
             }
             add_tactical_inputs(self.game, tensors, "first.weight")
+        tensors = {plain_name(name): tensor for name, tensor in tensors.items()}
         network = type(self)(self.game, self.architecture, tensors, self.factory)
+        expected: dict[str, tuple[int, ...]] = {}
         if self.architecture.runs_in_kernel:
             layers = LAYERS[self.architecture.kind](self.game, self.architecture.hidden)
-            weights = {f"{name}.weight": sizes[::-1] for name, sizes in layers.items()}
-            network.check_shapes(weights | {f"{name}.bias": layers[name][1:] for name in layers})
-        if not network.is_finite():
+            for name, (inputs, outputs) in layers.items():
+                expected |= {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
+            network.check_shapes(expected, allow_more=True)
+        # A user's own layers may hold infinities on purpose, as an attention mask does.
+        ours = tensors if self.architecture.kind == "resnet" else expected
+        if not all(np.isfinite(tensors[name]).all() for name in ours):
             raise InputError("some weights are not finite")
         return network
 
-    def is_finite(self) -> bool:
-        return all(np.isfinite(tensor).all() for tensor in self.tensors.values())
-
-    def check_shapes(self, expected: dict[str, tuple[int, ...]]) -> None:
-        for name in sorted(expected.keys() | self.tensors.keys()):
+    def check_shapes(self, expected: dict[str, tuple[int, ...]], allow_more: bool = False) -> None:
+        """With `allow_more`, there may be further tensors: the layers that a subclass added."""
+        for name in sorted(expected if allow_more else expected.keys() | self.tensors.keys()):
             found = self.tensors[name].shape if name in self.tensors else None
             if found != expected.get(name):
                 raise InputError(

@@ -6,8 +6,9 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from algorithms.networks.checkpoint import Network
+from algorithms.networks.devices import exclusive, find_device
 from algorithms.networks.modules import ConvUnit, ResNet
-from algorithms.networks.torch_io import find_device, module_of, policy_and_value
+from algorithms.networks.torch_io import module_of, policy_and_value, uncompiled
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
 
@@ -22,10 +23,12 @@ class TorchModel:
 
     def __init__(self, network: Network, device: str) -> None:
         self._kind, self._device = board_class(network.game), find_device(device)
-        self._module = module_of(network).eval().requires_grad_(False).to(self._device)
+        self._module = uncompiled(module_of(network)).eval().requires_grad_(False)
         if type(self._module) is ResNet:
             _fold_batch_norm(self._module)
             self._module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        with exclusive(self._device):
+            self._module.to(self._device)
 
     def reserve(self, rows: int) -> tuple[Array, Array]:
         """New buffers, for the observations and for the answers."""
@@ -35,8 +38,9 @@ class TorchModel:
 
     def evaluate(self, rows: int) -> None:
         """Answer the first `rows` observations."""
-        observations = torch.from_numpy(self._observations[:rows]).to(self._device)
-        self._answers[:rows] = self.forward(observations).cpu().numpy()
+        with exclusive(self._device):
+            observations = torch.from_numpy(self._observations[:rows]).to(self._device)
+            self._answers[:rows] = self.forward(observations).cpu().numpy()
 
     @torch.no_grad()
     def forward(self, observations: Tensor) -> Tensor:

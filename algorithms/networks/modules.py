@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from algorithms.games.inputs import LIST_SIZE, list_inputs
 from algorithms.games.uttt import patterns
-from algorithms.networks.checkpoint import Architecture
-from algorithms.networks.shapes import CEILING, compact_layers, pattern_layers
+from algorithms.networks.checkpoint import Architecture, Hidden
+from algorithms.networks.shapes import CEILING, DEFAULT_HIDDEN, compact_layers, pattern_layers
+from algorithms.options import parse
 from uttt_env.games import board_class
 from uttt_env.ultimate import observation
 
@@ -30,16 +31,28 @@ class Outputs(NamedTuple):
     hidden: Tensor  # [batch, unit]: the layer that the heads read
 
 
-class PatternNet(nn.Module):
-    """One encoder turns each small board's pattern into a vector, and a tiny head reads those."""
+def built_in(game: str, architecture: Architecture) -> nn.Module:
+    if architecture.kind == "pattern":
+        return PatternNet(architecture.hidden)
+    if architecture.kind == "compact":
+        return CompactNet(game, architecture.hidden)
+    return ResNet(game, architecture)
 
-    def __init__(self, game: str, architecture: Architecture) -> None:
+
+class PatternNet(nn.Module):
+    """The default network. One encoder turns each small board's pattern into a vector, a layer of
+    `hidden` units sums those, and tiny heads read that layer.
+
+    It returns `logits`, `values`, `draw_logits` and `hidden`. A subclass that adds layers for its
+    loss searches as fast as this class does, for as long as its `forward` gives the same answers.
+    """
+
+    def __init__(self, hidden: int = DEFAULT_HIDDEN) -> None:
         super().__init__()
-        self.game, self.architecture = game, architecture
-        layer = {
-            name: nn.Linear(*sizes)
-            for name, sizes in pattern_layers(game, architecture.hidden).items()
-        }
+        self.game = "uttt"
+        self.architecture = Architecture(hidden=parse(Hidden, hidden, "hidden"))
+        sizes = pattern_layers(self.game, self.architecture.hidden)
+        layer = {name: nn.Linear(*sizes[name]) for name in sizes}
         self.encoder = nn.Sequential(
             layer["encoder.0"], nn.ReLU(), layer["encoder.2"], nn.ReLU(), layer["encoder.4"]
         )
@@ -130,17 +143,21 @@ def _table(table: np.ndarray, beside: Tensor) -> Tensor:
 class CompactNet(nn.Module):
     """One wide layer on a few dozen set inputs, which the game lists, and three heads."""
 
-    def __init__(self, game: str, architecture: Architecture) -> None:
+    def __init__(self, game: str, hidden: int = DEFAULT_HIDDEN) -> None:
         super().__init__()
-        self.game, self.architecture = game, architecture
+        self.game, self.architecture = game, Architecture(kind="compact", hidden=hidden)
         self.first, self.policy, self.second, self.value, self.draw = (
-            nn.Linear(*sizes) for sizes in compact_layers(game, architecture.hidden).values()
+            nn.Linear(*sizes) for sizes in compact_layers(game, hidden).values()
         )
 
     def forward(self, observations: Tensor) -> Outputs:
         inputs, starts = compact_inputs(self.game, observations)
         rows = self.first.weight.T.contiguous()
         sums = nn.functional.embedding_bag(inputs, rows, starts, mode="sum") + self.first.bias
+        return self.from_sums(sums)
+
+    def from_sums(self, sums: Tensor) -> Outputs:
+        """All that comes after the first layer's sums."""
         hidden = nn.functional.hardtanh(sums, 0, CEILING)
         units = self.second(hidden).relu()
         values, draw_logits = self.value(units)[:, 0].tanh(), self.draw(units)[:, 0]

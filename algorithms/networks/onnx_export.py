@@ -1,26 +1,29 @@
 """A checkpoint as an ONNX model, which is run against its torch module before it is kept."""
 
+import contextlib
 import importlib.util
 import io
+import logging
 import os
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.networks.torch_io import module_of
+from algorithms.networks.modules import CompactNet
+from algorithms.networks.tensor_inputs import tensor_inputs
+from algorithms.networks.torch_io import check_answers, module_of, sample_positions, uncompiled
 from algorithms.user_code import describe
 from uttt_env.errors import InputError
 from uttt_env.files import check_new_file, user_path, write_atomically
-from uttt_env.games import board_class
 
 VERSION = 1
-OPSET = 17
+OPSET = 18
 INPUT, OUTPUTS = "observations", ["logits", "values"]
 _TOLERANCE = 1e-3
-_CHECKED_GAMES = 6
 
 
 class _PolicyAndValue(nn.Module):
@@ -31,7 +34,11 @@ class _PolicyAndValue(nn.Module):
         self.module = module
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = self.module(observations)
+        module = self.module
+        if isinstance(module, CompactNet) and torch.onnx.is_in_onnx_export():
+            outputs = module.from_sums(module.first(tensor_inputs(module.game, observations)))
+        else:
+            outputs = module(observations)
         return outputs[0], outputs[1].flatten()
 
 
@@ -41,57 +48,64 @@ def export_onnx(
     module: ModuleFactory | str | None = None,
 ) -> float:
     """Write a new file. Returns the most by which onnxruntime's outputs differ from torch's."""
-    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise InputError("exporting needs ONNX: install uttt-env with its extra [onnx]")
+    if (file := user_path(path)).suffix.lower() != ".onnx":
+        raise InputError(f"{file}: the name of an ONNX model must end in .onnx")
     network = Network.load(checkpoint, module)
-    if network.architecture.kind == "compact":
-        raise InputError(
-            f"{checkpoint} is a compact network, whose inputs come from compiled code that ONNX "
-            "cannot hold; pattern networks, ResNets and your own modules can be exported"
-        )
-    original, observations = _PolicyAndValue(module_of(network)).eval(), _positions(network.game)
-    check_new_file(file := user_path(path))
+    original = _PolicyAndValue(uncompiled(module_of(network))).eval()
+    check_answers(original, network.game)
+    observations, _ = sample_positions(network.game)
+    check_new_file(file)
     try:
-        model = _traced(original, observations[:2], network.game)
+        model = _exported(original, observations[:2], network.game)
         difference = max(
             _difference(model, original, each) for each in (observations, observations[-1:])
         )
     except Exception as error:
-        raise InputError(f"{checkpoint} cannot be exported: {describe(error)[:400]}") from error
+        cause = describe(error.__cause__ or error)[:400]
+        raise InputError(f"{checkpoint} cannot be exported: {cause}") from error
     write_atomically(file, model)
     return difference
 
 
-def _positions(game: str) -> Tensor:
-    """The observations of some random games, under each rule set in turn."""
-    kind, rng, observations = board_class(game), np.random.default_rng(0), []
-    for number in range(_CHECKED_GAMES):
-        state = kind(kind.rule_sets[number % len(kind.rule_sets)])
-        while not state.is_over:
-            observations.append(state.observe()["observation"])
-            state = state.play(rng.choice(state.legal_actions()))
-    return torch.tensor(np.array(observations)).float()
-
-
-def _traced(module: nn.Module, example: Tensor, game: str) -> bytes:
+def _exported(module: nn.Module, example: Tensor, game: str) -> bytes:
     import onnx
 
-    with warnings.catch_warnings(action="ignore"):  # of what tracing may miss, which is checked
-        torch.onnx.export(
+    with _silenced():
+        program = torch.onnx.export(
             module,
             (example,),
-            written := io.BytesIO(),  # type: ignore[arg-type]
             input_names=[INPUT],
             output_names=OUTPUTS,
-            dynamic_axes={name: {0: "batch"} for name in (INPUT, *OUTPUTS)},
+            dynamic_shapes=({0: "batch"},),
             opset_version=OPSET,
-            dynamo=False,
+            dynamo=True,
         )
-    model = onnx.load_from_string(written.getvalue())
+    assert program is not None
+    model = program.model_proto
+    for part in model.graph, *model.graph.node:  # its notes hold the paths of the user's files
+        part.ClearField("metadata_props")
     onnx.helper.set_model_props(
         model, {"format": "uttt-onnx", "version": str(VERSION), "game": game}
     )
     return model.SerializeToString()
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """The exporter prints and logs its progress, and whole graphs when it fails."""
+    level, sink = logging.root.manager.disable, io.StringIO()
+    logging.disable()
+    try:
+        with (
+            contextlib.redirect_stdout(sink),
+            contextlib.redirect_stderr(sink),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            yield
+    finally:
+        logging.disable(level)
 
 
 @torch.no_grad()
@@ -104,9 +118,7 @@ def _difference(model: bytes, module: nn.Module, observations: Tensor) -> float:
     answers, largest = session.run(OUTPUTS, {INPUT: observations.numpy()}), 0.0
     for name, got, wanted in zip(OUTPUTS, answers, module(observations), strict=True):
         if got.shape != wanted.shape or not np.allclose(got, wanted, _TOLERANCE, _TOLERANCE):
-            raise ValueError(
-                f"its {name} differ in onnxruntime, as when `forward` branches on data"
-            )
+            raise ValueError(f"its {name} differ in onnxruntime")
         is_finite = np.isfinite(got)  # a module may mask moves by itself, with -inf
         largest = max(largest, float(abs(got[is_finite] - wanted.numpy()[is_finite]).max()))
     return largest

@@ -8,7 +8,7 @@ from algorithms.games.uttt.patterns import PATTERN_INPUTS
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 
-MAX_HIDDEN = 8192
+DEFAULT_HIDDEN, MAX_HIDDEN = 128, 8192
 CEILING = 4.0  # the compact network's first ReLU is clipped here, which bounds its integer sums
 VALUE_UNITS = 32  # in the last hidden layer of either network
 VECTOR = 32  # the pattern network's numbers for one board

@@ -1,24 +1,31 @@
 """Between a `Network`, which is plain arrays, and the torch module that it stands for."""
 
-import contextlib
+import functools
 import os
-import threading
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from algorithms.networks.checkpoint import Architecture, ModuleFactory, Network
-from algorithms.networks.modules import CompactNet, PatternNet, ResNet
-from algorithms.options import Device
+from algorithms.networks.checkpoint import (
+    COMPILED,
+    CUSTOM,
+    Architecture,
+    ModuleFactory,
+    Network,
+    plain_name,
+)
+from algorithms.networks.devices import seeded
+from algorithms.networks.modules import CompactNet, PatternNet, ResNet, built_in
+from algorithms.networks.packing import as_array, from_group, in_group, pack, unpack
 from uttt_env.errors import InputError, shown
 from uttt_env.files import check_new_file, user_path
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
 
-_BUILT_IN = {"pattern": PatternNet, "compact": CompactNet, "resnet": ResNet}
-_GENERATOR = threading.RLock()
+_SAMPLE_GAMES = 6
 
 
 def load_module(
@@ -27,7 +34,8 @@ def load_module(
     """A checkpoint, or a run's best one, as a torch module on the CPU, in evaluation mode.
 
     It takes float observations, and returns the logits, the values, and perhaps more. A network of
-    your own needs its class again, as `module`, since a checkpoint holds no code.
+    your own needs its class again, as `module`, since a checkpoint holds no code. Without that, a
+    subclass of `PatternNet` loads as its parent.
     """
     return module_of(Network.load(checkpoint, module)).eval()
 
@@ -39,11 +47,9 @@ def save_module(module: nn.Module, path: str | os.PathLike[str], game: str | Non
     file = user_path(path)
     is_in_run = any((folder / "run.json").exists() for folder in file.absolute().parents[:2])
     check_new_file(file, may_exist=not is_in_run)
-    built_in: Any = module
-    if type(module) in _BUILT_IN.values():
-        blank = Network(built_in.game, built_in.architecture, {})
-    else:
-        blank = Network(board_class(game or "uttt").game, Architecture(kind="custom"), {})
+    if isinstance(inner := getattr(module, COMPILED, module), PatternNet | CompactNet | ResNet):
+        game = inner.game
+    blank = Network(board_class(game or "uttt").game, architecture_of(module), {})
     blank.with_stored(weights_of(module)).save(file)
 
 
@@ -56,39 +62,92 @@ def new_module(network: Network, seed: int = 0) -> nn.Module:
         )
     with seeded(seed):
         if network.factory is None:
-            return _BUILT_IN[network.architecture.kind](network.game, network.architecture)
+            return built_in(network.game, network.architecture)
         module = network.factory()
         if not isinstance(module, nn.Module):
             raise InputError(f"module= must make a torch module, but it made {shown(module)}")
-        kind = board_class(network.game)
-        starts = torch.tensor(kind().observe()["observation"]).float().repeat(2, 1, 1, 1)
-        with torch.no_grad():  # this also gives lazy layers their shapes
-            policy_and_value(module.cpu().eval()(starts), len(starts), kind.num_actions)
+        _answers(module.cpu(), network.game, rows=2)  # this also gives lazy layers their shapes
         return module.train()
 
 
 def module_of(network: Network) -> nn.Module:
     """A module with the network's weights. Shapes are checked before any memory is taken."""
-    if network.factory is None and network.architecture.kind in _BUILT_IN:
+    is_built_in = network.factory is None and network.architecture.kind != "custom"
+    if is_built_in:
         with torch.device("meta"):
-            module = _BUILT_IN[network.architecture.kind](network.game, network.architecture)
+            module = built_in(network.game, network.architecture)
     else:
         module = new_module(network)
-    blank = module.state_dict()
-    network.check_shapes({name: tuple(got.shape) for name, got in blank.items()})
-    weights = {name: torch.tensor(network.tensors[name], dtype=blank[name].dtype) for name in blank}
-    module.load_state_dict(weights, assign=network.factory is None)
+
+    state, tensors = module.state_dict(), dict(network.tensors)
+    blank = {key: got for key, got in state.items() if isinstance(got, Tensor)}
+    for key in state.keys() - blank.keys():  # from `get_extra_state`
+        state[key] = unpack(packed := from_group(plain_name(key), tensors))
+        for name in in_group(plain_name(key), packed):
+            del tensors[name]
+    shapes = {plain_name(key): tuple(got.shape) for key, got in blank.items()}
+    has_subclass_layers = is_built_in and network.architecture.runs_in_kernel
+    replace(network, tensors=tensors).check_shapes(shapes, allow_more=has_subclass_layers)
+    for key, got in blank.items():
+        state[key] = torch.tensor(tensors[plain_name(key)], dtype=got.dtype)
+    module.load_state_dict(state, assign=is_built_in)
     return module
 
 
 def weights_of(module: nn.Module) -> dict[str, Array]:
-    return {name: as_array(tensor) for name, tensor in module.state_dict().items()}
+    weights = {}
+    for key, got in module.state_dict().items():
+        if isinstance(got, Tensor):
+            weights[plain_name(key)] = as_array(got)
+        else:
+            weights |= in_group(plain_name(key), pack(got, "the module's extra state"))
+    return weights
 
 
-def as_array(tensor: Tensor) -> Array:
-    """A copy. NumPy has no bfloat16, so that becomes float32."""
-    tensor = tensor.detach().cpu()
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy().copy()
+def uncompiled(module: nn.Module) -> nn.Module:
+    """The module, changed to run as it is written. Batches of ever new sizes would have it compiled
+    again and again, and its answers would depend on the sizes that came before."""
+    module = getattr(module, COMPILED, module)
+    module._compiled_call_impl = None  # which `module.compile()` sets
+    for name, child in list(module._modules.items()):
+        module._modules[name] = child if child is None else uncompiled(child)
+    return module
+
+
+def architecture_of(module: nn.Module) -> Architecture:
+    """That of a built-in network if the module plays just as one would, and otherwise `custom`.
+
+    So a subclass may add layers and outputs, and is still baked into the search's kernel.
+    """
+    inner = getattr(module, COMPILED, module)
+    if type(inner) is ResNet:
+        return inner.architecture
+    if not isinstance(inner, PatternNet | CompactNet):
+        return CUSTOM
+    try:
+        parent = module_of(Network(inner.game, inner.architecture, weights_of(inner)))
+    except InputError:  # it has replaced some of its parent's layers
+        return CUSTOM
+    with seeded(0):
+        pairs = zip(_answers(inner, inner.game), _answers(parent, inner.game), strict=False)
+    agrees = all(torch.allclose(ours, parents, rtol=1e-4, atol=1e-4) for ours, parents in pairs)
+    return inner.architecture if agrees else CUSTOM
+
+
+def as_searched(network: Network) -> Network:
+    """The network, marked to run in torch if its own module no longer plays as its parent does."""
+    if network.factory is None or not network.architecture.runs_in_kernel:
+        return network
+    return replace(network, architecture=architecture_of(uncompiled(module_of(network))))
+
+
+def check_answers(module: nn.Module, game: str) -> None:
+    """Refuse a module that gives NaN, before something else is blamed for it."""
+    with seeded(0):
+        policies, values, *_ = _answers(module, game)
+    for name, answers in ("logits", policies), ("values", values):
+        if answers.isnan().any():
+            raise InputError(f"the module gives {name} that are NaN, in positions of random games")
 
 
 def policy_and_value(outputs: Any, rows: int, actions: int) -> tuple[Tensor, Tensor]:
@@ -105,37 +164,33 @@ def policy_and_value(outputs: Any, rows: int, actions: int) -> tuple[Tensor, Ten
     return given[0].float(), given[1].float().flatten()
 
 
-@contextlib.contextmanager
-def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Meanwhile, torch's global generator is this thread's alone. Then it is put back."""
-    gpus = [device] if device is not None and device.type == "cuda" else []
-    with _GENERATOR, torch.random.fork_rng(gpus, device_type="cuda"):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
-        yield
+def sample_positions(game: str) -> tuple[Tensor, Tensor]:
+    """The observations and masks of some random games, under each rule set in turn."""
+    observations, masks = _sample_positions(game)
+    return torch.tensor(observations).float(), torch.tensor(masks).bool()
 
 
-@contextlib.contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Meanwhile, torch computes on this many threads. Then its setting is put back."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+@functools.cache
+def _sample_positions(game: str) -> tuple[Array, Array]:
+    kind, rng, seen = board_class(game), np.random.default_rng(0), []
+    for number in range(_SAMPLE_GAMES):
+        state = kind(kind.rule_sets[number % len(kind.rule_sets)])
+        while not state.is_over:
+            seen.append(state.observe())
+            state = state.play(rng.choice(state.legal_actions()))
+    observations, masks = ([each[key] for each in seen] for key in ("observation", "action_mask"))
+    return np.array(observations), np.array(masks)
 
 
-def find_device(name: Device) -> torch.device:
-    """`auto` is CUDA if there is any, then Apple's MPS, and otherwise the CPU."""
-    counts = {"cuda": torch.cuda.device_count(), "mps": torch.backends.mps.is_available(), "cpu": 1}
-    device = torch.device(next(filter(counts.get, counts)) if name == "auto" else name)
-    if (device.index or 0) >= counts[device.type]:
-        is_built = torch.version.cuda if device.type == "cuda" else torch.backends.mps.is_built()
-        why = (
-            f"finds {counts[device.type] or 'no'} such GPU" if is_built else "was built without it"
-        )
-        raise InputError(f"device '{name}' was asked for, but this torch {why}; use cpu or auto")
-    return device
+@torch.no_grad()
+def _answers(module: nn.Module, game: str, rows: int | None = None) -> list[Tensor]:
+    """What the search would read on the sample: policies, values, and any logits of a draw."""
+    observations, masks = (each[:rows] for each in sample_positions(game))
+    modes = [(part, part.training) for part in module.modules()]
+    device = next(module.parameters(), observations).device
+    outputs = getattr(module, COMPILED, module).eval()(observations.to(device))
+    for part, is_training in modes:
+        part.training = is_training
+    logits, values = (each.cpu() for each in policy_and_value(outputs, *masks.shape))
+    draws = [outputs.draw_logits.float().cpu()] if hasattr(outputs, "draw_logits") else []
+    return [logits.clamp(min=-1e9).where(masks, -torch.inf).softmax(dim=1), values, *draws]

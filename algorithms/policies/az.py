@@ -28,7 +28,6 @@ from algorithms.policies.persistent_tree import PersistentTree
 from algorithms.policies.turns import takes_turns
 from algorithms.search.budget import Budget, cancellable
 from algorithms.search.tree import capacity_for
-from algorithms.tensor_files import PACKAGED
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.kernels.rng import new_rng
@@ -54,8 +53,8 @@ class AZPolicy(Policy):
 
     The search's settings, from `exploration` to `visit_bonus`, default to what suits the network.
 
-    `device`, `batch` (leaves evaluated at once) and `module` (which makes your own torch module)
-    apply to networks that run in torch, which the pattern and compact ones do not.
+    `module` makes your own torch module. `device` and `batch` (leaves evaluated at once) apply to
+    networks that run in torch, which the pattern and compact ones do not.
     """
 
     @checked
@@ -64,7 +63,7 @@ class AZPolicy(Policy):
         simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
         *,
         seconds: Seconds | None = None,
-        checkpoint: InstanceOf[Network] | Path | None = None,
+        checkpoint: InstanceOf[Network] | str | Path | None = None,
         exploration: Annotated[Exploration, Field(gt=0)] | None = None,
         first_play_reduction: Annotated[Real, Field(ge=-2, le=2)] | None = None,
         contempt: Annotated[Real, Field(ge=-0.9, le=0.9)] = _CONTEMPT,
@@ -83,8 +82,7 @@ class AZPolicy(Policy):
         seed: Seed | None = None,
         game: str | None = None,
     ) -> None:
-        source = checkpoint or PACKAGED["packaged"]
-        network = source if isinstance(source, Network) else Network.load(source, module)
+        network = checkpoint if isinstance(checkpoint, Network) else _load(checkpoint, module)
         self.game, self._kind = network.game, board_class(network.game)
         if game is not None and board_class(game) is not self._kind:
             name = checkpoint or "the packaged network"
@@ -166,6 +164,15 @@ class AZPolicy(Policy):
         """The answer of a tree that is proven, or else the one that all the trees like best."""
         proven = [answer for tree, answer in zip(trees, found, strict=True) if tree.has_proof]
         return max(proven or found, key=lambda answer: _pooled_value(trees, answer.action))
+
+
+def _load(checkpoint: str | Path | None, module: ModuleFactory | str | None) -> Network:
+    network = Network.load("packaged" if checkpoint is None else checkpoint, module)
+    if module is None:
+        return network
+    from algorithms.networks.torch_io import as_searched  # here, as it loads torch
+
+    return as_searched(network)
 
 
 def _pooled_value(trees: list[PersistentTree], action: int) -> float:

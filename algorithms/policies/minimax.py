@@ -48,7 +48,7 @@ class MinimaxPolicy(Policy):
         *,
         seconds: Seconds | None = None,
         score: str | None = None,
-        checkpoint: Path | None = None,
+        checkpoint: str | Path | None = None,
         memory: Bytes = 2**22,
         table: bool = True,
         ordering: bool = True,
@@ -93,7 +93,7 @@ class MinimaxPolicy(Policy):
                 break
 
 
-def _find_scorer(game: str, score: str | None, checkpoint: Path | None) -> Any:
+def _find_scorer(game: str, score: str | None, checkpoint: str | Path | None) -> Any:
     scorers = scorers_of(game)
     name = choose(
         "score", score or next(iter(scorers)), [*scorers, *["network"] * (game == "uttt")]

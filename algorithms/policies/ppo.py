@@ -28,7 +28,7 @@ class PPOPolicy(Policy):
     @checked
     def __init__(
         self,
-        checkpoint: InstanceOf[Network] | Path | None = None,
+        checkpoint: InstanceOf[Network] | str | Path | None = None,
         *,
         temperature: Annotated[Real, Field(ge=0)] = 0.0,
         device: Device = "auto",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scripts.benchmarks.harness import Figure
 from trainers.matches.play import Entrant, play_match
-from trainers.matches.ratings import fit_ratings
+from trainers.matches.ratings import Ratings
 from trainers.matches.score import MatchScore
 from trainers.rating.ladder import RUNGS
 from trainers.workers import Workers
@@ -27,6 +27,8 @@ def run() -> Iterator[Figure]:
                     score = play_match(*players, State(), count, 100 * upper + gap, workers)
                     scores[upper, lower] = score
                     yield Figure(f"{rungs[upper]} against {rungs[lower]}", str(score))
-    for rung, rating in zip(rungs, fit_ratings(len(rungs), scores), strict=True):
+    fit = Ratings(len(rungs), scores)
+    for number, rung in enumerate(rungs):
+        rating = fit.lead(number, len(rungs) - 1)
         measured = f"{rating.elo:.0f} ({rating.low:.0f} to {rating.high:.0f})"
         yield Figure(rung, measured, f"{RUNGS[rung]}", rating.low <= RUNGS[rung] <= rating.high)

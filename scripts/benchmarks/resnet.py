@@ -42,7 +42,7 @@ def bare(model: TorchModel, device: str, batch: int) -> Callable[[], float]:
 
 
 def keeps_up(config: AZConfig, network: Network, threads: int, repeats: int) -> Iterator[Figure]:
-    batch, games = config.selfplay.parallel_games, config.selfplay.games
+    batch, games = config.parallel_games(network.architecture), config.selfplay.games
     leaves: list[int] = []
 
     def play() -> float:

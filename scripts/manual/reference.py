@@ -2,20 +2,15 @@
 
 import importlib
 import inspect
-import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import typer.main
 
-from trainers.az.config import AZConfig
-from trainers.linear.config import LinearConfig
-from trainers.ppo.config import PPOConfig
+from scripts.manual.presets import CONFIGS, described
 from uttt_cli.main import build_app
 
-ROOT = Path(__file__).parents[2]
 PACKAGES = (
     "uttt_env",
     "uttt_env.records",
@@ -29,8 +24,6 @@ PACKAGES = (
     "trainers.backend",
     "trainers.interpret",
 )
-CONFIGS = {"az": AZConfig, "ppo": PPOConfig, "linear": LinearConfig}
-_SETTING = re.compile(r"(?m)^( *)(\w+):([^#\n]*)#? *(.*)")
 
 
 def pages() -> dict[str, str]:
@@ -95,19 +88,11 @@ def _settings() -> Iterator[str]:
     yield "# Settings"
     yield "Put a key in a config file, or give it as `--set key=value`."
     for name, model in CONFIGS.items():
-        meanings = dict(_meanings(ROOT / "configs" / f"{name}.yaml"))
         yield f"## uttt train-{name}"
-        defaults = model().settings().items()
-        rows = [(f"`{key}`", f"`{json.dumps(value)}`", meanings[key]) for key, value in defaults]
+        rows = [
+            (f"`{key}`", f"`{value}`", help) for key, value, help in described(model()) if value
+        ]
         yield _table(("Key", "Default", "Meaning"), rows)
-
-
-def _meanings(preset: Path) -> Iterator[tuple[str, str]]:
-    """The comment beside each key of a trainer's default preset."""
-    section = ""
-    for indent, key, value, comment in _SETTING.findall(preset.read_text("utf-8")):
-        section = section if indent or value.strip() else key
-        yield f"{section}.{key}" if indent else key, comment
 
 
 def _table(columns: tuple[str, ...], rows: list[Any]) -> str:

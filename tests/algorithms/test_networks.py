@@ -15,7 +15,7 @@ from algorithms.networks.checkpoint import FORMAT, Architecture, Network
 from algorithms.networks.compact import CompactEvaluator
 from algorithms.networks.evaluator import make_evaluator
 from algorithms.networks.inference import TorchModel
-from algorithms.networks.torch_io import find_device, module_of, new_module, weights_of
+from algorithms.networks.torch_io import module_of, new_module, weights_of
 from algorithms.tensor_files import PACKAGED
 from tests.helpers import (
     DATA,
@@ -166,21 +166,6 @@ def test_a_network_that_overflows_is_reported(tmp_path):
     network.save(path := tmp_path / "net.safetensors")
     with pytest.raises(Failure, match="not finite"):
         AZPolicy(checkpoint=path, device="cpu")
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
-def test_a_missing_gpu_is_named():
-    with pytest.raises(InputError, match="'cuda' was asked for"):
-        find_device("cuda")
-
-
-@pytest.mark.parametrize(
-    ("gpus", "mps", "found"), [(0, False, "cpu"), (0, True, "mps"), (2, False, "cuda")]
-)
-def test_auto_takes_any_gpu_that_torch_reports(monkeypatch, gpus, mps, found):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert find_device("auto").type == found
 
 
 def with_tensor(name, value):

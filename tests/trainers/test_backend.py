@@ -31,7 +31,7 @@ def test_the_report_agrees_with_the_saved_games_and_the_servers(tmp_path):
 def test_results_are_split_by_who_really_opened_on_the_backend():
     opener_wins = scripted(recorded_actions("a2")[:17])
     with quick_backend() as backend:
-        report = evaluate(opener_wins, backend.url, opener_wins, games=4)
+        report = evaluate(opener_wins, backend.url, opener_wins, games=4, opening=0)
     assert (report.moving_first.wins, report.moving_second.losses) == (3, 1)
     assert "repeated games        2" in str(report)
     assert "unbalanced seats      it opened 3 of 4" in str(report)
@@ -49,7 +49,9 @@ def test_a_seed_fixes_the_games_and_their_random_openings(tmp_path):
         ]
 
     assert games("a", 1) == games("b", 1) != games("c", 2)
-    assert evaluate(first_legal, None, first_legal, 6, opening=4).distinct_games == 6
+    assert evaluate(first_legal, None, first_legal, 6).distinct_games == 6
+    repeated = evaluate(first_legal, None, first_legal, 40, opening=0)
+    assert repeated.distinct_games == 2 and repeated.total.interval()[1] > 0.85
 
 
 def test_a_forfeit_is_a_loss():

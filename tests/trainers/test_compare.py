@@ -1,6 +1,11 @@
 import csv
+import itertools
 import json
+import math
+import ntpath
 import shutil
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +18,9 @@ from algorithms.networks.checkpoint import Network
 from tests.helpers import DATA, ROOT
 from tests.players import PLAYERS
 from trainers.az.config import AZConfig
-from trainers.comparison.curves import Point, mean_curve, student_95
+from trainers.comparison import folder as comparison_folder
+from trainers.comparison.curves import Point, lead, mean_point, student_95
+from trainers.comparison.groups import StoredRun, grouped
 from trainers.learning.start import untrained_network
 from trainers.matches.ratings import Rating
 from trainers.rating.ladder import Ladder
@@ -77,6 +84,101 @@ def test_the_command_groups_seeds_and_writes_curves_that_agree(uttt, runs):
     assert elos == [round(point["elo"], 1) for group in groups for point in group["points"]]
     with Image.open(runs / "out" / "curves.png") as figure:
         assert figure.format == "PNG"
+    assert (runs / "out" / "curves.pdf").read_bytes().startswith(b"%PDF")
+    assert "<!-- az (1 seed, 32 simulations) -->" in (runs / "out" / "curves.svg").read_text()
+    ends = [group["points"][-1]["elo"] for group in groups]
+    assert json.loads(done.out)["differences"] == [
+        {"name": group["name"], "elo": pytest.approx(end - ends[0]), "low": None, "high": None}
+        for group, end in zip(groups[1:], ends[1:], strict=True)
+    ]
+
+
+def test_the_command_ends_with_each_groups_lead_and_no_warning(uttt, runs, monkeypatch, caplog):
+    def place(self, entrant, games, seed):
+        elo = 900 if "far" in entrant.name else 500
+        return Rating(elo, elo - 20, elo + 20), {}
+
+    monkeypatch.setattr(Ladder, "place", place)
+    for name in "far", "near":
+        shutil.copytree("plain", name)
+    trainers.train_linear(None, "damped", ["iterations=3"])
+    done = uttt(
+        "compare", "A=plain", "_b $x_1_2$=far", "lr=1=near", "One seed=damped", "--out", "o"
+    )
+    assert done.out.splitlines()[-4:] == [
+        "Final lead over A, with a 95% interval over seeds:",
+        "  _b $x_1_2$: +400 Elo (+270 to +530), ahead",
+        "  lr=1: +0 Elo (-130 to +130), too few seeds to tell",
+        "  One seed: +0 Elo (open to open), too few seeds to tell",
+    ]
+    assert "<!-- _b $x_1_2$ (2 seeds) -->" in (runs / "o" / "curves.svg").read_text()
+    assert not caplog.text
+
+
+def test_a_label_joins_runs_and_a_folders_own_name_is_never_split(runs, rated):
+    shutil.copytree("damped", "a=plain")
+    arguments = ["Both=plain/seed-0", "Both=plain/seed-1", "a=plain"]
+    assert [(group.name, len(group.runs)) for group in trainers.compare(arguments)] == [
+        ("Both", 2),
+        ("learner.damping=9.0", 1),
+    ]
+    names = [group.name for group in trainers.compare(["All=plain", "All=damped"])]
+    assert names == ["All: learner.damping=0.05", "All: learner.damping=9.0"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "names"),
+    [
+        (
+            [{}, {"code.loss": "idea.loss"}, {"code.module": "idea.Net", "network.kind": "custom"}],
+            ["baseline", "loss=idea.loss", "module=idea.Net"],
+        ),
+        ([{}, {"code.loss": "a", "code.module": "B"}], ["baseline", "module=B loss=a"]),
+        ([{}, {"a": "1"}, {"b": "1"}, {"c": "1"}], ["baseline", "a=1", "b=1", "c=1"]),
+        (
+            [{}, {"a": "1", "b": "1", "c": "1"}, {"a": "1", "b": "1", "c": "2"}],
+            ["baseline", "c=1 a=1 and 1 more", "c=2 a=1 and 1 more"],
+        ),
+    ],
+)
+def test_a_name_says_what_differs_in_a_few_words(changes, names):
+    base = dict.fromkeys("abc", "0") | {"network.kind": "pattern"}
+    base |= dict.fromkeys(["code.module", "code.loss"], "null")
+    assert list(grouped([StoredRun(Path(), "", "az", 0, base | each) for each in changes])) == names
+
+
+def test_a_group_is_rated_at_the_same_iterations_in_every_seed(runs, rated):
+    for seed, iterations in enumerate([20, 20, 5]):
+        settings = [*LINEAR, f"seed={seed}", f"iterations={iterations}", "checkpoint_every=2"]
+        trainers.train_linear(None, f"uneven/{seed}", settings)
+    (group,) = trainers.compare("Uneven=uneven")
+    for curve in group, *group.runs:
+        assert [point.iteration for point in curve.points] == [0, 2, 4]
+    trainers.train_linear(None, "uneven/3", [*settings, "seed=3", "iterations=1"])
+    with pytest.raises(InputError, match="3 and the other seeds of its group have no trained"):
+        trainers.compare("Uneven=uneven")
+
+
+def test_seeds_that_spent_one_time_limit_end_where_each_did(runs, rated, monkeypatch):
+    for seed, tick in enumerate([1, 2]):
+        clock = SimpleNamespace(monotonic=itertools.count(step=tick).__next__)
+        monkeypatch.setattr("trainers.runs.run.time", clock)
+        settings = [*LINEAR, f"seed={seed}", "iterations=99", "time_limit=20", "checkpoint_every=3"]
+        trainers.train_linear(None, f"timed/{seed}", settings)
+    (group,) = trainers.compare("timed")
+    ends = [run.points[-1] for run in group.runs]
+    assert ends[0].iteration > ends[1].iteration and min(end.seconds for end in ends) >= 20
+
+
+def test_a_record_names_a_run_on_another_drive_in_full(monkeypatch):
+    class OnWindows(PureWindowsPath):
+        def resolve(self):
+            return self
+
+    monkeypatch.setattr(comparison_folder, "Path", OnWindows)
+    monkeypatch.setattr(comparison_folder, "os", SimpleNamespace(path=ntpath))
+    runs = [OnWindows("C:/runs/a"), OnWindows("D:/runs/b")]
+    assert comparison_folder._relative(runs, OnWindows("C:/runs/out")) == ["../a", "D:/runs/b"]
 
 
 def test_checkpoints_start_untrained_and_follow_the_learner_past_a_shut_gate(runs):
@@ -101,8 +203,9 @@ def test_ratings_are_kept_until_something_that_they_rest_on_changes(runs, rated)
     assert len(rated) == 7
 
 
-def test_a_stored_comparison_and_its_ratings_are_read_again(tmp_path, rated):
-    shutil.copytree(DATA / "comparison-v1", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("sample", ["comparison-v1", "comparison-v2"])
+def test_a_stored_comparison_and_its_ratings_are_read_again(tmp_path, rated, sample):
+    shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)
     (stored,) = json.loads((tmp_path / "out" / "comparison.json").read_text())["groups"]
     (group,) = trainers.compare(tmp_path / "run", tmp_path / "out", games=4)
     assert [point.elo for point in group.points] == [point["elo"] for point in stored["points"]]
@@ -183,16 +286,29 @@ def test_students_t_is_that_of_the_tables(freedom, point):
     assert student_95(freedom) == pytest.approx(point, abs=0.001)
 
 
-def test_the_mean_curve_ends_with_the_shortest_run_and_has_the_seeds_interval():
-    def curve(*points):
-        return [Point(at, 10 * at, at, elo, elo - 30, elo + 30) for at, elo in points]
+def ended_at(elos, noise=30):
+    return [Point(5, 50, 5, elo, elo - noise, elo + noise) for elo in elos]
 
-    start, end = mean_curve(
-        [curve((0, 0), (10, 400)), curve((0, 0), (5, 100)), curve((0, 0), (5, 300), (9, 999))]
+
+def test_a_mean_has_the_seeds_interval_and_at_least_the_ratings_noise():
+    assert mean_point(ended_at([100, 200, 300])).high == pytest.approx(
+        200 + 430.3 / 3**0.5, abs=0.1
     )
-    assert (end.iteration, end.games, end.elo) == (5, 50, 200)
-    assert end.high - end.elo == pytest.approx(4.303 * 100 / 3**0.5, abs=0.1)
-    assert start.high == pytest.approx(30 / 3**0.5)
+    assert mean_point(ended_at([0, 0, 0])).high == pytest.approx(30 / 3**0.5)
+    assert lead(ended_at([5, 5], math.inf), ended_at([0, 0])) == Rating(5, -math.inf, math.inf)
+
+
+@pytest.mark.parametrize("seeds", [(2, 2), (3, 3), (2, 10), (3, 5)])
+@pytest.mark.parametrize("spreads", [(0, 0), (50, 50), (100, 0), (400, 10)])
+def test_intervals_over_seeds_hold_the_truth(seeds, spreads):
+    rng, covered = np.random.default_rng(0), np.zeros(2)
+    for _ in range(600):
+        ours, theirs = (
+            ended_at(rng.normal(0, math.hypot(spread, 35), count), 1.96 * 35)
+            for count, spread in zip(seeds, spreads, strict=True)
+        )
+        covered += [each.low <= 0 <= each.high for each in (lead(ours, theirs), mean_point(ours))]
+    assert covered.min() >= 0.93 * 600
 
 
 def test_seeds_train_the_runs_that_single_commands_would_and_resume(uttt, runs):
@@ -224,6 +340,7 @@ def test_a_run_has_its_row_in_the_hparams_table(trained):
     events = EventAccumulator(str(trained / "gated")).Reload()
     content = events.PluginTagToContent(metadata.PLUGIN_NAME)[metadata.SESSION_START_INFO_TAG]
     row = metadata.parse_session_start_info_plugin_data(content).hparams
-    assert row["network.hidden"].number_value == 64
+    assert row["network.hidden"].number_value == 128
     assert row["arena.gating"].bool_value
-    assert row["time_limit"].string_value == "null"
+    assert "time_limit" not in row  # since a column must hold one type
+    assert not metadata.parse_session_start_info_plugin_data(content).group_name  # so, its folder

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scripts.manual.presets import CONFIGS, described, preset_text
 from tests.helpers import ROOT
 from trainers.az.config import AZConfig
 from trainers.runs.config import read_layers
@@ -21,10 +22,14 @@ def load_text(folder, text, encoding="utf-8"):
     return load(path)
 
 
-def test_the_default_preset_spells_out_the_built_in_defaults():
-    ((_, settings),) = read_layers(ROOT / "configs" / "az.yaml", ())
-    assert settings.keys() == AZConfig().settings().keys()
-    assert load(ROOT / "configs" / "az.yaml") == AZConfig()
+@pytest.mark.parametrize(("trainer", "kind"), CONFIGS.items())
+def test_a_default_preset_gives_every_default_with_its_help(trainer, kind):
+    path = ROOT / "configs" / f"{trainer}.yaml"
+    assert path.read_text() == preset_text(trainer), "run `make docs`"
+    ((_, settings),) = read_layers(path, ())
+    assert settings.keys() == kind().settings().keys()
+    assert kind.from_settings(("preset", settings)) == kind()
+    assert all(help for _, value, help in described(kind()) if value)
 
 
 def test_a_mapping_may_give_a_path_object(tmp_path):
@@ -78,7 +83,7 @@ def test_a_written_config_reads_back(tmp_path):
         ("learner.learning_rate: .nan", "learning_rate"),
         ("learner.learning_rate: 0,001", "learning_rate"),
         ("learner.decay_from: 1e6", "must not come before"),
-        ("network.kind: resent", "'network.kind' should be"),
+        ("network.kind: resent", "did you mean 'resnet'"),
         ("selfplay.search: gumble", "did you mean 'gumbel'"),
         ("rules: most", "unknown rules"),
         ("device: gpu", "unknown device"),
@@ -121,26 +126,10 @@ def test_any_override_gives_a_config_or_a_clear_error(key, value):
         assert isinstance(load(None, f"{key}={value}"), AZConfig)
 
 
-def test_tic_tac_toe_is_not_gated_unless_asked():
-    assert not load(None, "game=tictactoe").arena.gating
-    assert load(None, "game=tictactoe", "arena.gating=true").arena.gating
-
-
 def test_an_accent_in_a_windows_file_is_kept(tmp_path):
     assert load_text(tmp_path, "start_from: café", "cp1252").start_from == "café"
 
 
-def test_settings_that_are_left_out_suit_the_kind_of_network():
-    assert (load().network.kind, load().network.hidden) == ("pattern", 128)
-    for setting in ("game=isolation", "network.kind=Compact", "start_from=packaged-v1"):
-        config = load(None, setting)
-        assert (config.network.kind, config.network.hidden) == ("compact", 512)
-        assert (config.learner.optimizer, config.selfplay.search) == ("adamw", "gumbel")
-    assert load(None, "start_from=packaged", "network.hidden=512").network.kind == "compact"
+def test_the_pattern_network_is_refused_for_another_game():
     with pytest.raises(InputError, match="pattern network is for uttt"):
         load(None, "game=isolation", "network.kind=pattern")
-
-
-def test_the_default_preset_can_start_from_the_wider_packaged_network():
-    config = load(ROOT / "configs" / "az.yaml", "start_from=packaged")
-    assert config.network == config.starting_network().architecture

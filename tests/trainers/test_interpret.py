@@ -151,3 +151,9 @@ def test_an_alphazero_run_gives_openings_and_traces(uttt, tmp_path):
 def test_a_mistake_gives_one_line(uttt, run, arguments, cause):
     done = uttt("interpret", run, *arguments)
     assert done.status == 2 and cause in done.err and done.err.count("\n") == 1
+
+
+def test_a_watchers_tag_stays_text_in_the_curves(uttt, tmp_path):
+    train_az({"game": "tictactoe"}, tmp_path, SHORT, watcher=lambda status: {"cost in $_a_b$": 1})
+    done = uttt("interpret", tmp_path, "--mode", "curves")
+    assert done.status == 0 and "cost in $_a_b$" in done.out

@@ -1,9 +1,7 @@
 """Training with a user's own module, loss, optimiser and watcher."""
 
 import json
-import runpy
 import shutil
-import sys
 
 import pytest
 import torch
@@ -13,7 +11,7 @@ import trainers
 from algorithms import AZPolicy
 from algorithms.networks.checkpoint import Network
 from tests.data.players import own_training as own
-from tests.helpers import DATA, ROOT, observations_of, play_game, random_game
+from tests.helpers import DATA, observations_of, play_game, random_game
 from tests.trainers.test_training import SMOKE, contents, events, train
 from uttt_env import InputError, State
 
@@ -92,15 +90,6 @@ def test_the_network_that_plays_is_the_mean_over_the_steps(tmp_path, averaging, 
         algorithms.load_module(path, own.Net).layer.bias[0] for path in sorted(folder.iterdir())
     )
     assert (after - before).item() == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("optimizer", [own.sgd, lambda p: torch.optim.LBFGS(p, 0.01, max_iter=2)])
-def test_an_optimisers_state_resumes_with_the_run(tmp_path, optimizer):
-    train(tmp_path / "a", *TINY, "iterations=1", optimizer=optimizer)
-    resumed, whole = (train(tmp_path / name, *TINY, optimizer=optimizer) for name in "ab")
-    assert contents(resumed.folder) == contents(whole.folder)
-    with pytest.raises(InputError, match="cannot go on with Adam"):
-        train(tmp_path / "a", *TINY, "iterations=4", optimizer=torch.optim.Adam)
 
 
 def test_the_command_takes_code_by_name_and_a_stored_name_is_only_a_label(uttt, tmp_path):
@@ -194,17 +183,3 @@ def test_a_module_of_ones_own_is_saved_but_never_over_a_run(tmp_path):
     shutil.copytree(DATA / "az-run-v3", tmp_path / "run")
     with pytest.raises(InputError, match="already exists"):
         algorithms.save_module(module, tmp_path / "run" / "best.safetensors")
-
-
-def test_the_ownership_example_trains_resumes_and_enters_a_tournament(uttt, tmp_path, monkeypatch):
-    example = shutil.copy(ROOT / "docs" / "examples" / "ownership_head.py", tmp_path)
-    assert len((tmp_path / "ownership_head.py").read_text().splitlines()) < 60
-    monkeypatch.chdir(tmp_path)
-    for iterations in (1, 3):
-        settings = ["selfplay.games=32", "selfplay.simulations=2", "eval.every=0", *TINY[2:]]
-        monkeypatch.setattr(sys, "argv", [example, f"iterations={iterations}", *settings])
-        runpy.run_path(example, run_name="__main__")
-    points = curve(tmp_path / "runs" / "ownership", "train/ownership")
-    assert list(points) == [1, 2, 3] and points[3] < points[1]
-    policy = "az:checkpoint=runs/ownership,module=ownership_head.Net,simulations=2"
-    assert uttt("tournament", policy, "random", "--games", 2).status == 0

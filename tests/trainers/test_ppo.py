@@ -17,7 +17,7 @@ from tests.helpers import DATA, ROOT, observations_of, play_game, random_game
 from tests.trainers.runs import contents, events, steps
 from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch
-from trainers.ppo.rollout import Games, Rollout, advantages_of
+from trainers.ppo.rollout import Games, Rollout, advantages_of, sample
 from trainers.runs.config import read_layers
 from trainers.runs.run import STATE
 from uttt_env import InputError, State
@@ -250,3 +250,23 @@ def test_it_trains_on_a_gpu(tmp_path, device):
         pytest.skip(f"no {device} device")
     train(tmp_path, f"device={device}")
     assert train(tmp_path, f"device={device}", "iterations=4").iteration == 4
+
+
+def test_the_game_length_is_that_of_the_games_that_ended(tmp_path):
+    train(
+        tmp_path,
+        "iterations=12",
+        "seed=1",
+        "selfplay.rollouts=1",
+        module=Fixed,
+        loss=lambda module, batch: {"none": 0 * module(batch.observations)[0].sum()},
+    )
+    lengths = {event.value for event in events(tmp_path).Scalars("selfplay/game_length")}
+    assert lengths == {len(play_game(*[lambda state: min(state.legal_actions())] * 2)[0])}
+
+
+def test_no_illegal_move_is_drawn_even_if_a_running_sum_creeps_over_zeros(monkeypatch):
+    cumsum, masks = torch.Tensor.cumsum, torch.arange(81).expand(2000, 81) % 9 == 4
+    creep = torch.arange(81) * 0.01
+    monkeypatch.setattr(torch.Tensor, "cumsum", lambda self, dim: cumsum(self, dim) + creep)
+    assert set(sample(torch.zeros(2000, 81), masks).tolist()) == set(range(4, 81, 9))

@@ -19,8 +19,9 @@ from trainers import train_az
 from trainers.az.config import AZConfig
 from trainers.az.evaluation import solved_endgames
 from trainers.az.player import BatchPlayer
-from trainers.learning.learner import decay
+from trainers.learning.optimizer import scheduled_rate
 from trainers.runs.config import read_layers
+from trainers.runs.folder import saved_config, saved_settings
 from trainers.runs.run import STATE
 from uttt_env import InputError
 from uttt_env.companions.tictactoe import TicTacToe
@@ -56,9 +57,7 @@ def test_the_command_trains_logs_and_says_what_to_do_next(uttt, tmp_path, monkey
         tags["scalars"]
     )
     assert tags["images"] == ["eval/opening_policy"]
-    assert (
-        b"hidden: 64" in logged.Tensors("train/config/text_summary")[0].tensor_proto.string_val[0]
-    )
+    assert b"games: 32" in logged.Tensors("train/config/text_summary")[0].tensor_proto.string_val[0]
     assert "eval/sample_game/text_summary" in tags["tensors"]
 
     again = json.loads(uttt("train-az", "--config", SMOKE, "--set", "iterations=1", "--json").out)
@@ -257,7 +256,12 @@ def test_a_run_starts_from_another_and_then_does_without_it(tmp_path, straight):
 @pytest.mark.parametrize("start", ["pattern", "compact"])
 def test_a_start_with_fewer_units_is_widened_and_answers_as_before(tmp_path, start):
     (narrow := small_network(start)).save(tmp_path / "narrow.safetensors")
-    train(tmp_path / "run", f"start_from={tmp_path}/narrow.safetensors", "iterations=1")
+    train(
+        tmp_path / "run",
+        f"start_from={tmp_path}/narrow.safetensors",
+        "iterations=1",
+        "network.hidden=64",
+    )
     first, last = (load_module(tmp_path / f"run/checkpoints/00000{n}.safetensors") for n in "01")
     seen = observations_of(random_game(0)[0][:-1])
     for wide, known in zip(first(seen)[:3], module_of(narrow)(seen)[:3], strict=True):
@@ -275,7 +279,7 @@ def test_every_preset_runs_a_shortened_iteration(preset, tmp_path):
         "learner.samples_per_position=0.1 eval.every=0 arena.games=2 arena.simulations=1"
     )
     status = train_az(preset, tmp_path, short.split())
-    assert status.iteration == 1 and Network.load(status.best).is_finite()
+    assert status.iteration == 1 and Network.load(status.best).game == status.game
 
 
 def test_the_tictactoe_preset_leaves_a_network_that_cannot_be_beaten(tmp_path):
@@ -296,15 +300,33 @@ def test_a_resnet_run_resumes_exactly(tmp_path):
 
 def test_the_learning_rate_has_its_own_schedule():
     settings = {"learning_rate": 1, "final_learning_rate": 0.2, "decay_from": 2, "decay_until": 4}
-    assert [decay(AZConfig(learner=settings).learner, n) for n in range(1, 6)] == pytest.approx(
-        [1, 1, 0.6, 0.2, 0.2]
-    )
+    assert [
+        scheduled_rate(AZConfig(learner=settings).learner, n) for n in range(1, 6)
+    ] == pytest.approx([1, 1, 0.6, 0.2, 0.2])
 
 
-@pytest.mark.parametrize("sample", ["az-run-v1", "az-run-v2", "az-run-v3", "az-run-v4"])
+@pytest.mark.parametrize(
+    "sample", ["az-run-v1", "az-run-v2", "az-run-v3", "az-run-v4", "az-run-v5"]
+)
 def test_a_stored_run_goes_on(tmp_path, sample):
     shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)
     assert AZPolicy(8, checkpoint=tmp_path / "checkpoints" / "000001.safetensors").game == "uttt"
     status = train_az(run_dir=tmp_path, overrides=["iterations=2"])
     assert (status.iteration, status.games) == (2, 4)
     assert status.metrics["train/policy_loss"] < 3
+
+
+def test_a_stored_run_goes_on_with_the_settings_that_it_had(tmp_path):
+    shutil.copytree(DATA / "az-run-v4", tmp_path, dirs_exist_ok=True)
+    stored = saved_settings(tmp_path)
+    train_az(run_dir=tmp_path, overrides=["iterations=2"])
+    assert saved_settings(tmp_path) == stored | {"iterations": "2"}
+
+
+def test_keys_that_an_old_run_lacks_mean_what_its_release_did():
+    config = saved_config(DATA / "az-run-v1", AZConfig)
+    assert (config.learner.optimizer, config.learner.averaging) == ("adamw", False)
+    own = {"code.optimizer": "mine.sgd", "learner.learning_rate": 2e-3, "network.kind": "custom"}
+    config = AZConfig.from_settings(("stored", AZConfig.upgraded(own)))
+    assert (config.learner.learning_rate, config.overlaps) == (0.01, False)
+    assert config.learner.final_learning_rate == pytest.approx(5e-4)

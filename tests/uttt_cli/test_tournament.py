@@ -305,6 +305,11 @@ def test_players_that_repeat_one_game_are_pointed_out(uttt):
     assert "repeat the same games" in uttt("tournament", engine(), engine(), "--games", 6).out
 
 
+def test_one_repeated_pair_leaves_the_sprt_undecided(tournament):
+    result = tournament(engine(), engine(), "--sprt")
+    assert result["sprt"]["accepted"] is None and result["games"] < 100
+
+
 def test_an_engines_start_does_not_count_against_the_move_timeout(tournament):
     result = tournament(engine("slow-start"), "random", "--games", 1, "--move-timeout", "500ms")
     assert result["players"][0]["forfeits"] == {}

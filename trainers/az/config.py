@@ -1,107 +1,98 @@
-"""The settings of `uttt train-az`. `configs/az.yaml` explains each one."""
+"""The settings of `uttt train-az`, whose defaults are the same for every network and game."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from algorithms.machine import installed_memory
+from algorithms.networks.checkpoint import Architecture
 from algorithms.options import Device, Fraction, Threads, Whole
 from algorithms.search.tree import NODE_BYTES, capacity_for
 from trainers.learning.config import NetworkConfig, NotNegative, OptimizerConfig, Positive
-from trainers.runs.config import Count, CountOrZero, Section, one_of
+from trainers.runs.config import Count, CountOrZero, Section, Settings, one_of, setting
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
 
-# The models below hold the defaults for the pattern network. Any other kind starts from these.
-_OTHER_DEFAULTS: dict[str, dict[str, Any]] = {
-    "network": {"hidden": 512},
-    "selfplay": {
-        "simulations": 96,
-        "search": "gumbel",
-        "exploration": 1.0,
-        "sampled_plies": 14,
-        "move_noise": 0,
-        "random_plies": 8,
-        "td_lambda": 0.8,
-    },
-    "learner": {
-        "optimizer": "adamw",
-        "averaging": False,
-        "window": 20,
-        "samples_per_position": 6,
-        "batch_size": 2048,
-        "learning_rate": 2e-3,
-        "weight_decay": 0.1,
-        "value_weight": 2,
-        "sparsity": 0.15,
-        "threads": 2,
-    },
-}
+_GAMES_IN_KERNEL, _GAMES_IN_TORCH = 32, 160  # side by side; a call into torch needs a large batch
 
 Simulations = Annotated[Whole, Field(ge=1, le=10**6)]
 Plies = Annotated[Whole, Field(ge=0, le=MAX_PLIES)]
+GumbelMoves = Annotated[Whole, Field(ge=2, le=81)]
+Search = Annotated[str, one_of("puct", "gumbel")]
+Backend = Annotated[str, one_of("threads", "ray")]
 
 
 class SelfPlayConfig(Section, frozen=True):
-    games: Count = 640
-    parallel_games: Count = 32
-    simulations: Simulations = 40
-    search: Annotated[str, one_of("puct", "gumbel")] = "puct"
-    exploration: Positive = 0.8
-    noise_alpha: Positive = 0.6
-    noise_fraction: Fraction = 0.25
-    sampled_plies: Plies = 0
-    move_noise: Fraction = 0.05
-    gumbel_moves: Annotated[Whole, Field(ge=2, le=81)] = 8
-    gumbel_scale: Positive = 1.0
-    random_plies: Plies = 10
-    td_lambda: Fraction = 0.75
-    overlap: bool | None = None
+    games: Count = setting(640, "an iteration")
+    parallel_games: Count | None = setting(
+        None, f"on a worker; null is {_GAMES_IN_KERNEL}, or {_GAMES_IN_TORCH} as a batch for torch"
+    )
+    simulations: Simulations = setting(40, "a move")
+    search: Search = setting("puct", "how the root explores; or gumbel")
+    exploration: Positive = setting(0.8, "c_puct")
+    noise_alpha: Positive = setting(0.6, "puct: of the Dirichlet noise at the root")
+    noise_fraction: Fraction = setting(0.25, "puct: the noise's share of the prior")
+    sampled_plies: Plies = setting(
+        0, "until this ply, moves are drawn by visits, unless gumbel picks"
+    )
+    move_noise: Fraction = setting(0.05, "puct: noise on the values that choose later moves")
+    gumbel_moves: GumbelMoves = setting(8, "gumbel: moves that sequential halving starts with")
+    gumbel_scale: Positive = setting(1.0, "gumbel: c_scale, the values' weight against the prior")
+    random_plies: Plies = setting(10, "each game opens with 0 to this many random moves")
+    td_lambda: Fraction = setting(0.75, "value targets: 1 is the outcome, 0 the search's value")
+    overlap: bool | None = setting(
+        None, "play the next games while the learner works; null: on Ray, or if it has one thread"
+    )
 
 
 class LearnerConfig(OptimizerConfig, frozen=True):
-    window: Count = 40
-    samples_per_position: Positive = 5
-    value_weight: Positive = 10.0
-    sparsity: NotNegative = 0
+    window: Count = setting(40, "iterations of games in the replay buffer, once it has grown")
+    samples_per_position: Positive = setting(5.0, "how often a position is learned from")
+    value_weight: Positive = setting(10.0, "of the value loss, beside the policy loss")
+    sparsity: NotNegative = setting(0.0, "a price on active units, which slow a compact network")
 
 
 class ArenaConfig(Section, frozen=True):
-    gating: bool = False
-    promote_at: Fraction = 0.55
-    every: Count = 10
-    games: Count = 128
-    simulations: Simulations = 32
+    gating: bool = setting(False, "whether a new network must win here to take over self-play")
+    promote_at: Fraction = setting(0.55, "the score that it then needs against the best so far")
+    every: Count = setting(10, "iterations between matches")
+    games: Count = setting(128, "in each match")
+    simulations: Simulations = setting(32, "a move, for both networks")
 
 
 class EvalConfig(Section, frozen=True):
-    every: CountOrZero = 20
-    games: Count = 64
-    simulations: Simulations = 8
-    opponent_simulations: Simulations = 800
+    every: CountOrZero = setting(20, "iterations between matches; 0 for none")
+    games: Count = setting(64, "against each of mcts and heuristic")
+    simulations: Simulations = setting(8, "a move, for the network")
+    opponent_simulations: Simulations = setting(800, "a move, for the opponents")
 
 
 class WorkersConfig(Section, frozen=True):
-    backend: Annotated[str, one_of("threads", "ray")] = "threads"
-    count: Threads | None = None
-    address: str | None = None
+    backend: Backend = setting("threads", "or ray")
+    count: Threads | None = setting(None, "null is one a core")
+    address: str | None = setting(None, "ray: a cluster's head, as host:port; null starts one here")
 
 
 class AZConfig(NetworkConfig, frozen=True):
-    iterations: Count = 200
+    """AlphaZero with the pattern network: about ten minutes on two cores."""
+
+    iterations: Count = setting(200, "raise it to go on with a finished run")
     selfplay: SelfPlayConfig = SelfPlayConfig()
     learner: LearnerConfig = LearnerConfig()
     arena: ArenaConfig = ArenaConfig()
-    eval: EvalConfig = EvalConfig()
+    eval: EvalConfig = setting(EvalConfig(), "the curves under eval/, for the learner's network")
     workers: WorkersConfig = WorkersConfig()
 
     @classmethod
-    def defaults_for(cls, game: str, kind: object) -> dict[str, dict[str, Any]]:
-        if kind == "pattern":
-            return {}
-        can_gate = game != "tictactoe"  # any two fair networks draw, which would shut the gate
-        return _OTHER_DEFAULTS | {"arena": {"gating": can_gate, "every": 2}}
+    def upgraded(cls, stored: Settings) -> Settings:
+        """Runs of 0.1.0 lack three keys, and in 0.2.0 torch overlapped by default only on Ray."""
+        then = {"selfplay.move_noise": 0, "learner.optimizer": "adamw", "learner.averaging": False}
+        stored = then | super().upgraded(stored)
+        is_in_torch = stored.get("network.kind") in ("resnet", "custom")
+        if is_in_torch and stored.get("workers.backend") != "ray":
+            stored["selfplay.overlap"] = stored.get("selfplay.overlap") or False
+        return stored
 
     @model_validator(mode="after")
     def _has_ray_for_an_address(self) -> Self:
@@ -111,22 +102,26 @@ class AZConfig(NetworkConfig, frozen=True):
 
     @property
     def learning_device(self) -> Device:
-        return "cpu" if self.network.runs_in_kernel and self.device == "auto" else self.device
+        return "cpu" if self.architecture.runs_in_kernel and self.device == "auto" else self.device
 
     @property
     def overlaps(self) -> bool:
         """Whether the next iteration's games are played while the learner works."""
         if self.selfplay.overlap is not None:
             return self.selfplay.overlap
-        has_core_to_spare = self.network.runs_in_kernel and self.learner.threads == 1
-        return has_core_to_spare or self.workers.backend == "ray"
+        return self.learner.threads == 1 or self.workers.backend == "ray"
+
+    def parallel_games(self, architecture: Architecture) -> int:
+        """How many games a worker plays side by side with such a network."""
+        usual = _GAMES_IN_KERNEL if architecture.runs_in_kernel else _GAMES_IN_TORCH
+        return self.selfplay.parallel_games or usual
 
     def check_machine(self) -> None:
         super().check_machine()
         play, available = self.selfplay, installed_memory()
         simulations = max(play.simulations, self.arena.simulations, self.eval.simulations)
         games = max(play.games, self.arena.games, self.eval.games)
-        nodes = min(games, play.parallel_games) * capacity_for(simulations)
+        nodes = min(games, self.parallel_games(self.architecture)) * capacity_for(simulations)
         if nodes >= 2**32 or nodes * NODE_BYTES / 3 > available:  # a third is typically touched
             raise InputError("selfplay.parallel_games times simulations is too much for memory")
         kind = board_class(self.game)

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from algorithms.networks.checkpoint import Network
-from algorithms.networks.torch_io import torch_threads
+from algorithms.networks.devices import torch_threads
 from trainers.az import report
 from trainers.az.config import AZConfig
 from trainers.az.player import BatchPlayer
@@ -30,7 +30,7 @@ def play_arena(
 ) -> MatchScore:
     challenger = _entrant("candidate", candidate, config, config.arena.simulations)
     holder = _entrant("best", best, config, config.arena.simulations)
-    games, group = config.arena.games, config.selfplay.parallel_games
+    games, group = config.arena.games, config.parallel_games(candidate.architecture)
     return play_match(challenger, holder, _start(config), games, seed, workers, group)
 
 
@@ -38,7 +38,7 @@ def measure(network: Network, config: AZConfig, workers: Workers) -> Entries:
     """All that TensorBoard shows under `eval/`."""
     ours = _entrant("az", network, config, config.eval.simulations)
     names = ("mcts", "heuristic") if config.game == "uttt" else ("mcts",)
-    group = config.selfplay.parallel_games
+    group = config.parallel_games(network.architecture)
     entries = against_yardsticks(ours, names, _start(config), config.eval, workers, group)
     with torch_threads(1):
         player = ours.make()

@@ -6,11 +6,13 @@ import time
 import numpy as np
 import torch
 
+from algorithms.networks.devices import seeded
 from algorithms.networks.torch_io import policy_and_value
 from trainers.az.batch import Batch
 from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
 from trainers.learning.learner import Learner, log_policy
+from uttt_env.kernels.rng import derive_seed
 
 _SAMPLES_AT_ONCE = 2**15  # drawn together, since a draw visits every iteration's arrays
 
@@ -23,12 +25,16 @@ def fit(
     steps = max(1, round(config.learner.samples_per_position * len(new.values) / size))
     at_once, rng = max(1, _SAMPLES_AT_ONCE // size), np.random.default_rng(seed)
     started = time.perf_counter()
-    with learner.iteration(iteration, seed) as curves:
-        curves |= _test(learner, new, config)
+    with learner.iteration(iteration) as curves:
+        with seeded(seed, learner.device):
+            curves |= _test(learner, new, config)
         for done in range(0, steps, at_once):
             parts = min(at_once, steps - done)
-            for samples in buffer.draw(parts * size, rng).split(parts):
-                learner.step(Batch(samples, config, learner.device))
+            drawn = buffer.draw(parts * size, rng).split(parts)
+            # In turns, since self-play's workers need torch's generator to make their modules.
+            with seeded(derive_seed(seed, done), learner.device):
+                for samples in drawn:
+                    learner.step(Batch(samples, config, learner.device))
     return curves | {
         "train/buffer_positions": len(buffer),
         "train/samples_per_second": steps * size / (time.perf_counter() - started),

@@ -1,9 +1,10 @@
 """What the network learns. A loss returns named terms, and their sum is minimised."""
 
+from typing import Any
+
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from algorithms.networks.modules import Outputs
 from trainers.az.batch import Batch
 from trainers.learning.learner import log_policy
 
@@ -11,9 +12,12 @@ _DRAW_WEIGHT = 0.5
 
 
 def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    outputs = module(batch.observations)
+    return default_terms(module(batch.observations), batch)
+
+
+def default_terms(outputs: Any, batch: Batch) -> dict[str, Tensor]:
     terms = az_loss(outputs[0], outputs[1], batch)
-    if isinstance(outputs, Outputs):  # the pattern and compact networks have more to learn
+    if hasattr(outputs, "draw_logits"):  # the pattern and compact networks have more to learn
         draw_loss = binary_cross_entropy_with_logits(outputs.draw_logits, batch.draws)
         terms["draw_loss"] = _DRAW_WEIGHT * draw_loss
         if sparsity := batch.config.learner.sparsity:

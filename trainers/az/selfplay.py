@@ -67,7 +67,7 @@ class Games:
 
 def self_play(network: Network, config: AZConfig, seed: int, workers: Workers) -> Games:
     """One iteration's games. The groups are fixed, so the workers change nothing but the time."""
-    total, size = config.selfplay.games, config.selfplay.parallel_games
+    total, size = config.selfplay.games, config.parallel_games(network.architecture)
     groups = [(at, min(size, total - at), derive_seed(seed, at)) for at in range(0, total, size)]
     started = time.perf_counter()
     played = workers.map(functools.partial(SelfPlayer, network, config), groups)

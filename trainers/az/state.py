@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from algorithms.networks.packing import from_group
+from algorithms.networks.torch_io import as_searched
 from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
 from trainers.learning.learner import Learner
-from trainers.learning.start import group_in, state_of
+from trainers.learning.start import state_of
 from trainers.runs.folder import numbered_files
 from trainers.runs.run import Run
 from uttt_env.games import board_class
@@ -18,9 +20,10 @@ class TrainingState:
     def __init__(self, run: Run[AZConfig], learner: Learner) -> None:
         self._run, self.learner = run, learner
         kind, saved, network = board_class(run.config.game), run.saved_tensors, learner.snapshot()
-        self.best = network.with_stored(group_in(saved, "best") or network.tensors)
+        self.best = as_searched(network.with_stored(from_group("best", saved) or network.tensors))
         # It plays the next iteration's games. When those overlap learning, it lags behind the best.
-        self.player = network.with_stored(group_in(saved, "player") or self.best.tensors)
+        player = from_group("player", saved)
+        self.player = as_searched(network.with_stored(player)) if player else self.best
         self.promotions = int(
             saved.get("promotions", run.status.metrics.get("arena/promotions", 0))
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 from algorithms.policies.spec import PolicySpec
 from algorithms.registry import label_of
 from trainers.backend.report import Report
+from trainers.matches.pairings import OPENING_PLIES
 from trainers.matches.spawned import make_player
 from uttt_env.bridge.client.agent import Lineup, Played, play_games
 from uttt_env.bridge.client.seats import TIMEOUT, Seats
@@ -36,7 +37,7 @@ def evaluate(
     *,
     seed: int = 0,
     rules: str = "backend",
-    opening: int = 0,
+    opening: int | None = None,
     timeout: float = TIMEOUT,
     out: str | os.PathLike[str] | None = None,
     tensorboard: bool = False,
@@ -45,22 +46,26 @@ def evaluate(
     """Finish `games` games at `url`, against whoever holds the other seat or against `opponent`.
 
     Without `url`, a built-in server is started, and the opponent is `random` unless given. The
-    first `opening` moves of each game are random. Games are saved in the folder `out` as they end,
-    and `on_progress` sees the report once we are seated and after each game. Raises RuntimeError,
-    naming the cause, if the server cannot be reached or says nothing for `timeout` seconds.
+    first `opening` moves of each game are random: by default four, if both seats are ours and no
+    engine plays. Games are saved in the folder `out` as they end, and `on_progress` sees the report
+    once we are seated and after each game. Raises RuntimeError, naming the cause, if the server
+    cannot be reached or says nothing for `timeout` seconds.
     """
     if url is None and opponent is None:
         opponent = "random"
+    given = [policy] if opponent is None else [policy, opponent]
+    specs = [PolicySpec.parse(each) for each in given if isinstance(each, str)]
+    has_engine = any(spec.name == "engine" for spec in specs)
+    if opening is None:
+        opening = 0 if opponent is None or has_engine else OPENING_PLIES
     _check_count("games", games, least=1)
     _check_count("opening", opening, least=0)
     if opening and opponent is None:
         raise InputError("random opening moves need both seats, so name an opponent")
+    if opening and has_engine:
+        raise InputError("an engine plays from the first move, so it cannot take a random opening")
     if tensorboard and out is None:
         raise InputError("TensorBoard needs a folder to write to, so give `out`")
-    given = [policy] if opponent is None else [policy, opponent]
-    specs = [PolicySpec.parse(each) for each in given if isinstance(each, str)]
-    if opening and any(spec.name == "engine" for spec in specs):
-        raise InputError("an engine plays from the first move, so it cannot take a random opening")
     seed, names = check_seed(seed), [_name_of(each) for each in given]
     report = Report(names[0], "the other seat" if opponent is None else names[1])
 
@@ -133,7 +138,7 @@ def _saving(folder: Path, report: Report) -> Iterator[Callable[[Played], None]]:
 
 @contextlib.contextmanager
 def _charting(folder: Path, report: Report) -> Iterator[Callable[[Played], None]]:
-    from trainers.runs.dashboard import Dashboard  # which imports torch
+    from trainers.runs.dashboard import Dashboard  # here, as TensorBoard loads slowly
 
     def chart(played: Played) -> None:
         if played.record.ending == "abandoned":

@@ -28,7 +28,6 @@ class Report:
     abandoned: int = 0
     forfeits: int = 0  # games that either policy lost by an illegal move or an exception
     _move_seconds: "array[float]" = field(default_factory=lambda: array("f"), repr=False)
-    _distinct: set[int] = field(default_factory=set, repr=False)
 
     def add(self, played: Played) -> None:
         record = played.record
@@ -38,14 +37,12 @@ class Report:
             return
         has_opened = record.start.to_move == played.player
         for score in self.total, self.moving_first if has_opened else self.moving_second:
-            score.add(record.score(played.player))
+            score.add_game(record, played.player)
         self.forfeits += record.ending != "normal"
-        self._distinct.add(hash((has_opened, record.actions)))
 
     @property
     def distinct_games(self) -> int:
-        """Fewer than the games played means that the interval is too narrow."""
-        return len(self._distinct)
+        return self.total.games - self.total.repeats
 
     @property
     def is_balanced(self) -> bool:
@@ -86,7 +83,7 @@ class Report:
             "time per move": ", ".join(f"{name} {1000 * time:,.2f} ms" for name, time in times),
             "forfeits": self.forfeits,
             "abandoned": self.abandoned and f"{self.abandoned}, not counted",
-            "repeated games": self.total.games - self.distinct_games,
+            "repeated games": self.total.repeats and f"{self.total.repeats}, which are no evidence",
             "games saved in": self.games_file,
         }
         games = f"{self.total.games:,} game{'s' * (self.total.games != 1)}"

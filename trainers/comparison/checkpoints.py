@@ -4,20 +4,26 @@ import contextlib
 import functools
 import hashlib
 import json
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import pydantic
 
+from algorithms.networks.checkpoint import Network
 from algorithms.policies.spec import PolicySpec
 from algorithms.registry import make_policy
+from algorithms.tensor_files import BEST
 from algorithms.user_code import fingerprint
 from trainers.comparison.groups import StoredRun
+from trainers.comparison.history import History
 from trainers.matches.play import Entrant
 from trainers.matches.ratings import Rating
+from trainers.outputs import as_plain
 from trainers.rating import ladder
+from trainers.runs.folder import numbered_files
 from uttt_env.errors import InputError, shown
 from uttt_env.files import make_folder, read_bytes, write_atomically
 from uttt_env.kernels.rng import derive_seed
@@ -29,11 +35,11 @@ _MAX_CHECKPOINT, _MAX_RATING = 2**32, 10_000  # bytes
 
 class _StoredRating(pydantic.BaseModel, allow_inf_nan=False):
     format: Literal["uttt-rating"] = "uttt-rating"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     conditions: dict[str, Any]
     elo: float
-    low: float
-    high: float
+    low: float | None  # None is open
+    high: float | None
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Rater:
     def module_for(self, run: StoredRun) -> str | None:
         """The one of the caller's modules that a run needs. Its own label is only compared."""
         label = run.settings.get("code.module", "null")
-        if label == "null":
+        if label == "null" or not _needs_code(run.folder):
             return None
         namesakes = [name for name in self.modules if _class_name(name) == _class_name(label)]
         for fitting in ({label} & set(self.modules), namesakes):
@@ -63,8 +69,9 @@ class Rater:
             "give it again with --module or modules="
         )
 
-    def rate(self, run: StoredRun, iteration: int, file: Path, rungs: ladder.Ladder) -> Rating:
-        seed, module = derive_seed(run.seed, iteration), self.module_for(run)
+    def rate(self, history: History, iteration: int, rungs: ladder.Ladder) -> Rating:
+        run, module, file = history.run, history.module, history.checkpoints[iteration]
+        seed = derive_seed(run.seed, iteration)
         conditions = {
             "checkpoint": hashlib.sha256(read_bytes(file, _MAX_CHECKPOINT)).hexdigest(),
             "module": module and fingerprint(module),
@@ -77,25 +84,32 @@ class Rater:
         path = run.folder / RATINGS / f"{iteration:06}-{key}.json"
         with contextlib.suppress(InputError, pydantic.ValidationError):  # none, or a damaged one
             stored = _StoredRating.model_validate_json(read_bytes(path, _MAX_RATING))
-            return Rating(stored.elo, stored.low, stored.high)
+            low = -math.inf if stored.low is None else stored.low
+            return Rating(stored.elo, low, math.inf if stored.high is None else stored.high)
 
-        entrant = Entrant(str(file), functools.partial(make_policy, self._spec(run, file)))
+        entrant = Entrant(str(file), functools.partial(make_policy, self._spec(history, file)))
         with contextlib.ExitStack() as stack:
             rating, _ = rungs.place(ladder.kept(entrant, stack), self.games, seed)
-        stored = _StoredRating(conditions=conditions, **asdict(rating))
+        stored = _StoredRating(conditions=conditions, **as_plain(rating))
         with contextlib.suppress(InputError):  # a run that is read-only is rated each time
             make_folder(path.parent)
             write_atomically(path, stored.model_dump_json() + "\n")
         return rating
 
-    def _spec(self, run: StoredRun, file: Path) -> PolicySpec:
+    def _spec(self, history: History, file: Path) -> PolicySpec:
+        run, module = history.run, history.module
         options = {"checkpoint": str(file)}
         if run.trainer == "linear":
             return PolicySpec("linear", options)
         options |= {"simulations": str(self.simulations_for(run)), "contempt": "0"}
-        module = self.module_for(run)
         return PolicySpec("az", options | ({"module": module} if module else {}))
 
 
 def _class_name(spelling: str) -> str:
     return spelling.replace(":", ".").rpartition(".")[2]
+
+
+def _needs_code(folder: Path) -> bool:
+    """A subclass that still plays as its built-in parent does can be rated without its class."""
+    files = {folder / BEST, *numbered_files(folder).values()}
+    return any(Network.load(file).architecture.kind == "custom" for file in files if file.exists())

@@ -1,5 +1,6 @@
 """`compare`: from run folders to learning curves."""
 
+import itertools
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -11,10 +12,10 @@ from pydantic import Field
 
 from algorithms.options import MAX_SIMULATIONS, Threads, Whole, checked
 from trainers.comparison.checkpoints import Rater
-from trainers.comparison.curves import Group, Point, RunCurve, mean_curve
+from trainers.comparison.curves import Group, Point, RunCurve, mean_point
 from trainers.comparison.folder import check_folder, write_folder
 from trainers.comparison.groups import StoredRun, find_runs, grouped
-from trainers.comparison.history import History
+from trainers.comparison.history import History, shared_points
 from trainers.interpret.study import spread
 from trainers.rating.ladder import Games, Ladder
 from trainers.workers import Workers
@@ -24,7 +25,7 @@ from uttt_env.files import user_path
 
 @checked
 def compare(
-    runs: Path | list[Path],
+    runs: str | Path | list[str | Path],
     out: Path | None = None,
     *,
     games: Games = 100,
@@ -36,7 +37,8 @@ def compare(
 ) -> list[Group]:
     """Rate up to `points` checkpoints of each run in `games` games, and average over seeds.
 
-    Each of `runs` is a run or a folder of runs. `out` is a folder for the figure and the table.
+    Each of `runs` is a run or a folder of runs, perhaps as `LABEL=path`. `out` is a folder for the
+    figure and the table.
     Networks search with `simulations`: by default 32 for those of `train_az`, and none for others.
     `modules` name the classes of runs with their own. `watch` is told how many ratings are done.
     """
@@ -44,29 +46,32 @@ def compare(
     _check_game(found)
     rater = Rater(games, simulations, modules)
     with tempfile.TemporaryDirectory() as scratch, Workers(workers) as pool, Ladder(pool) as ladder:
-        histories = list(map(History, found))
-        for number, history in enumerate(histories):
-            history.restore_start(Path(scratch, str(number)), rater.module_for(history.run))
+        members = {
+            name: [History(run, rater.module_for(run)) for run in seeds]
+            for name, seeds in grouped(found).items()
+        }
+        for number, history in enumerate(itertools.chain(*members.values())):
+            history.restore_start(Path(scratch, str(number)))
+        plans = {name: spread(shared_points(seeds), points) for name, seeds in members.items()}
         if out:
             check_folder(user_path(out), [run.folder for run in found])
+        done, total = itertools.count(1), sum(len(at) for plan in plans.values() for at in plan)
 
-        jobs = [
-            (history, *checkpoint)
-            for history in histories
-            for checkpoint in spread(list(history.checkpoints.items()), points)
-        ]
-        curves = {run.folder: RunCurve(os.fspath(run.folder), run.seed, []) for run in found}
-        for done, (history, iteration, file) in enumerate(jobs, 1):
-            rating = rater.rate(history.run, iteration, file, ladder)
+        def rated(history: History, iteration: int) -> Point:
+            rating = rater.rate(history, iteration, ladder)
+            watch(next(done), total)
             effort = history.games_at(iteration), history.seconds_at(iteration)
-            curves[history.run.folder].points.append(Point(iteration, *effort, *astuple(rating)))
-            watch(done, len(jobs))
+            return Point(iteration, *effort, *astuple(rating))
 
-    groups = []
-    for name, members in grouped(found).items():
-        seeds = [curves[run.folder] for run in members]
-        mean = mean_curve([curve.points for curve in seeds])
-        groups.append(Group(name, rater.simulations_for(members[0]), mean, seeds))
+        groups = []
+        for name, seeds in members.items():
+            rows = [list(map(rated, seeds, iterations)) for iterations in plans[name]]
+            curves = [
+                RunCurve(os.fspath(seed.run.folder), seed.run.seed, list(column))
+                for seed, column in zip(seeds, zip(*rows, strict=True), strict=True)
+            ]
+            mean = list(map(mean_point, rows))
+            groups.append(Group(name, rater.simulations_for(seeds[0].run), mean, curves))
     if out:
         write_folder(user_path(out), groups)
     return groups

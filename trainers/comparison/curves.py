@@ -1,10 +1,13 @@
-"""Learning curves, and their mean over seeds."""
+"""Learning curves, their mean over seeds, and one group's lead over another."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
+
+from trainers.matches.ratings import Rating
+from trainers.matches.score import Z_95
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Point:
     games: float  # of training
     seconds: float
     elo: float
-    low: float  # of the 95% interval
+    low: float  # of the 95% interval; infinite where the games give no bound
     high: float
 
 
@@ -33,29 +36,48 @@ class Group:
     points: list[Point]  # the mean
     runs: list[RunCurve]
 
+    def lead_over(self, other: "Group") -> Rating:
+        """At the ends of their curves, with a 95% interval over seeds."""
+        return lead(*([run.points[-1] for run in group.runs] for group in (self, other)))
 
-def mean_curve(curves: Sequence[list[Point]]) -> list[Point]:
-    """At the points of the curve that ends first, where any other that lacks one is interpolated.
 
-    The interval is Student's over the seeds, but never narrower than the ratings' own noise allows.
+def mean_point(seeds: Sequence[Point]) -> Point:
+    """Its interval is Student's, but never narrower than the ratings' own noise allows."""
+    if len(seeds) == 1:
+        return seeds[0]
+    iteration, games, seconds, elo, low, high = np.mean(list(map(astuple, seeds)), axis=0).tolist()
+    spread = student_95(len(seeds) - 1) * float(np.std([seed.elo for seed in seeds], ddof=1))
+    below, above = (max(spread, noise) / math.sqrt(len(seeds)) for noise in (elo - low, high - elo))
+    return Point(round(iteration), games, seconds, elo, elo - below, elo + above)
+
+
+def lead(ours: Sequence[Point], theirs: Sequence[Point]) -> Rating:
+    """The difference of two means over seeds, with Welch's interval.
+
+    That misses too often with two seeds, or with groups of unequal size, so those get only the
+    degrees of freedom of the smaller group. One seed says nothing of others, and leaves it open.
     """
-    if len(curves) == 1:
-        return curves[0]
-    shortest = min(curves, key=lambda curve: curve[-1].iteration)
-    tables = [np.array(list(map(astuple, curve))).T for curve in curves]
-    points = []
-    for at in (point.iteration for point in shortest):
-        rows = [[np.interp(at, table[0], column) for column in table[1:]] for table in tables]
-        games, seconds, elos, lows, highs = np.array(rows).T
-        spread = student_95(len(curves) - 1) * elos.std(ddof=1)
-        reach = max(spread, (highs - lows).mean() / 2) / math.sqrt(len(curves))
-        means = games.mean(), seconds.mean(), elos.mean(), elos.mean() - reach, elos.mean() + reach
-        points.append(Point(at, *map(float, means)))
-    return points
+    elo, fewest = mean_point(ours).elo - mean_point(theirs).elo, min(len(ours), len(theirs))
+    if fewest < 2:
+        return Rating(elo, -math.inf, math.inf)
+    reaches = []
+    for side in -1, 1:
+        parts = _variance_of_mean(ours, side), _variance_of_mean(theirs, -side)
+        is_safe = len(ours) == len(theirs) > 2 and min(parts) < math.inf
+        balance = min(parts) / max(parts) if is_safe else 0
+        freedom = (fewest - 1) * (1 + balance) ** 2 / (1 + balance**2)
+        reaches.append(student_95(freedom) * math.sqrt(sum(parts)))
+    return Rating(elo, elo - reaches[0], elo + reaches[1])
 
 
-def student_95(freedom: int) -> float:
+def _variance_of_mean(seeds: Sequence[Point], side: int) -> float:
+    """At least that of the ratings' own noise, downward if `side` is -1 and upward if it is 1."""
+    noise = np.mean([(seed.high if side > 0 else seed.low) - seed.elo for seed in seeds]) / Z_95
+    return float(max(np.var([seed.elo for seed in seeds], ddof=1), noise**2)) / len(seeds)
+
+
+def student_95(freedom: float) -> float:
     """The two-sided 95% point of Student's t. As t = √freedom tan(θ), θ has a simple density."""
-    edges = np.linspace(0, math.pi / 2, 10_001)
+    edges = np.linspace(0, math.pi / 2, 2001)
     mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (freedom - 1))
     return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))

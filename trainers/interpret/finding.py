@@ -2,14 +2,12 @@
 
 import base64
 import html
-import io
 import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from matplotlib.figure import Figure
-
+from trainers.figures import Figure
 from uttt_env.files import make_folder, write_atomically
 from uttt_env.games.state import GameState
 
@@ -40,10 +38,7 @@ class Finding:
         return any(not isinstance(row[column], str) for row in self.rows)
 
     def png(self) -> bytes | None:
-        if self.figure is None:
-            return None
-        self.figure.savefig(picture := io.BytesIO(), format="png", dpi=100)
-        return picture.getvalue()
+        return self.figure.as_bytes("png") if self.figure else None
 
     def outputs(self) -> list[dict[str, Any]]:
         """What Jupyter shows, each by media type."""

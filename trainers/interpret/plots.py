@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
+from trainers.figures import Figure
 from uttt_env.kernels.compiler import Array
 
 _FOR, _AGAINST = "#1668c7", "#d9541e"

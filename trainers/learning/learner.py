@@ -1,32 +1,28 @@
 """Gradient descent on a module, whatever its batches hold."""
 
 import contextlib
-import math
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from algorithms.networks.checkpoint import Network
-from algorithms.networks.torch_io import (
-    as_array,
-    find_device,
-    module_of,
-    seeded,
-    torch_threads,
-    weights_of,
-)
+from algorithms.networks.checkpoint import Network, plain_name
+from algorithms.networks.devices import exclusive, find_device, torch_threads
+from algorithms.networks.packing import as_array
+from algorithms.networks.torch_io import as_searched, module_of, weights_of
 from algorithms.search.budget import check_cancelled
-from trainers.learning.config import NetworkConfig, OptimizerConfig
-from trainers.learning.muon import Muon
+from trainers.learning.config import NetworkConfig
+from trainers.learning.heads import UntrainedHeads
+from trainers.learning.optimizer import Optimizer, OptimizerFactory
 from uttt_env.errors import Failure, InputError, shown
 
 Loss: TypeAlias = Callable[[nn.Module, Any], Mapping[str, Tensor]]
-OptimizerFactory: TypeAlias = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
+
+_STATISTICS = (".running_mean", ".running_var")  # batch norm's, which must match the weights
 
 
 class Learner:
@@ -40,24 +36,17 @@ class Learner:
         self._network, self._config, self._loss = network, config.learner, loss
         self.device = find_device(config.learning_device)
         self.module = module_of(network).to(self.device)
-        self._optimizer: torch.optim.Optimizer | None = None
+        self._make_optimizer = functools.partial(Optimizer, self.module, config.learner, optimizer)
         if optimizer:  # at once, so that a mistake in it costs no games
-            self._set_optimizer(optimizer(list(self.module.parameters())))
+            self.optimizer = self._make_optimizer()
+        self.cleared_heads: list[str] = []  # those that the last iteration's loss did not train
         self._history: dict[str, list[Tensor]] = defaultdict(list)  # of this iteration's terms
-        self._means: dict[str, Tensor] = {}  # of the parameters, over this iteration's steps
-        self._steps = 0
+        self._means: dict[str, Tensor] = {}  # of the weights, over this iteration's steps
 
-    @property
-    def optimizer(self) -> torch.optim.Optimizer:
+    @functools.cached_property
+    def optimizer(self) -> Optimizer:
         """Torch loads its compiler with the first optimiser, so play starts before ours is made."""
-        return self._optimizer or self._set_optimizer(_built_in(self.module, self._config))
-
-    def _set_optimizer(self, optimizer: Any) -> torch.optim.Optimizer:
-        if not isinstance(optimizer, torch.optim.Optimizer):
-            raise InputError(f"optimizer= must make a torch optimiser, not {shown(optimizer)}")
-        self._full_rates = [group.get("lr") for group in optimizer.param_groups]
-        self._optimizer = optimizer
-        return optimizer
+        return self._make_optimizer()
 
     def snapshot(self) -> Network:
         return replace(self._network, tensors=weights_of(self.module))
@@ -65,67 +54,79 @@ class Learner:
     def candidate(self) -> Network:
         """What is to play. A mean of the weights has far less of the last steps' noise."""
         means = {name: as_array(mean) for name, mean in self._means.items()}
-        return replace(self._network, tensors=weights_of(self.module) | means)
+        tensors = {name: means.get(name, got) for name, got in weights_of(self.module).items()}
+        return as_searched(replace(self._network, tensors=tensors))
 
     @contextlib.contextmanager
-    def iteration(self, number: int, seed: int) -> Iterator[dict[str, float]]:
+    def iteration(self, number: int) -> Iterator[dict[str, float]]:
         """Around an iteration's steps. It gives the curves to log, and adds its own at the end."""
-        for group, rate in zip(self.optimizer.param_groups, self._full_rates, strict=True):
-            if rate is not None:
-                group["lr"] = rate * decay(self._config, number)
-        curves = {"train/learning_rate": float(self.optimizer.param_groups[0].get("lr") or 0)}
-        self._history.clear()
-        self._steps = 0
-        with seeded(seed, self.device), torch_threads(self._config.threads):
+        with exclusive(self.device), torch_threads(self._config.threads):
+            curves = {"train/learning_rate": self.optimizer.begin(number)}
+            self._history.clear()
+            self._means, self._steps = {}, 0
+            self._heads = UntrainedHeads(self._network.architecture.kind, self._weights())
             yield curves
+            self.optimizer.end()
+            self.cleared_heads = self._heads.clear(self._means)
 
-        means = {name: float(torch.stack(terms).mean()) for name, terms in self._history.items()}
-        if not all(map(math.isfinite, means.values())) or not self.snapshot().is_finite():
-            raise Failure(
-                f"the loss stopped being finite in iteration {number}. The run is kept as it "
-                "was before; resume it with a lower learner.learning_rate"
-            )
-        curves |= {f"train/{name}": mean for name, mean in means.items()}
+            history = {name: torch.stack(terms) for name, terms in self._history.items()}
+            self._check_finite(history, number)
+            curves |= {f"train/{name}": float(terms.mean()) for name, terms in history.items()}
 
-    def step(self, batch: Any) -> None:
-        def backward() -> Any:
+    def step(self, batch: Any, train_mode: bool = True) -> None:
+        """Without `train_mode`, the module answers as it does in play: no dropout, and batch norm
+        by its running statistics."""
+
+        @torch.enable_grad()
+        def backward() -> Tensor:
             self.module.zero_grad()
             terms = _checked(self._loss(self.module, batch))
             total = torch.stack(list(terms.values())).sum()
             total.backward()
+            self._heads.note_gradients()
             norms = [each.grad.norm() for each in self.module.parameters() if each.grad is not None]
             for name, value in (terms | {"gradient_norm": torch.stack(norms).norm()}).items():
                 self._history[name].append(value.detach())
             return total
 
         check_cancelled()
-        self.module.train()
+        self.module.train(train_mode)
         self.optimizer.step(backward)
         self._steps += 1
-        if self._config.averaging:
+        if self._config.averaging and not self.optimizer.averages:
             self._update_means()
+
+    def _weights(self) -> dict[str, Tensor]:
+        """All that learning changes gradually, by its name in a checkpoint."""
+        parameters = self.module.named_parameters(remove_duplicate=False)
+        buffers = self.module.named_buffers(remove_duplicate=False)
+        return {plain_name(name): got for name, got in parameters if got.requires_grad} | {
+            plain_name(name): got for name, got in buffers if name.endswith(_STATISTICS)
+        }
 
     @torch.no_grad()
     def _update_means(self) -> None:
-        for name, weights in self.module.named_parameters(remove_duplicate=False):
+        for name, weights in self._weights().items():
+            weights = weights.to(torch.promote_types(weights.dtype, torch.float32))
             self._means[name] = self._means.get(name, weights).lerp(weights, 1 / self._steps)
 
-
-def decay(config: OptimizerConfig, iteration: int) -> float:
-    """The share of the full learning rate that an iteration uses."""
-    last = config.final_learning_rate / config.learning_rate
-    return float(np.interp(iteration, (config.decay_from, config.decay_until), (1, last)))
+    def _check_finite(self, history: dict[str, Tensor], iteration: int) -> None:
+        for name, terms in history.items() if iteration == 1 else ():
+            if not terms[0].isfinite():
+                raise InputError(
+                    f"{shown(name)} is {float(terms[0])} before any step was taken, so the cause "
+                    "is in the module or the loss"
+                )
+        if not all(got.isfinite().all() for got in (*history.values(), *self._weights().values())):
+            raise Failure(
+                f"the loss stopped being finite in iteration {iteration}. The run is kept as it "
+                "was before; resume it with a lower learner.learning_rate"
+            )
 
 
 def log_policy(logits: Tensor, masks: Tensor) -> Tensor:
     """Over the legal moves. The others get a finite number, which a chance of 0 cancels."""
     return logits.float().where(masks, -1e4).log_softmax(dim=1)
-
-
-def _built_in(module: nn.Module, config: OptimizerConfig) -> torch.optim.Optimizer:
-    kind = Muon if config.optimizer == "muon" else torch.optim.AdamW
-    rate, shrinking = config.learning_rate, config.weight_decay
-    return kind(module.parameters(), rate, weight_decay=shrinking, fused=True)
 
 
 def _checked(terms: Any) -> dict[str, Tensor]:

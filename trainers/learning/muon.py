@@ -9,6 +9,7 @@ from torch import Tensor
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _SMALLEST_MATRIX = 8
+_NEGLIGIBLE = 1e-9  # its fourth power is still a normal float32
 
 
 class Muon(torch.optim.AdamW):
@@ -45,7 +46,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return _orthogonal(matrix.T).T
     first, third, fifth = _NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-12)
+    # A dead unit's momentum fades towards denormal numbers, on which Intel CPUs are very slow.
+    matrix = torch.nn.functional.hardshrink(matrix / (matrix.norm() + 1e-12), _NEGLIGIBLE)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = matrix.addmm(gram.addmm(gram, gram, beta=third, alpha=fifth), matrix, beta=first)

@@ -1,31 +1,50 @@
 """How a run that trains a torch network begins or goes on, and how its learner is stored."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from algorithms.networks.checkpoint import (
+    CUSTOM,
     ModuleFactory,
     Network,
     add_tactical_inputs,
     module_factory,
 )
-from algorithms.networks.torch_io import new_module, torch_threads, weights_of
+from algorithms.networks.devices import torch_threads
+from algorithms.networks.modules import CompactNet, PatternNet
+from algorithms.networks.packing import from_group, in_group
+from algorithms.networks.shapes import LAYERS
+from algorithms.networks.torch_io import (
+    architecture_of,
+    check_answers,
+    module_of,
+    new_module,
+    uncompiled,
+    weights_of,
+)
 from trainers.learning.code import check_labels, function_of, labels
 from trainers.learning.config import NetworkConfig
-from trainers.learning.learner import Learner, Loss, OptimizerFactory
-from trainers.learning.optimizer_state import optimizer_arrays, restore_optimizer
+from trainers.learning.learner import Learner, Loss
+from trainers.learning.optimizer import OptimizerFactory
 from trainers.runs.config import ConfigSource
 from trainers.runs.folder import open_run
 from trainers.runs.run import Run, Watcher
+from uttt_env.errors import InputError
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
 
 Config = TypeVar("Config", bound=NetworkConfig)
+
+IN_TORCH = "the module's forward does not agree with its parent's, so the search runs it in torch"
+
+_log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -46,57 +65,109 @@ def open_learning_run(
     factory = module_factory(module)
     functions = function_of("loss", loss) or default_loss, function_of("optimizer", optimizer)
     code = {"module": module, "loss": loss, "optimizer": optimizer}
-    overrides = [*overrides, *labels(code), *(["network.kind=custom"] if module else [])]
 
-    def check(config: Config) -> None:
-        check_labels(dict(config.code), code)
-        untrained_network(config, factory)
+    def resolve(given: Config, stored: Config | None) -> Config:
+        check_labels(dict(given.code), code)
+        resolved = resolve_network(given, stored, factory)
+        if stored is None:  # so that a mistake in the start or the module leaves no folder
+            network = _first_network(resolved, factory)
+            if factory:
+                check_answers(uncompiled(module_of(network)), network.game)
+        return resolved
 
-    with open_run(trainer, kind, config, run_dir, overrides, watcher, check) as run:
-        network, saved = untrained_network(run.config, factory), run.saved_tensors
-        if saved:
-            network = network.with_stored(group_in(saved, "learner"))
-        elif start := run.config.starting_network():
-            network = network.with_stored(_widened(start, network))
-        learner = Learner(network, run.config, *functions)
-        if saved:
-            restore_optimizer(learner.optimizer, _optimizer_state(run.config, saved))
+    overrides = [*overrides, *labels(code)]
+    with open_run(trainer, kind, config, run_dir, overrides, watcher, resolve) as run:
+        if saved := run.saved_tensors:
+            blank = Network(run.config.game, run.config.architecture, {}, factory)
+            learner = Learner(
+                blank.with_stored(from_group("learner", saved)), run.config, *functions
+            )
+            learner.optimizer.restore(_optimizer_state(run.config, saved))
+        else:
+            learner = Learner(_first_network(run.config, factory), run.config, *functions)
         with torch_threads(torch.get_num_threads()):  # which the run's players may change
             yield run, learner
 
 
+def resolve_network(config: Config, stored: Config | None, factory: ModuleFactory | None) -> Config:
+    """Fill in `network`, the only settings that follow from anything else.
+
+    The network is a resumed run's own, or else the module's, or else that of `start_from`, or else
+    the game's default. Keys that are not at their defaults are laid over that.
+    """
+    wanted = config.network.model_dump(exclude_defaults=True)
+    if stored:
+        base = stored.architecture
+    elif factory:
+        module = uncompiled(new_module(Network(config.game, CUSTOM, {}, factory)))
+        base = CUSTOM if wanted.get("kind") == "custom" else architecture_of(module)
+        if base == CUSTOM and isinstance(module, PatternNet | CompactNet) and "kind" not in wanted:
+            _log.warning(IN_TORCH)
+        if base.runs_in_kernel and wanted.get("hidden", base.hidden) != base.hidden:
+            raise InputError(
+                f"network.hidden is {wanted['hidden']}, but the module has {base.hidden} units; "
+                f"set its width in its code, with super().__init__(hidden={wanted['hidden']})"
+            )
+    elif start := config.starting_network():
+        base = start.architecture
+    else:
+        base = config.architecture
+
+    if factory:
+        wanted.pop("kind", None)
+    elif "hidden" in config.network.model_fields_set and config.network.hidden > base.hidden:
+        wanted["hidden"] = config.network.hidden
+    return config.with_network(base.model_dump() | wanted)
+
+
 def untrained_network(config: NetworkConfig, factory: ModuleFactory | None = None) -> Network:
-    blank = Network(config.game, config.network, {}, factory)
+    blank = Network(config.game, config.architecture, {}, factory)
     return replace(blank, tensors=weights_of(new_module(blank, derive_seed(config.seed, 0))))
 
 
 def state_of(learner: Learner, **others: Mapping[str, Array]) -> dict[str, Array]:
     """The tensors for a run's state: the learner's, and those of `others`, as `group/name`."""
-    own = {"learner": learner.snapshot().tensors, "optimiser": optimizer_arrays(learner.optimizer)}
-    groups = own | others
-    return {f"{group}/{name}": got for group in groups for name, got in groups[group].items()}
+    groups = {"learner": learner.snapshot().tensors, "optimiser": learner.optimizer.arrays()}
+    named = (in_group(group, tensors) for group, tensors in (groups | others).items())
+    return {name: tensor for tensors in named for name, tensor in tensors.items()}
 
 
-def group_in(tensors: Mapping[str, Array], group: str) -> dict[str, Array]:
-    prefix = f"{group}/"
-    return {key.removeprefix(prefix): got for key, got in tensors.items() if key.startswith(prefix)}
-
-
-def _widened(start: Network, fresh: Network) -> dict[str, Array]:
-    """`start`'s weights, with any further hidden units of `fresh`, which nothing reads at first."""
+def _first_network(config: NetworkConfig, factory: ModuleFactory | None) -> Network:
+    """The weights of `start_from`, where there are any. Any further hidden units are fresh, and
+    nothing reads them at first."""
+    fresh, start = untrained_network(config, factory), config.starting_network()
+    if start is None:
+        return fresh
+    if factory is None:
+        config.check_fits(start)
     if not start.architecture.runs_in_kernel:
-        return start.tensors
+        return fresh.with_stored(start.tensors)
+
+    layers = LAYERS[start.architecture.kind](start.game, start.architecture.hidden)
     tensors = {name: tensor.copy() for name, tensor in fresh.tensors.items()}
     for name, known in start.tensors.items():
-        if known.shape[1:] != tensors[name].shape[1:]:
-            tensors[name][:] = 0
-        tensors[name][tuple(map(slice, known.shape))] = known
-    return tensors
+        room = tensors.get(name, np.empty(()))
+        if (
+            name in tensors
+            and room.ndim == known.ndim
+            and np.all(np.less_equal(known.shape, room.shape))
+        ):
+            if known.shape[1:] != room.shape[1:]:
+                room[:] = 0
+            room[tuple(map(slice, known.shape))] = known
+        elif name.rpartition(".")[0] in layers:  # and not one that a subclass added
+            raise InputError(
+                f"start_from: {config.start_from} is a {start.architecture.kind} network of "
+                f"{start.architecture.hidden} units, so the module must be a subclass of that "
+                f"network with super().__init__(hidden={start.architecture.hidden})"
+            )
+    return fresh.with_stored(tensors)
 
 
 def _optimizer_state(config: NetworkConfig, saved: Mapping[str, Array]) -> dict[str, Array]:
-    tensors = group_in(saved, "optimiser")
+    tensors = from_group("optimiser", saved)
     if config.network.kind == "compact":
         add_tactical_inputs(config.game, tensors, "0.exp_avg")
-        add_tactical_inputs(config.game, tensors, "0.exp_avg_sq", "mean")  # or steps leap
+        # Zero second moments would make Adam's first steps huge.
+        add_tactical_inputs(config.game, tensors, "0.exp_avg_sq", "mean")
     return tensors

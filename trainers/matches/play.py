@@ -71,7 +71,7 @@ def play_match(
         for pairing, record in played:
             if record.ending != "normal":
                 raise Failure(f"{' against '.join(record.players)}: {record.note}")
-            score.add(record.score(pairing.seats.index(0)))
+            score.add_game(record, pairing.seats.index(0))
     return score
 
 

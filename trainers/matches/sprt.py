@@ -31,8 +31,8 @@ class Sprt:
     def log_likelihood_ratio(self, score: MatchScore) -> float:
         """Of H1 to H0, taking the mean of the pairs as normal with the variance seen so far."""
         low, high = expected_score(self.elo0), expected_score(self.elo1)
-        mean, variance = score.moments()
-        return score.samples.total() * (high - low) * (mean - (low + high) / 2) / variance
+        count, mean, variance = score.moments()
+        return count * (high - low) * (mean - (low + high) / 2) / variance
 
     def verdict(self, score: MatchScore) -> Verdict | None:
         ratio = self.log_likelihood_ratio(score)

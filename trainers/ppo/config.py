@@ -1,4 +1,4 @@
-"""The settings of `uttt train-ppo`. `configs/ppo.yaml` explains each one."""
+"""The settings of `uttt train-ppo`."""
 
 import math
 from typing import Annotated, Self
@@ -13,53 +13,62 @@ from trainers.learning.config import (
     NotNegative,
     OptimizerConfig,
     Positive,
+    RuleSets,
 )
-from trainers.runs.config import Count, CountOrZero, Section
+from trainers.runs.config import Count, CountOrZero, Game, Section, setting
 from uttt_env.envs.vector import MAX_ENVS
 from uttt_env.errors import InputError
 from uttt_env.ultimate.state import State
 
 _BYTES_PER_MOVE = 3 * math.prod(State.observation_shape)  # as it is gathered, stacked and chosen
 
+Envs = Annotated[Whole, Field(ge=1, le=MAX_ENVS)]
+
 
 class SelfPlayConfig(Section, frozen=True):
-    parallel_games: Annotated[Whole, Field(ge=1, le=MAX_ENVS)] = 1024
-    moves: Count = 16
-    rollouts: Count = 16
-    gamma: Fraction = 1.0
-    gae_lambda: Fraction = 0.7
+    parallel_games: Envs = setting(1024, "of the vector env")
+    moves: Count = setting(16, "in each game, in a rollout; the learner then learns from these")
+    rollouts: Count = setting(16, "an iteration")
+    gamma: Fraction = setting(1.0, "the discount for each move")
+    gae_lambda: Fraction = setting(0.7, "advantages: 1 trusts the outcome, 0 the next value")
 
 
 class PoolConfig(Section, frozen=True):
-    share: Fraction = 0.2
-    size: Annotated[Whole, Field(ge=1, le=1000)] = 8
-    every: Count = 5
+    share: Fraction = setting(0.2, "of the games, in which a copy plays one side; 0 for none")
+    size: Annotated[Whole, Field(ge=1, le=1000)] = setting(8, "the newest copies are kept")
+    every: Count = setting(5, "iterations between copies")
 
 
 class LearnerConfig(OptimizerConfig, frozen=True):
-    batch_size: BatchSize = 2048
-    learning_rate: Positive = 5e-3
-    decay_from: CountOrZero = 30
-    decay_until: CountOrZero = 75
-    threads: Threads = 2
-    epochs: Count = 1
-    clip: Positive = 0.2
-    value_weight: NotNegative = 1.0
-    entropy_weight: NotNegative = 0.05
+    batch_size: BatchSize = setting(2048, "moves in a gradient step")
+    learning_rate: Positive = setting(5e-3, "until decay_from; it scales your own optimiser's too")
+    decay_from: CountOrZero = setting(30, "the iteration at which the rate begins to fall")
+    decay_until: CountOrZero = setting(75, "the iteration at which its linear fall ends")
+    threads: Threads = setting(2, "a seed gives the same run only with the same number")
+    epochs: Count = setting(1, "passes over each rollout")
+    clip: Positive = setting(0.2, "a move gains no more once its chance has changed by this share")
+    value_weight: NotNegative = setting(1.0, "of the value loss, beside the policy loss")
+    entropy_weight: NotNegative = setting(0.05, "of the bonus that keeps the policy exploring")
 
 
 class EvalConfig(Section, frozen=True):
-    every: CountOrZero = 10
-    games: Count = 100
-    opponent_simulations: Simulations = 800
+    every: CountOrZero = setting(10, "iterations between matches; 0 for none")
+    games: Count = setting(100, "against each of random and mcts")
+    opponent_simulations: Simulations = setting(800, "a move, for mcts")
 
 
 class PPOConfig(NetworkConfig, frozen=True):
-    iterations: Count = 75
+    """Masked PPO in self-play: about ten minutes on two cores."""
+
+    game: Game = setting("uttt", "the only one with a vector env")
+    rules: RuleSets = setting(("standard",), "one rule set")
+    iterations: Count = setting(75, "raise it to go on with a finished run")
     selfplay: SelfPlayConfig = SelfPlayConfig()
-    pool: PoolConfig = PoolConfig()
+    pool: PoolConfig = setting(
+        PoolConfig(), "earlier copies of the learner; each iteration draws one as an opponent"
+    )
     learner: LearnerConfig = LearnerConfig()
-    eval: EvalConfig = EvalConfig()
+    eval: EvalConfig = setting(EvalConfig(), "the curves under eval/")
 
     @model_validator(mode="after")
     def _suits_the_env(self) -> Self:

@@ -1,6 +1,6 @@
 """What PPO minimises (Schulman et al., 2017). A loss returns named terms, which are summed."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -23,20 +23,28 @@ class Batch(NamedTuple):
 
 
 def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    logits, values, *_ = module(batch.observations)
-    return ppo_loss(logits, values, batch)
+    return default_terms(module(batch.observations), batch)
+
+
+def default_terms(outputs: Any, batch: Batch) -> dict[str, Tensor]:
+    return ppo_loss(outputs[0], outputs[1], batch)
 
 
 def ppo_loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:
     """PPO's terms: the clipped objective, the value's squared error, and a bonus for entropy."""
-    config, log_chances = batch.config.learner, log_policy(logits, batch.masks)
-    ratios = (log_chances.gather(1, batch.actions[:, None])[:, 0] - batch.log_probabilities).exp()
+    config, log_probs = batch.config.learner, log_policy(logits, batch.masks)
+    ratios = log_ratios(log_probs, batch).exp()
     clipped = ratios.clamp(1 - config.clip, 1 + config.clip)
     advantages = batch.advantages - batch.advantages.mean()
     advantages = advantages / (advantages.std(correction=0) + 1e-8)
-    entropy = -(log_chances.softmax(dim=1) * log_chances).sum(dim=1).mean()
+    entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1).mean()
     return {
         "policy_loss": -torch.min(ratios * advantages, clipped * advantages).mean(),
         "value_loss": config.value_weight * mse_loss(values.float().flatten(), batch.returns),
         "entropy_loss": -config.entropy_weight * entropy,
     }
+
+
+def log_ratios(log_probs: Tensor, batch: Batch) -> Tensor:
+    """Of each action's chance under `log_probs`, to its chance when it was played."""
+    return log_probs.gather(1, batch.actions[:, None])[:, 0] - batch.log_probabilities

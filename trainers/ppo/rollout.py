@@ -64,18 +64,18 @@ class Games:
         steps = []
         for _ in range(self._moves):
             observations, masks = self._tensors()
-            logits, values = _answer(module, observations)
+            logits, values = answer(module, observations)
             is_rival = observations[:, 0, 0, _IS_O] == self._rival_seats
             if is_rival.any():
-                logits = logits.index_put((is_rival,), _answer(rival, observations[is_rival])[0])
-            log_chances = log_policy(logits, masks)
-            actions = _sample(log_chances, masks)
+                logits = logits.index_put((is_rival,), answer(rival, observations[is_rival])[0])
+            log_probs = log_policy(logits, masks)
+            actions = sample(log_probs, masks)
             self._seen, rewards, ended, _, _ = self._envs.step(actions.cpu().numpy())
-            chosen = log_chances.gather(1, actions[:, None])[:, 0]
+            chosen = log_probs.gather(1, actions[:, None])[:, 0]
             results = values.new_tensor(rewards), masks.new_tensor(ended)
             steps.append(Rollout(observations, masks, actions, chosen, values, *results, ~is_rival))
         rollout = Rollout(*map(torch.stack, zip(*steps, strict=True)))
-        return rollout, _answer(module, self._tensors()[0])[1]
+        return rollout, answer(module, self._tensors()[0])[1]
 
     def _tensors(self) -> tuple[Tensor, Tensor]:
         planes, masks = self._seen["observation"], self._seen["action_mask"]
@@ -96,12 +96,15 @@ def advantages_of(rollout: Rollout, last_values: Tensor, gamma: float, gae_lambd
     return advantages
 
 
-def _answer(module: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor]:
+def answer(module: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor]:
+    """The logits and the values, in evaluation mode."""
     outputs = module.eval()(observations.float())
     return policy_and_value(outputs, len(observations), State.num_actions)
 
 
-def _sample(log_chances: Tensor, masks: Tensor) -> Tensor:
-    """A legal move even from a network that has diverged, which the learner then reports."""
-    totals = log_chances.softmax(dim=1).nan_to_num(nan=1.0).mul_(masks).cumsum(dim=1)
-    return (totals < (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]).sum(dim=1)
+def sample(log_probs: Tensor, masks: Tensor) -> Tensor:
+    """A legal move, even from a network that has diverged, which the learner then reports."""
+    totals = log_probs.softmax(dim=1).nan_to_num(nan=1.0).mul_(masks).cumsum(dim=1)
+    totals = totals.where(masks, -1)  # a GPU's running sum may creep up over the zeros
+    thresholds = (1 - torch.rand_like(totals[:, :1])) * totals.amax(dim=1, keepdim=True)
+    return (totals >= thresholds).byte().argmax(dim=1)

@@ -2,19 +2,22 @@
 
 import functools
 import os
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.networks.torch_io import module_of
+from algorithms.networks.devices import seeded
+from algorithms.networks.packing import from_group
+from algorithms.networks.torch_io import as_searched, module_of, uncompiled
 from algorithms.policies.ppo import PPOPolicy
-from trainers.learning.learner import Learner, Loss, OptimizerFactory
-from trainers.learning.start import group_in, open_learning_run, state_of
+from trainers.learning.learner import Learner, Loss
+from trainers.learning.optimizer import OptimizerFactory
+from trainers.learning.start import open_learning_run, state_of
 from trainers.matches.play import Entrant
 from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch, default_loss
+from trainers.ppo.report import Report
 from trainers.ppo.rollout import Games, Rollout, advantages_of
 from trainers.runs.config import ConfigSource
 from trainers.runs.dashboard import Entries
@@ -55,16 +58,22 @@ def _train(run: Run[PPOConfig], learner: Learner) -> None:
     if run.saved_tensors:
         games.go_on_from(run.saved_tensors["observations"])
 
-    run.keep_checkpoint(0, learner.snapshot())
+    run.keep_checkpoint(0, as_searched(learner.snapshot()))
     for iteration in run.remaining_iterations():
-        started, tallies = time.perf_counter(), []
-        with learner.iteration(iteration, derive_seed(config.seed, iteration)) as curves:
-            rival = module_of(pool[int(torch.randint(len(pool), ()))]).to(learner.device)
-            for _ in range(config.selfplay.rollouts):
-                rollout, last_values = games.play(learner.module, rival)
-                _learn(learner, rollout, last_values, config)
-                tallies.append(_tally(rollout))
-        finished, entries = _report(torch.stack(tallies), time.perf_counter() - started)
+        report, seed = Report(), derive_seed(config.seed, iteration)
+        with learner.iteration(iteration) as curves, seeded(seed, learner.device):
+            rival = uncompiled(module_of(pool[int(torch.randint(len(pool), ()))]))
+            for left in reversed(range(config.selfplay.rollouts)):
+                rollout, last_values = games.play(learner.module, rival.to(learner.device))
+                report.add_rollout(rollout)
+                for batch in _batches(rollout, last_values, config):
+                    if not left:
+                        report.add_batch(learner.module, batch)
+                    # In the mode that played the moves, or dropout and batch norm alone would
+                    # change their chances, which PPO would take for learning.
+                    learner.step(batch, train_mode=False)
+                _update_statistics(learner.module, rollout, config.learner.batch_size)
+        entries = report.entries()
 
         network = learner.candidate()
         if iteration % config.pool.every == 0:
@@ -75,12 +84,11 @@ def _train(run: Run[PPOConfig], learner: Learner) -> None:
         run.keep_checkpoint(iteration, network)
         rivals = {f"pool/{place}": member.tensors for place, member in enumerate(pool)}
         state = state_of(learner, **rivals) | {"observations": games.observations}
-        run.complete(finished, curves | entries, state)
+        run.complete(report.games, curves | entries, state)
 
 
-def _learn(
-    learner: Learner, rollout: Rollout, last_values: torch.Tensor, config: PPOConfig
-) -> None:
+def _batches(rollout: Rollout, last_values: torch.Tensor, config: PPOConfig) -> Iterator[Batch]:
+    """The learner's own moves, shuffled for each epoch."""
     play = config.selfplay
     advantages = advantages_of(rollout, last_values, play.gamma, play.gae_lambda)
     columns = [
@@ -91,38 +99,23 @@ def _learn(
     for _ in range(config.learner.epochs if len(own) else 0):
         for rows in own[torch.randperm(len(own))].tensor_split(batches):
             observations, *rest = (column.index_select(0, rows) for column in columns)
-            learner.step(Batch._make([observations.float(), *rest, config]))
+            yield Batch._make([observations.float(), *rest, config])
+
+
+@torch.no_grad()
+def _update_statistics(module: torch.nn.Module, rollout: Rollout, size: int) -> None:
+    """Between rollouts, let batch norm and its like see the positions in training mode."""
+    if next(module.buffers(), None) is not None:
+        observations = rollout.observations.flatten(0, 1)
+        module.train()(observations[torch.randperm(len(observations))[:size]].float())
 
 
 def _stored_pool(run: Run[PPOConfig], learner: Learner) -> list[Network]:
     """The learner's earlier selves, oldest first. A new run has only its starting network."""
     network, pool = learner.snapshot(), list[Network]()
-    while tensors := group_in(run.saved_tensors, f"pool/{len(pool)}"):
+    while tensors := from_group(f"pool/{len(pool)}", run.saved_tensors):
         pool.append(network.with_stored(tensors))
     return pool or [network]
-
-
-def _tally(rollout: Rollout) -> torch.Tensor:
-    draws = rollout.ended & (rollout.rewards == 0)
-    counts = (
-        rollout.ended.sum(),
-        draws.sum(),
-        rollout.ended.numel(),
-        -rollout.log_probabilities.sum(),
-    )
-    return torch.tensor([float(count) for count in counts])
-
-
-def _report(tallies: torch.Tensor, seconds: float) -> tuple[int, Entries]:
-    games, draws, moves, surprise = tallies.sum(dim=0).tolist()
-    entries = {
-        "selfplay/games_per_second": games / seconds,
-        "selfplay/moves_per_second": moves / seconds,
-        "train/entropy": surprise / moves,
-    }
-    if games:
-        entries |= {"selfplay/game_length": moves / games, "selfplay/draws": draws / games}
-    return round(games), entries
 
 
 def _measure(network: Network, config: PPOConfig) -> Entries:

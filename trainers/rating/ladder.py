@@ -96,7 +96,7 @@ class Ladder:
                 if record.ending != "normal":
                     loser = record.players[record.winner == 0]
                     raise InputError(f"{loser} failed in a game: {record.note}")
-                scores[max(pairing.seats) - 1].add(record.score(pairing.seats.index(0)))
+                scores[max(pairing.seats) - 1].add_game(record, pairing.seats.index(0))
 
 
 def kept(entrant: Entrant, stack: contextlib.ExitStack) -> Entrant:

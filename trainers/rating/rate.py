@@ -19,7 +19,7 @@ from uttt_env.kernels.rng import check_seed
 class RatedPolicy:
     name: str
     elo: float  # with `random` at 0
-    low: float  # of the 95% interval
+    low: float  # of the 95% interval; an end that the games do not bound is infinite
     high: float
     games: int
     accuracy: float  # the share of solved positions in which its move keeps the exact value

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from trainers.outputs import png
 from trainers.reviews.games import Review
 from uttt_env.errors import printable
 
@@ -21,7 +20,7 @@ _MARKERS = {
 
 def review_figure(reviews: Mapping[int, Review]) -> bytes:
     """A PNG with a graph for each game, by its number: the value for X after every move."""
-    from matplotlib.figure import Figure  # here, as it takes half a second to load
+    from trainers.figures import Figure  # here, as matplotlib takes half a second to load
 
     figure = Figure(figsize=(9, 0.4 + 3.2 * len(reviews)), dpi=120, layout="constrained")
     panels = figure.subplots(len(reviews), squeeze=False)[:, 0]
@@ -30,7 +29,7 @@ def review_figure(reviews: Mapping[int, Review]) -> bytes:
         _draw_marks(axes, review)
         names = (printable(review.name(player))[:36] for player in range(2))
         title = "Game {}: {} (X) against {} (O)" if review.record.players else "Game {}"
-        axes.set_title(title.format(number, *names), loc="left", parse_math=False)
+        axes.set_title(title.format(number, *names), loc="left")
     entries = {
         label: handle
         for axes in panels
@@ -38,7 +37,7 @@ def review_figure(reviews: Mapping[int, Review]) -> bytes:
     }
     if entries:
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=4, frameon=False)
-    return png(figure)
+    return figure.as_bytes("png")
 
 
 def _draw_values(axes: "Axes", review: Review) -> None:

@@ -23,11 +23,17 @@ Settings: TypeAlias = dict[str, Any]  # dotted key -> value
 ConfigSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | None"
 Count = Annotated[Whole, Field(ge=1, le=10**7)]
 CountOrZero = Annotated[Whole, Field(ge=0, le=10**7)]
+Game = Annotated[str, BeforeValidator(lambda name: state_class(name).game)]
 
 
 def one_of(*names: str) -> Any:
     """For an `Annotated[str, ...]` that holds one of `names`, typed in any letter case."""
     return BeforeValidator(lambda name: choose("value", name, names))
+
+
+def setting(default: Any, help: str) -> Any:
+    """A default with its line of help, from which the presets and the reference are written."""
+    return Field(default, description=help)
 
 
 class Section(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -39,12 +45,12 @@ class TrainingConfig(Section, frozen=True):
 
     fixed: ClassVar[tuple[str, ...]] = ("game",)  # keys and sections that a resumed run must keep
 
-    version: Whole = VERSION
-    game: Annotated[str, BeforeValidator(lambda name: state_class(name).game)] = "uttt"
-    seed: Seed = 0
-    iterations: Count = 100
-    time_limit: Seconds | None = None
-    checkpoint_every: CountOrZero = 10
+    version: Whole = setting(VERSION, "of this file's format")
+    game: Game = setting("uttt", "or tictactoe or isolation")
+    seed: Seed = setting(0, "the same seed gives the same run")
+    iterations: Count = setting(100, "raise it to go on with a finished run")
+    time_limit: Seconds | None = setting(None, "such as 30m; the iteration that passes it is last")
+    checkpoint_every: CountOrZero = setting(10, "iterations between checkpoints; 0 for none")
 
     @classmethod
     def from_settings(cls, *layers: tuple[str, Settings]) -> Self:
@@ -73,11 +79,13 @@ class TrainingConfig(Section, frozen=True):
             sources = [f"{source}: " for source, settings in layers if key in settings]
             raise InputError("".join(sources[-1:]) + str(explain(error, keys, "key"))) from None
 
+    @classmethod
+    def upgraded(cls, stored: Settings) -> Settings:
+        """The settings that mean today what `stored` meant in a run folder of version 1."""
+        return stored
+
     def check_machine(self) -> None:
         """Raise InputError if these settings ask for something that this machine lacks."""
-
-    def check_start(self) -> None:
-        """Raise InputError if something that only the first iteration needs is lacking."""
 
     def settings(self) -> Settings:
         return dict(_flattened(self.model_dump(mode="json")))

@@ -9,6 +9,7 @@ events.out.*         for TensorBoard
 """
 
 import contextlib
+import functools
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +23,7 @@ from trainers.runs.run import CHECKPOINTS, STATE_NAME, Config, Run, Watcher
 from uttt_env.errors import InputError, shown
 from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
 
-VERSION = 1
+VERSION = 2  # `TrainingConfig.upgraded` reads the settings of version 1
 _MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
 
 
@@ -32,6 +33,10 @@ def is_run(path: Path) -> bool:
 
 def trainer_of(path: Path) -> str:
     """The name of the trainer that made the run in `path`."""
+    return _read_marker(path)[0]
+
+
+def _read_marker(path: Path) -> tuple[str, int]:
     if not is_run(path):
         raise InputError(f"{path} is not a run folder: it has no {_MARKER}")
     data = read_bytes(path / _MARKER, 10_000)
@@ -40,13 +45,16 @@ def trainer_of(path: Path) -> str:
         version, trainer = marker["version"], str(marker["trainer"])
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path / _MARKER} is damaged, or was not written by uttt-env") from None
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise InputError(f"{path}: run version {shown(version)} is unknown; upgrade uttt-env")
-    return trainer
+    return trainer, version
 
 
 def saved_config(path: Path, kind: type[Config]) -> Config:
-    return kind.from_settings(*read_layers(path / _CONFIG, ()))
+    stored = saved_settings(path)
+    if _read_marker(path)[1] == 1:
+        stored = kind.upgraded(stored)
+    return kind.from_settings((str(path / _CONFIG), stored))
 
 
 def saved_settings(path: Path) -> Settings:
@@ -68,19 +76,15 @@ def open_run(
     run_dir: str | os.PathLike[str] | None,
     overrides: Sequence[str],
     watcher: Watcher | None = None,
-    check: Callable[[Config], None] = lambda config: None,
+    resolve: Callable[[Config, Config | None], Config] = lambda given, stored: given,
 ) -> Iterator[Run[Config]]:
     """Hold a new run's folder, or an existing one with the new settings laid over its own.
 
-    `check` may refuse the settings before anything is written.
+    `resolve` may complete or refuse the settings, and is also given those of a run that goes on.
+    Such a run keeps its old settings if the new ones fail before they complete an iteration.
     """
-    layers = read_layers(config, overrides)
     path = None if run_dir is None else user_path(run_dir)
-    merged = _settle(path, trainer, kind, layers)  # a mistake leaves nothing behind
-    check(merged)
-    merged.check_machine()
-    if path is None or not (path / STATE_NAME).exists():
-        merged.check_start()
+    settled = _settle(path, trainer, kind, read_layers(config, overrides), resolve)
     with contextlib.ExitStack() as stack:
         path = path or stack.enter_context(new_folder(trainer))
         make_folder(path)
@@ -90,32 +94,54 @@ def open_run(
             raise InputError(f"{path} is in use by another training process") from None
         for leftover in path.glob(f"**/.*{PARTIAL_SUFFIX}"):
             leftover.unlink()
-        marker = {"format": "uttt-run", "version": VERSION, "trainer": trainer}
-        write_atomically(path / _MARKER, json.dumps(marker) + "\n")
-        write_atomically(path / _CONFIG, merged.as_yaml())
-        with contextlib.closing(Run(path, merged, watcher)) as run:
-            yield run
+
+        @functools.cache
+        def save_settings() -> None:
+            marker = {"format": "uttt-run", "version": VERSION, "trainer": trainer}
+            files = [(_MARKER, json.dumps(marker) + "\n"), (_CONFIG, settled.as_yaml())]
+            # A new folder needs its marker first. An old one is upgraded once its config is.
+            for name, text in files[:: -1 if is_run(path) else 1]:
+                write_atomically(path / name, text)
+
+        if not (path / STATE_NAME).exists():
+            save_settings()
+        with contextlib.closing(Run(path, settled, watcher, save_settings)) as run:
+            try:
+                yield run
+            except KeyboardInterrupt:
+                save_settings()
+                raise
+            save_settings()
 
 
 def _settle(
-    path: Path | None, trainer: str, kind: type[Config], layers: list[tuple[str, Settings]]
+    path: Path | None,
+    trainer: str,
+    kind: type[Config],
+    layers: list[tuple[str, Settings]],
+    resolve: Callable[[Config, Config | None], Config],
 ) -> Config:
-    if path is None or _is_unused(path):
-        return kind.from_settings(*layers)
-    if (maker := trainer_of(path)) != trainer:
-        raise InputError(f"{path} is a run of train-{maker[:20]}, not of train-{trainer}")
-    if not (path / _CONFIG).exists() and not (path / STATE_NAME).exists():
-        return kind.from_settings(*layers)
+    """A run's settings: the defaults, then those that it stored, then `layers`, then `resolve`."""
+    stored = None
+    if path is not None and not _is_unused(path):
+        if (maker := trainer_of(path)) != trainer:
+            raise InputError(f"{path} is a run of train-{maker[:20]}, not of train-{trainer}")
+        has_learned = (path / STATE_NAME).exists()
+        if has_learned or (path / _CONFIG).exists():
+            earlier = saved_config(path, kind)
+            layers = [(str(path / _CONFIG), earlier.settings()), *layers]
+            stored = earlier if has_learned else None
 
-    saved = saved_config(path, kind).settings()
-    merged = kind.from_settings((str(path / _CONFIG), saved), *layers)
-    for key, value in merged.settings().items() if (path / STATE_NAME).exists() else ():
-        if key.partition(".")[0] in kind.fixed and value != saved[key]:
+    given = kind.from_settings(*layers)
+    given.check_machine()
+    settled = resolve(given, stored)
+    for key, value in stored.settings().items() if stored else ():
+        if key.partition(".")[0] in kind.fixed and value != (wanted := settled.settings()[key]):
             raise InputError(
-                f"{path} was trained with {key}={saved[key]}, which cannot change to {value}; "
+                f"{path} was trained with {key}={value}, which cannot change to {wanted}; "
                 "start a new run"
             )
-    return merged
+    return settled
 
 
 def _is_unused(path: Path) -> bool:

@@ -17,7 +17,7 @@ from uttt_env.kernels.compiler import Array
 
 Config = TypeVar("Config", bound=TrainingConfig)
 
-STATE = TensorFormat("uttt-run-state", version=2, size_limit=2**36)
+STATE = TensorFormat("uttt-run-state", version=3, size_limit=2**36)
 STATE_NAME, CHECKPOINTS = "state.safetensors", "checkpoints"
 GAMES_TAG, SECONDS_TAG = "selfplay/games", "train/seconds"  # the totals, in TensorBoard
 
@@ -63,8 +63,11 @@ def load_state(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 class Run(Generic[Config]):
-    def __init__(self, path: Path, config: Config, watcher: Watcher | None) -> None:
+    def __init__(
+        self, path: Path, config: Config, watcher: Watcher | None, save_settings: Callable[[], None]
+    ) -> None:
         self.path, self.config, self._watcher = path, config, watcher
+        self._save_settings = save_settings
         self.status = RunStatus(path, config.game, config.iterations)
         self.saved_tensors: dict[str, Array] = {}  # what `complete` was last given, if resuming
         if (path / STATE_NAME).exists():
@@ -89,7 +92,7 @@ class Run(Generic[Config]):
                 self.status = replace(self.status, metrics=self.status.metrics | curves)
 
     def is_last(self) -> bool:
-        """Whether the run ends with this iteration. The first answer stands, as time goes on."""
+        """Whether the run ends with this iteration. Cached, since it reads the clock."""
         if self._is_last is None:
             self._is_last = self._ends_with(self.status.iteration + 1, self._seconds())
         return self._is_last
@@ -125,6 +128,7 @@ class Run(Generic[Config]):
             "seconds": self.status.seconds + self._clock - started,
             "metrics": self.status.metrics | curves,
         }
+        self._save_settings()
         STATE.save(self.path / STATE_NAME, header, tensors)
         self.status = replace(self.status, **header)
 

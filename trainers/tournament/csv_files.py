@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from trainers.matches.pairings import Pairing
+from trainers.matches.score import finite_or_none
 from trainers.outputs import csv_bytes
 from trainers.tournament.plan import Plan
 from trainers.tournament.standings import Standings
@@ -42,7 +43,7 @@ def ratings_csv(standings: Standings) -> bytes:
     for name, rating, player in zip(
         standings.plan.names, standings.ratings(), standings.players, strict=True
     ):
-        elos = [round(elo, 1) for elo in (rating.elo, rating.low, rating.high)]
+        elos = [finite_or_none(round(elo, 1)) for elo in (rating.elo, rating.low, rating.high)]
         score = player.score
         rows.append([name, *elos, round(score.score, 4), *(getattr(score, key) for key in counts)])
     return csv_bytes(rows)

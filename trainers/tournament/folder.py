@@ -14,7 +14,7 @@ import filelock
 from trainers.matches.pairings import Pairing
 from trainers.outputs import as_cell
 from trainers.tournament.csv_files import csv_files_for, ratings_csv
-from trainers.tournament.plan import Plan
+from trainers.tournament.plan import Plan, Schedule
 from trainers.tournament.plot import ratings_plot
 from trainers.tournament.settings import ELSEWHERE, check_settings, settings_of, write_settings
 from trainers.tournament.standings import Standings
@@ -35,6 +35,7 @@ class ResultsFolder:
         self._settings, self._csv_files = settings_of(plan), csv_files_for(plan)
         self._unchecked: list[str] = []  # what a folder of version 1 has no hash of
         self._writers: list[Any] = []  # [CSV file]
+        self._matches = {frozenset(plan.names[n] for n in match): match for match in plan.matches}
         self._games = 0
 
     def __enter__(self) -> Self:
@@ -52,7 +53,7 @@ class ResultsFolder:
     def __exit__(self, *error: object) -> None:
         self._open.close()
 
-    def resume(self, schedule: Iterator[Pairing]) -> Iterator[tuple[Pairing, GameRecord]]:
+    def resume(self, schedule: Schedule) -> Iterator[tuple[Pairing, GameRecord]]:
         """The games already played, each with the pairing that it takes from `schedule`."""
         paths = [self._path / file.name for file in self._csv_files]
         drafts = [path.with_name(f".{path.name}{PARTIAL_SUFFIX}") for path in paths]
@@ -105,14 +106,15 @@ class ResultsFolder:
                 *(self._path, " or ".join(self._unchecked)),
             )
 
-    def _pairing_of(self, record: GameRecord, schedule: Iterator[Pairing]) -> Pairing:
-        pairing = next(schedule, None)
-        if pairing is None:
+    def _pairing_of(self, record: GameRecord, schedule: Schedule) -> Pairing:
+        match = self._matches.get(frozenset(record.players))
+        pairing = schedule.take(match) if match else None
+        if match and pairing is None:
             raise InputError(
                 f"{self._path} holds more than {self._plan.games} games a match; "
                 f"ask for at least as many as before, or {ELSEWHERE}"
             )
-        if not self._is_game_of(pairing, record):
+        if pairing is None or not self._is_game_of(pairing, record):
             raise InputError(
                 f"{self._records.path}: game {self._games + 1} is not the one that this "
                 f"tournament plays there; restore the file, or {ELSEWHERE}"

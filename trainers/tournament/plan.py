@@ -101,18 +101,33 @@ class Plan:
             for name, player in zip(self.names, self.policies, strict=True)
         ]
 
-    def schedule(self, is_decided: Callable[[Match], bool]) -> Iterator[Pairing]:
-        """One game of each open match in turn, so a longer tournament extends a shorter one."""
-        games = {match: self._games_of(match, index) for index, match in enumerate(self.matches)}
-        while games:
-            for match in list(games):
-                if not is_decided(match) and (pairing := next(games[match], None)):
-                    yield pairing
-                else:
-                    del games[match]
-
-    def _games_of(self, match: Match, index: int) -> Iterator[Pairing]:
+    def games_of(self, match: Match, index: int) -> Iterator[Pairing]:
+        """The games of the match that is at `index` in `matches`."""
         has_engine = any(self.specs[entrant].name == "engine" for entrant in match)
         seed = derive_seed(self.seed, 3, index) if index else self.seed
         for pairing in paired_games(self.start, self.games, seed, 0 if has_engine else self.plies):
             yield dataclasses.replace(pairing, seats=tuple(match[side] for side in pairing.seats))
+
+
+class Schedule:
+    """The games of a plan that are still to be played."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._games = {match: plan.games_of(match, at) for at, match in enumerate(plan.matches)}
+        self._taken = dict.fromkeys(self._games, 0)
+
+    def take(self, match: Match) -> Pairing | None:
+        """A match's next game, if it has one."""
+        self._taken[match] += 1
+        return next(self._games[match], None)
+
+    def in_rounds(self, is_stopped: Callable[[Match], bool]) -> Iterator[Pairing]:
+        """One game of each open match in turn, so a longer tournament extends a shorter one."""
+        going_on = list(self._games)
+        while going_on:
+            least = min(self._taken[match] for match in going_on)
+            for match in [match for match in going_on if self._taken[match] == least]:
+                if not is_stopped(match) and (pairing := self.take(match)):
+                    yield pairing
+                else:
+                    going_on.remove(match)

@@ -1,10 +1,12 @@
 """The standings for people, and for programs."""
 
+import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from trainers.matches.ratings import Rating
-from trainers.matches.score import MatchScore
+from trainers.matches.score import MatchScore, finite_or_none, interval_text
 from trainers.tournament.plan import Match
 from trainers.tournament.standings import Standings
 
@@ -18,7 +20,7 @@ def as_json(standings: Standings) -> dict[str, Any]:
             "name": name,
             **_counts(player.score),
             "elo": rating.elo,
-            "elo_interval": [rating.low, rating.high],
+            "elo_interval": [finite_or_none(rating.low), finite_or_none(rating.high)],
             "seconds": player.seconds,
             "forfeits": dict(player.forfeits),
             "first_forfeit": player.first_forfeit or None,
@@ -53,7 +55,7 @@ def _match_json(standings: Standings, match: Match) -> dict[str, Any]:
         **_counts(score),
         "score_interval": score.interval(),
         "elo": score.elo,
-        "elo_interval": score.elo_interval(),
+        "elo_interval": list(map(finite_or_none, score.elo_interval())),
         "repetitive": result.is_repetitive,
         "sprt": sprt and {"llr": sprt.log_likelihood_ratio(score), "accepted": result.verdict},
     }
@@ -70,20 +72,33 @@ def running_score(standings: Standings) -> str:
 
 def as_text(standings: Standings) -> str:
     """The ratings, the cross table, each match, and whatever the reader should know."""
-    ratings = standings.ratings()
+    ratings, fit = standings.ratings(), standings.fit()
     order = sorted(range(len(ratings)), key=lambda entrant: -ratings[entrant].elo)
-    matches = [_match_line(standings, match) for match in standings.matches]
-    parts = [_rating_table(standings, ratings, order), _cross_table(standings, order), matches]
-    return "\n\n".join("\n".join(lines) for lines in [*parts, list(_remarks(standings))] if lines)
+    leads = [fit.lead(*pair) for pair in itertools.pairwise(order) if len(order) > 2]
+    parts = [
+        _rating_table(standings, ratings, order, leads),
+        _cross_table(standings, order),
+        [_match_line(standings, match) for match in standings.matches],
+        list(_remarks(standings, ratings)),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _rating_table(standings: Standings, ratings: list[Rating], order: list[int]) -> list[str]:
+def _rating_table(
+    standings: Standings, ratings: list[Rating], order: list[int], leads: list[Rating]
+) -> list[str]:
+    """`leads` are over the next in `order`. They stay tight where the reference is far away."""
     rows = [["#", "Elo", "95% interval", "Score", "Games"]]
     for rank, entrant in enumerate(order, 1):
         rating, score = ratings[entrant], standings.players[entrant].score
-        interval = _span(rating.low, rating.high) if rating.low < rating.high else "reference"
+        is_reference = entrant == len(order) - 1
+        interval = "reference" if is_reference else interval_text(rating.low, rating.high, "+")
         elo = f"{round(rating.elo):+}"
         rows.append([str(rank), elo, interval, f"{score.score:.1%}", str(score.games)])
+    if leads:
+        cells = [_elo_text(lead.elo, lead.low, lead.high) for lead in leads]
+        for row, cell in zip(rows, ["Lead over the next", *cells, ""], strict=True):
+            row.insert(3, cell)
     names = ["Policy", *(standings.plan.names[entrant] for entrant in order)]
     return [f"{line}  {name}" for line, name in zip(_aligned(rows), names, strict=True)]
 
@@ -106,19 +121,19 @@ def _cross_table(standings: Standings, order: list[int]) -> list[str]:
 def _match_line(standings: Standings, match: Match) -> str:
     result, sprt = standings.matches[match], standings.plan.sprt
     first, second = (standings.plan.names[entrant] for entrant in match)
-    elo = f"Elo {round(result.score.elo):+} ({_span(*result.score.elo_interval())})"
-    line = f"{first} against {second}: {result.score}, {elo}"
+    elo = _elo_text(result.score.elo, *result.score.elo_interval())
+    line = f"{first} against {second}: {result.score}, Elo {elo}"
     if not sprt:
         return line
     verdict = {
         "H1": f"H1 accepted: {first} leads by more than {sprt.elo0:g} Elo",
         "H0": f"H0 accepted: {first} does not lead by {sprt.elo1:g} Elo",
-        None: "undecided",
+        None: "undecided, and more repeats would not help" if result.is_stopped else "undecided",
     }[result.verdict]
     return f"{line}\n  SPRT: {verdict} (LLR {sprt.log_likelihood_ratio(result.score):+.2f})"
 
 
-def _remarks(standings: Standings) -> Iterator[str]:
+def _remarks(standings: Standings, ratings: list[Rating]) -> Iterator[str]:
     names = standings.plan.names
     if (old := standings.from_folder) is not None:
         yield f"Games: {old:,} from the folder, and {standings.games - old:,} played now."
@@ -130,13 +145,16 @@ def _remarks(standings: Standings) -> Iterator[str]:
     for (first, second), result in standings.matches.items():
         if result.is_repetitive:
             yield (
-                f"{names[first]} and {names[second]} mostly repeat the same games, "
-                "so their interval is too narrow."
+                f"{names[first]} and {names[second]} repeat the same games. Repeats are no "
+                f"evidence, so their {result.score.games:,} games count as "
+                f"{result.score.games * result.score.independent_share:,.0f}."
             )
+    if any(math.isinf(rating.high - rating.low) for rating in ratings):
+        yield 'An end is "open" where the games give no bound, as after a clean sweep.'
 
 
-def _span(low: float, high: float) -> str:
-    return f"{round(low):+} to {round(high):+}"
+def _elo_text(elo: float, low: float, high: float) -> str:
+    return f"{round(elo):+} ({interval_text(low, high, '+')})"
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from trainers.matches.play import play_games
 from trainers.tournament.folder import ResultsFolder
-from trainers.tournament.plan import Plan
+from trainers.tournament.plan import Plan, Schedule
 from trainers.tournament.standings import Standings, match_of
 from trainers.workers import Workers
 from uttt_env.errors import InputError
@@ -27,8 +27,7 @@ def run_tournament(
     """
     if plan.has_callable and workers and workers.count > 1:
         raise InputError("a callable plays one game at a time; for more workers, use py:factory=")
-    standings, entrants = Standings(plan), plan.entrants()
-    schedule = plan.schedule(standings.is_decided)
+    standings, entrants, schedule = Standings(plan), plan.entrants(), Schedule(plan)
     for entrant in entrants:  # so that a mistake in any of them is found before a file is written
         close_policies([] if entrant.is_borrowed else [entrant.make()])
 
@@ -40,9 +39,10 @@ def run_tournament(
         standings.from_folder = standings.games if folder else None
         watch(standings)
 
-        played = stack.enter_context(contextlib.closing(play_games(entrants, schedule, workers)))
+        pairings = schedule.in_rounds(standings.is_stopped)
+        played = stack.enter_context(contextlib.closing(play_games(entrants, pairings, workers)))
         for pairing, record in played:
-            if standings.is_decided(match_of(pairing)):
+            if standings.is_stopped(match_of(pairing)):
                 continue  # begun before the verdict; how many were depends on the workers
             if folder:
                 folder.add(pairing, record)

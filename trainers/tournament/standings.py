@@ -1,16 +1,16 @@
-"""All that is known of a tournament so far, in memory that does not grow with its games."""
+"""All that is known of a tournament so far, without its games."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from trainers.matches.pairings import Pairing
-from trainers.matches.ratings import Rating, fit_ratings
+from trainers.matches.ratings import Rating, Ratings
 from trainers.matches.score import MatchScore
 from trainers.matches.sprt import Verdict
 from trainers.tournament.plan import Match, Plan
 from uttt_env.records import GameRecord
 
-_COMPARED_GAMES = 100  # of each match, to notice players that always play the same game
+_EXHAUSTED = 0.05  # once so small a share of a match is independent, more games add nearly nothing
 
 
 def match_of(pairing: Pairing) -> Match:
@@ -21,12 +21,12 @@ def match_of(pairing: Pairing) -> Match:
 class MatchResult:
     score: MatchScore = field(default_factory=MatchScore)  # of the earlier entrant
     verdict: Verdict | None = None
-    fingerprints: set[int] = field(default_factory=set)
+    is_stopped: bool = False  # by the SPRT: with a verdict, or as the players only repeat games
 
     @property
     def is_repetitive(self) -> bool:
-        """Whether most games are copies of others, which makes the interval too narrow."""
-        return 2 * len(self.fingerprints) < min(self.score.games, _COMPARED_GAMES)
+        """Whether repeats leave less than half of the games as evidence."""
+        return self.score.independent_share < 0.5
 
 
 @dataclass
@@ -58,22 +58,25 @@ class Standings:
                 player.first_forfeit = player.first_forfeit or record.note
 
         match = self.matches[match_of(pairing)]
-        match.score.add(record.score(pairing.seats.index(min(pairing.seats))))
-        if match.score.games <= _COMPARED_GAMES:
-            match.fingerprints.add(hash((pairing.seats, record.start.notation(), record.actions)))
-        if self.plan.sprt:
+        match.score.add_game(record, pairing.seats.index(min(pairing.seats)))
+        if self.plan.sprt and match.score.games % 2 == 0:
             match.verdict = self.plan.sprt.verdict(match.score)
+            match.is_stopped = bool(match.verdict) or match.score.independent_share < _EXHAUSTED
 
-    def is_decided(self, match: Match) -> bool:
-        return self.matches[match].verdict is not None
+    def is_stopped(self, match: Match) -> bool:
+        return self.matches[match].is_stopped
 
     @property
     def games_left(self) -> int:
         """At most this many, since the SPRT may end a match sooner."""
-        undecided = [match for match in self.matches.values() if not match.verdict]
-        return sum(self.plan.games - match.score.games for match in undecided)
+        going_on = [match for match in self.matches.values() if not match.is_stopped]
+        return sum(self.plan.games - match.score.games for match in going_on)
 
     def ratings(self) -> list[Rating]:
         """[entrant]: Elo, relative to the last one."""
+        fit, last = self.fit(), len(self.players) - 1
+        return [fit.lead(entrant, last) for entrant in range(last + 1)]
+
+    def fit(self) -> Ratings:
         scores = {match: result.score for match, result in self.matches.items()}
-        return fit_ratings(len(self.players), scores)
+        return Ratings(len(self.players), scores)

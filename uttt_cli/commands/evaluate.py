@@ -22,11 +22,13 @@ def command(
     seed: Seed = 0,
     rules: Rules = "backend",
     opening: Annotated[
-        int,
+        int | None,
         typer.Option(
-            "--opening-plies", "--opening", help="Random moves at the start of each game."
+            "--opening-plies",
+            "--opening",
+            help="Random moves at the start of each game. Default: 4 if both seats are ours.",
         ),
-    ] = 0,
+    ] = None,
     timeout: Annotated[
         float, time_option("--timeout", help="Seconds to wait for an opponent or a move.")
     ] = 60,

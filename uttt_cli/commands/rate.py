@@ -30,19 +30,24 @@ def command(
 
 
 def _as_object(rated: "RatedPolicy") -> dict[str, Any]:
+    from trainers.matches.score import finite_or_none
+
     counts = ("games", "wins", "draws", "losses", "score")
     matches = {
         rung: {key: getattr(score, key) for key in counts} for rung, score in rated.matches.items()
     }
-    return vars(rated) | {"matches": matches}
+    ends = {"low": finite_or_none(rated.low), "high": finite_or_none(rated.high)}
+    return vars(rated) | ends | {"matches": matches}
 
 
 def _as_text(rated: "RatedPolicy") -> str:
+    from trainers.matches.score import interval_text
     from trainers.rating.ladder import RUNGS
 
     stages = ", ".join(f"{stage} {share:.1%}" for stage, share in rated.accuracy_by_stage.items())
+    interval = interval_text(rated.low, rated.high)
     lines = [
-        f"{rated.name}: Elo {rated.elo:z.0f} (95% interval {rated.low:z.0f} to {rated.high:z.0f}), "
+        f"{rated.name}: Elo {rated.elo:z.0f} (95% interval {interval}), "
         f"in {rated.games:,} games on ladder {rated.ladder}",
         f"Keeps the exact value in {rated.accuracy:.1%} of solved positions ({stages})",
         "",

@@ -4,9 +4,10 @@ import math
 import numpy as np
 import pytest
 
-from trainers.matches.ratings import fit_rating, fit_ratings
+from trainers.matches.ratings import Ratings, fit_rating
 from trainers.matches.score import MatchScore, elo, expected_score
 from trainers.matches.sprt import Sprt
+from trainers.rating.ladder import RUNGS
 from uttt_env import InputError
 
 
@@ -47,12 +48,12 @@ def test_pairs_that_always_split_give_a_narrower_interval_than_pairs_that_never_
     assert split.elo_interval()[1] < swept.elo_interval()[1] / 5
 
 
-def test_a_clean_sweep_has_a_finite_elo_whose_lower_bound_grows_with_the_games():
+def test_a_clean_sweep_has_a_finite_elo_and_only_a_lower_bound_which_grows_with_the_games():
     bounds = []
     for games in (2, 20, 200):
         score = scored(*[1] * games)
         low, high = score.elo_interval()
-        assert low < score.elo < high < math.inf
+        assert low < score.elo < high == math.inf
         assert scored(*[0] * games).elo_interval() == pytest.approx((-high, -low))
         bounds.append(low)
     assert bounds[0] < 0 < bounds[1] < bounds[2]
@@ -66,31 +67,84 @@ def test_elo_is_the_usual_logistic_scale():
 @pytest.mark.parametrize("results", [[], [1], [1] * 50, [0] * 5000, [1, 0.5, 0, 1, 1, 1] * 9])
 def test_two_players_are_rated_as_their_match_is(results):
     score = scored(*results)
-    first, second = fit_ratings(2, {(0, 1): score})
+    first, second = (Ratings(2, {(0, 1): score}).lead(player, 1) for player in (0, 1))
     expected = (score.elo, *score.elo_interval())
     assert (first.elo, first.low, first.high) == pytest.approx(expected, abs=0.1)
     assert (second.elo, second.low, second.high) == (0, 0, 0)
 
 
-def test_round_robin_intervals_cover_the_truth_about_95_times_in_100():
-    rng, truth, covered = np.random.default_rng(0), [350, -100, 80, 0], []
-    for _ in range(150):
-        matches = {
-            (a, b): scored(
-                *simulated_games(rng, expected_score(truth[a] - truth[b]), 100, 0.2, 0.4)
-            )
-            for a, b in itertools.combinations(range(4), 2)
-        }
-        ratings = zip(fit_ratings(4, matches)[:-1], truth, strict=False)
-        covered += [rating.low <= true <= rating.high for rating, true in ratings]
-    assert 0.92 <= np.mean(covered) <= 0.985
+def round_robin(rng, truth, games):
+    matches = {
+        (a, b): scored(*simulated_games(rng, expected_score(truth[a] - truth[b]), games, 0.2, 0.4))
+        for a, b in itertools.combinations(range(len(truth)), 2)
+    }
+    return Ratings(len(truth), matches)
+
+
+@pytest.mark.parametrize(
+    ("truth", "games"),
+    [
+        ([350, -100, 80, 0], 100),
+        ([2291, 1933, 1471, 1298, 0], 100),
+        ([1500, 900, 700, 0], 20),
+        ([1200, 600, 0], 100),
+    ],
+)
+def test_round_robin_intervals_hold_the_truth_even_with_sweeps(truth, games):
+    rng, covered = np.random.default_rng(0), []
+    pairs = [*itertools.pairwise(range(len(truth))), (0, len(truth) - 1)]
+    for _ in range(200):
+        ratings = round_robin(rng, truth, games)
+        leads = ((ratings.lead(a, b), truth[a] - truth[b]) for a, b in pairs)
+        covered.append([lead.low <= true <= lead.high for lead, true in leads])
+    assert np.mean(covered) >= 0.94 and np.mean(covered, axis=0).min() >= 0.92
+
+
+def test_players_near_each_other_keep_a_tight_difference_above_a_swept_one():
+    ratings = round_robin(np.random.default_rng(2), [2291, 1933, 1471, 1298, 0], 100)
+    assert ratings.lead(2, 4).high == math.inf
+    assert ratings.lead(2, 3).high - ratings.lead(2, 3).low < 150
 
 
 def test_a_ladder_of_clean_sweeps_is_rated_in_order():
     sweep = scored(*[1] * 1000)
-    ratings = fit_ratings(8, dict.fromkeys(itertools.combinations(range(8), 2), sweep))
-    assert all(a.elo > b.elo + 400 for a, b in itertools.pairwise(ratings))
-    assert all(0 < rating.low < rating.elo < rating.high < 20_000 for rating in ratings[:-1])
+    ratings = Ratings(8, dict.fromkeys(itertools.combinations(range(8), 2), sweep))
+    leads = [ratings.lead(player, player + 1) for player in range(7)]
+    assert all(400 < lead.low < lead.elo < lead.high == math.inf for lead in leads)
+
+
+@pytest.mark.parametrize("lines", [1, 3, 20])
+@pytest.mark.parametrize("lead", [0, 150])
+def test_intervals_hold_for_players_that_repeat_their_games(lead, lines):
+    """The players only ever reach so many pairs of games, which chance picked among all."""
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        results, score = simulated_games(rng, expected_score(lead), 2 * lines), MatchScore()
+        for line in rng.integers(lines, size=50):
+            for game in 2 * line, 2 * line + 1:
+                score.add(results[game], game)
+        low, high = score.elo_interval()
+        covered += low <= lead <= high
+    assert covered >= 0.93 * 400
+
+
+def test_one_repeated_pair_never_decides_the_sprt():
+    score = MatchScore()
+    for game in range(2000):
+        score.add(1, game % 2)
+        assert Sprt(0, 60).verdict(score) is None
+    assert score.repeats == 1998
+
+
+@pytest.mark.parametrize("truth", [-600, 100, 1500, 2900])
+def test_an_interval_among_known_opponents_holds_even_beyond_them(truth):
+    rng, covered = np.random.default_rng(0), 0
+    rungs = sorted(RUNGS.values(), key=lambda elo: abs(elo - truth))[:3]
+    for _ in range(300):
+        games = (simulated_games(rng, expected_score(truth - elo), 30) for elo in rungs)
+        rating = fit_rating([(elo, scored(*got)) for elo, got in zip(rungs, games, strict=True)])
+        covered += rating.low <= truth <= rating.high
+    assert covered >= 0.93 * 300
 
 
 @pytest.mark.parametrize(("lead", "right"), [(0, "H0"), (60, "H1")])

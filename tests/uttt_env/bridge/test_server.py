@@ -289,7 +289,7 @@ def test_the_resident_opponent_gives_a_newcomer_either_seat():
 def test_new_players_start_at_nil_while_the_backends_page_keeps_its_total():
     with quick_server() as server:
         for _ in range(2):
-            evaluate(scripted(X_WINS), server.url, scripted(X_WINS), games=3)
+            evaluate(scripted(X_WINS), server.url, scripted(X_WINS), games=3, opening=0)
             until(lambda: server._room._table.sitters == [None, None])
         with Peer(server.url + "/viewer") as viewer, Peer(server.url, "frontend") as page:
             assert viewer.receive()["wins"] == [1, 2]

@@ -133,7 +133,7 @@ def test_a_fast_game_is_shown_move_by_move_and_keeps_its_names(visit):
         }""")
         page.clock.install()
         page.clock.pause_at(2**32)
-        evaluate(scripted(X_WINS), server.url, scripted(X_WINS), games=1)
+        evaluate(scripted(X_WINS), server.url, scripted(X_WINS), games=1, opening=0)
         until(lambda: page.clock.run_for(500) or "wins" in status(page).inner_text())
         assert page.evaluate("seen") == list(range(1, 18))
         expect(button(page, "Play as X")).to_be_visible()

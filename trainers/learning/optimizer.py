@@ -1,0 +1,144 @@
+"""Any torch optimiser in a run: its learning rate, its steps, and its state as plain arrays."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from algorithms.networks.packing import TREE, pack, unpack
+from trainers.learning.config import OptimizerConfig
+from trainers.learning.muon import Muon
+from uttt_env.errors import InputError, shown
+from uttt_env.kernels.compiler import Array
+
+OptimizerFactory: TypeAlias = Callable[[Iterable[nn.Parameter]], torch.optim.Optimizer]
+
+
+def scheduled_rate(config: OptimizerConfig, iteration: int) -> float:
+    """The learning rate of an iteration. It never rises, even if the final one is set higher."""
+    last = min(config.final_learning_rate / config.learning_rate, 1)
+    share = np.interp(iteration, (config.decay_from, config.decay_until), (1, last))
+    return config.learning_rate * float(share)
+
+
+class Optimizer:
+    """The built-in optimiser, or the one that `factory` makes.
+
+    A user's has the rates that it was made with while `learner.learning_rate` is at its default,
+    and they change in proportion to that setting and its schedule.
+    """
+
+    def __init__(
+        self, module: nn.Module, config: OptimizerConfig, factory: OptimizerFactory | None
+    ) -> None:
+        self._config, self._parameters = config, list(module.parameters())
+        self._inner: Any = (factory or self._built_in)(list(self._parameters))
+        if not isinstance(self._inner, torch.optim.Optimizer):
+            raise InputError(f"optimizer= must make a torch optimiser, not {shown(self._inner)}")
+        self._nominal_rate = (type(config)() if factory else config).learning_rate
+        self._full_rates = [group.get("lr") for group in self._inner.param_groups]
+        self._as_made = [dict(map(_fingerprint, group.items())) for group in self._groups()]
+        self._takes_closure = bool(inspect.signature(self._inner.step).parameters)
+        # A schedule-free optimiser swaps its own average of the weights in for `eval`.
+        self.averages = hasattr(self._inner, "train") and hasattr(self._inner, "eval")
+
+    def begin(self, iteration: int) -> float:
+        """Get ready for an iteration's steps. Return the first group's learning rate."""
+        rate = scheduled_rate(self._config, iteration)
+        for group, full_rate in zip(self._inner.param_groups, self._full_rates, strict=True):
+            if full_rate is not None:
+                group["lr"] = rate * (full_rate / self._nominal_rate)
+        if self.averages:
+            self._inner.train()
+        return float(self._inner.param_groups[0].get("lr") or 0)
+
+    def end(self) -> None:
+        if self.averages:
+            self._inner.eval()
+
+    def step(self, backward: Callable[[], Tensor]) -> None:
+        """Some optimisers want the gradients ready, and others call for them, perhaps often."""
+        ready = [backward()]
+
+        def closure() -> Tensor:
+            is_intact = ready and any(each.grad is not None for each in self._parameters)
+            loss = ready[0] if is_intact else backward()
+            ready.clear()
+            return loss
+
+        self._inner.step(*[closure] * self._takes_closure)
+
+    def arrays(self) -> dict[str, Array]:
+        """Of the groups, only what the optimiser itself has changed: the rest is the settings'."""
+        changes = [
+            {key: got for key, got in group.items() if _fingerprint((key, got)) not in made.items()}
+            for group, made in zip(self._groups(), self._as_made, strict=True)
+        ]
+        state = self._inner.state_dict() | {"param_groups": changes}
+        state["state"] = dict(sorted(state["state"].items(), key=lambda item: repr(item[0])))
+        return pack((type(self._inner).__name__, state), "the optimiser")
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        fresh, name = self._inner.state_dict(), type(self._inner).__name__
+        kind, stored = unpack(arrays) if TREE in arrays else _earlier_state(arrays)
+        changes = stored.get("param_groups", [{}] * len(fresh["param_groups"]))
+        if kind != name or len(changes) != len(fresh["param_groups"]):
+            other = name if kind != name else "other parameter groups"
+            raise InputError(
+                f"this run learned with {kind}, and cannot go on with {other}; "
+                "start a new run with start_from set to this one"
+            )
+        groups = [made | later for made, later in zip(fresh["param_groups"], changes, strict=True)]
+        self._inner.load_state_dict(fresh | stored | {"param_groups": groups})
+
+        # Torch casts the state to each parameter's type, and fused steps need its memory layout.
+        for group, numbered in zip(self._inner.param_groups, groups, strict=True):
+            for weights, number in zip(group["params"], numbered["params"], strict=True):
+                for key, saved in stored["state"].get(number, {}).items():
+                    if isinstance(saved, Tensor):
+                        loaded = self._inner.state[weights][key]
+                        like = weights if saved.ndim and saved.shape == weights.shape else loaded
+                        dtype = saved.dtype if TREE in arrays else loaded.dtype
+                        self._inner.state[weights][key] = torch.empty_like(like, dtype=dtype).copy_(
+                            saved
+                        )
+
+    def _built_in(self, parameters: Iterable[nn.Parameter]) -> torch.optim.Optimizer:
+        kind = Muon if self._config.optimizer == "muon" else torch.optim.AdamW
+        rate, decay = self._config.learning_rate, self._config.weight_decay
+        return kind(parameters, rate, weight_decay=decay, fused=True)
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [
+            {key: got for key, got in group.items() if key not in ("params", "lr")}
+            for group in self._inner.param_groups
+        ]
+
+
+def _fingerprint(item: tuple[str, Any]) -> tuple[str, object]:
+    """A group's entry in a form that can be compared, and that later changes do not reach."""
+    key, value = item
+    try:
+        return key, [array.tobytes() for array in pack(value, "").values()]
+    except InputError:  # such as a function, which is part of how the optimiser was made
+        return key, id(value)
+
+
+def _earlier_state(arrays: Mapping[str, Array]) -> tuple[str, dict[str, Any]]:
+    """Version 2 of a run's state had an outline in JSON, and version 1 only AdamW's tensors."""
+
+    def fill_in(entry: dict[str, Any]) -> Any:
+        return torch.tensor(arrays[entry["tensor"]]) if entry.keys() == {"tensor"} else entry
+
+    if "outline" in arrays:
+        kind, pairs = json.loads(arrays["outline"].tobytes(), object_hook=fill_in)
+        return kind, {"state": dict(pairs)}
+    state: dict[int, dict[str, Tensor]] = {}
+    for key, array in arrays.items():
+        index, _, name = key.partition(".")
+        state.setdefault(int(index), {})[name] = torch.tensor(array)
+    return "AdamW", {"state": state}
