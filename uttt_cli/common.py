@@ -53,7 +53,7 @@ Overrides = Annotated[
 ]
 
 
-def time_option(flag: str, *aliases: str, help: str) -> typer.models.OptionInfo:
+def time_option(flag: str, help: str) -> typer.models.OptionInfo:
     """Seconds, which may also be written as every other time is: `500ms`, `1m30s`."""
 
     def seconds(text: str) -> float:
@@ -63,7 +63,7 @@ def time_option(flag: str, *aliases: str, help: str) -> typer.models.OptionInfo:
 
         return parse(TimeLimit, text, flag)
 
-    return typer.Option(flag, *aliases, metavar="TIME", parser=seconds, help=help)
+    return typer.Option(flag, metavar="TIME", parser=seconds, help=help)
 
 
 def console(stderr: bool = False) -> Console:

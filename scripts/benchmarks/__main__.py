@@ -1,4 +1,4 @@
-"""`python -m scripts.benchmarks [NAME...]`: measure the targets. Run nothing else meanwhile."""
+"""`python -m scripts.benchmarks [NAME...]`: print figures. Run nothing else meanwhile."""
 
 import importlib
 import pkgutil

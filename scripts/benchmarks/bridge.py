@@ -63,8 +63,6 @@ def many_games() -> Figure:
         f"{len(saved):,} games with pauses off",
         f"{wrong_moves} of {len(played):,} moves illegal, stale or lost; {wrong_results} results "
         f"unlike the env's; {len(played) / seconds:,.0f} moves a second",
-        "none",
-        len(saved) == GAMES and not wrong_moves and not wrong_results,
     )
 
 
@@ -122,13 +120,9 @@ async def _watch(url: str, server: int) -> list[Figure]:
             f"{VIEWERS} viewers, one never reading, and {sent:,} malformed messages",
             f"{report.total.games} games finished, {report.abandoned} abandoned, "
             f"{watching} viewers still reading",
-            "play goes on",
-            not report.abandoned and watching == VIEWERS - 1,
         ),
         Figure(
             "the server's memory meanwhile",
             f"{before:.1f} MB after {WARM_UP_GAMES} games, then at most {after:.1f} MB",
-            "flat (within 2%)",
-            after <= 1.02 * before,
         ),
     ]

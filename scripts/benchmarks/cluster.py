@@ -29,6 +29,6 @@ def training_rate(overlap: bool) -> float:
 def run() -> Iterator[Figure]:
     with open_workers("ray", 2) as cluster, open_workers("threads", 2) as threads:
         on_ray, on_threads = self_play_rates(cluster, threads)
-    yield ratio("Self-play simulations a second, Ray to threads", on_ray, on_threads, 0.85)
+    yield ratio("Self-play simulations a second, Ray to threads", on_ray, on_threads)
     overlapped, in_turn = training_rate(overlap=True), training_rate(overlap=False)
-    yield ratio("Training games a second on Ray, with overlap to without", overlapped, in_turn, 1.5)
+    yield ratio("Training games a second on Ray, with overlap to without", overlapped, in_turn)

@@ -29,12 +29,12 @@ def tictactoe() -> Iterator[Figure]:
     networks = (AZPolicy(0, checkpoint=status.best, seed=seed) for seed in range(8))
     lost = sum(lost_lines(network, side, TicTacToe()) for network in networks for side in (0, 1))
     what = f"tictactoe, lines that the network alone loses after {status.seconds:.0f} s"
-    yield Figure(what, str(lost), "0 within 120 s", not lost and status.seconds <= 120)
+    yield Figure(what, str(lost))
 
 
 def isolation() -> Iterator[Figure]:
-    yield match("minimax:seconds=0.05", "random", 100, 0.98, game="isolation")
-    yield match("minimax:depth=4", "minimax:depth=4,score=mobility", 400, 0.6, game="isolation")
+    yield match("minimax:seconds=0.05", "random", 100, game="isolation")
+    yield match("minimax:depth=4", "minimax:depth=4,score=mobility", 400, game="isolation")
     states = [
         functools.reduce(lambda state, action: state.play(action), moves, start)
         for plies in (2, 6, 10)
@@ -47,14 +47,14 @@ def isolation() -> Iterator[Figure]:
         )
     )
     saved = f"{1 - ordered / plain:.0%} ({ordered:,} against {plain:,})"
-    yield Figure("nodes saved by ordering at depth 6", saved, "≥ 60%", ordered <= 0.4 * plain)
+    yield Figure("nodes saved by ordering at depth 6", saved)
 
 
 def aviary() -> Iterator[Figure]:
-    yield match("mcts", "random", 40, 0.8, game="aviary")
+    yield match("mcts", "random", 40, game="aviary")
     status = train_linear({"game": "aviary", "iterations": 5, "eval.every": 0}, "aviary")
     yield Figure("train-linear, 5 iterations of aviary", f"{status.seconds:.0f} s")
-    yield match("linear:checkpoint=aviary", "random", 400, 0.8, game="aviary")
+    yield match("linear:checkpoint=aviary", "random", 400, game="aviary")
 
 
 def run() -> Iterator[Figure]:

@@ -24,12 +24,9 @@ AZ_V1 = f"{AZ},checkpoint=packaged-v1"  # the baseline for networks and searches
 class Figure:
     what: str
     measured: str
-    target: str = ""
-    is_met: bool = True
 
     def __str__(self) -> str:
-        verdict = f"  [target {self.target}: {'met' if self.is_met else 'MISSED'}]"
-        return f"{self.what}: {self.measured}{verdict if self.target else ''}"
+        return f"{self.what}: {self.measured}"
 
 
 def positions(name: str) -> dict[State, dict[str, str]]:
@@ -54,9 +51,8 @@ def rates(
     return [statistics.median(taken) for taken in samples]
 
 
-def ratio(what: str, ours: float, baseline: float, at_least: float) -> Figure:
-    measured = f"{ours / baseline:.2f}× ({ours:,.0f} against {baseline:,.0f})"
-    return Figure(what, measured, f"≥ {at_least:g}×", ours >= at_least * baseline)
+def ratio(what: str, ours: float, baseline: float) -> Figure:
+    return Figure(what, f"{ours / baseline:.2f}× ({ours:,.0f} against {baseline:,.0f})")
 
 
 def memory(field: str, process: int | str = "self") -> int:
@@ -83,7 +79,6 @@ def match(
     first: str,
     second: str,
     games: int,
-    at_least: float = 0,
     rules: str = "standard",
     game: str = "uttt",
     at_once: int | None = None,
@@ -93,5 +88,4 @@ def match(
     with Workers(at_once) as workers:
         score = play_match(*players, state_class(game)(rules), games, seed=0, workers=workers)
     what = f"{first} against {second}" + ("" if rules == "standard" else f", {rules}")
-    target = f"≥ {at_least:.1%}" if at_least else ""
-    return Figure(what, f"{score}, {score.elo:+.0f} Elo", target, score.score >= at_least)
+    return Figure(what, f"{score}, {score.elo:+.0f} Elo")

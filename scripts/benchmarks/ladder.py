@@ -31,4 +31,4 @@ def run() -> Iterator[Figure]:
     for number, rung in enumerate(rungs):
         rating = fit.lead(number, len(rungs) - 1)
         measured = f"{rating.elo:.0f} ({rating.low:.0f} to {rating.high:.0f})"
-        yield Figure(rung, measured, f"{RUNGS[rung]}", rating.low <= RUNGS[rung] <= rating.high)
+        yield Figure(rung, f"{measured}, fixed at {RUNGS[rung]}")

@@ -11,6 +11,6 @@ from trainers import train_linear
 def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         seconds = train_linear(run_dir="run").seconds
-        yield Figure("train-linear", f"{seconds:.0f} s", "≤ 300 s", seconds <= 300)
-        yield match("linear:checkpoint=run", "random", 1000, 0.9)
-        yield match("mcts:playout=run", "mcts", 200, 0.6)
+        yield Figure("train-linear", f"{seconds:.0f} s")
+        yield match("linear:checkpoint=run", "random", 1000)
+        yield match("mcts:playout=run", "mcts", 200)

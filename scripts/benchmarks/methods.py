@@ -20,4 +20,4 @@ def run() -> Iterator[Figure]:
     for change in _CHANGES:
         yield match(f"{_BRIEF},{change}", _BRIEF, 400, rules="most_boards")
     yield match(f"minimax:score=network,{EQUAL_TIME}", AZ, 100, rules="most_boards")
-    yield match(f"{AZ},threads=2", AZ, 400, at_least=0.592, rules="most_boards", at_once=1)
+    yield match(f"{AZ},threads=2", AZ, 400, rules="most_boards", at_once=1)

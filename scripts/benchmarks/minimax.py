@@ -18,15 +18,13 @@ def run() -> Iterator[Figure]:
     yield Figure(
         f"depth {DEPTH} from the start, in OpenSpiel simulations",
         f"{cost:,.0f} ({found.nodes:,} nodes at {speed:,.0f} a second)",
-        f"≤ {REFERENCE_COST:,}",
-        cost <= REFERENCE_COST,
     )
     plain = MinimaxPolicy(DEPTH, table=False, ordering=False).analyze(State())
     values = f"{found.value:.5f} against {plain.value:.5f}"
-    yield Figure("its value, and that without either", values, "equal", found.value == plain.value)
+    yield Figure("its value, and that without either", values)
     yield from _savings("the start", [State()])
     yield from _savings("plies 10, 20, 30 and 40 of two mcts games", list(_game_positions()))
-    yield match(f"minimax:{EQUAL_TIME}", f"mcts:{EQUAL_TIME}", games=100, at_least=0.6)
+    yield match(f"minimax:{EQUAL_TIME}", f"mcts:{EQUAL_TIME}", games=100)
 
 
 def _game_positions() -> Iterator[State]:

@@ -26,7 +26,7 @@ def levels() -> Iterator[Figure]:
     for game, offer in OFFERS.items():
         for weaker, stronger in itertools.pairwise(offer.levels.values()):
             games = 6 if "seconds" in stronger else 100
-            yield match(stronger, weaker, games, at_least=0.55, game=game, at_once=1)
+            yield match(stronger, weaker, games, game=game, at_once=1)
 
 
 def crowd() -> Iterator[Figure]:

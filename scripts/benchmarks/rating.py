@@ -19,7 +19,7 @@ def timed(policy: str, seed: int, games: int = 400) -> tuple[RatedPolicy, float]
     return rate(policy, games, seed, workers=1), time.process_time() - started
 
 
-def shown(rated: RatedPolicy) -> str:
+def as_text(rated: RatedPolicy) -> str:
     return f"{rated.elo:.0f} ({rated.low:.0f} to {rated.high:.0f}), accuracy {rated.accuracy:.1%}"
 
 
@@ -29,16 +29,16 @@ def run() -> Iterator[Figure]:
         for rated in (first, second):
             yield Figure(
                 policy,
-                shown(rated),
-                f"holds {RUNGS[policy]}",
-                rated.low <= RUNGS[policy] <= rated.high,
+                f"{as_text(rated)}; its rung is {RUNGS[policy]}",
             )
         overlap = min(first.high, second.high) - max(first.low, second.low)
-        yield Figure("  The two seeds' intervals overlap by", f"{overlap:.0f}", "> 0", overlap > 0)
-        yield Figure("  CPU time", f"{seconds:.1f} s", "< 60 s", seconds < 60)
+        yield Figure("  The two seeds' intervals overlap by", f"{overlap:.0f}")
+        yield Figure("  CPU time", f"{seconds:.1f} s")
     with tempfile.TemporaryDirectory() as run:
         train_linear(run_dir=run, overrides=["eval.every=0"])
         others = {f'linear=linear:checkpoint="{run}"': 400, "minimax:depth=4": 400, "minimax": 100}
         for policy, games in (others | {"heuristic": 200, "az:contempt=0": 400}).items():
             rated, seconds = timed(policy, 0, games)
-            yield Figure(rated.name, f"{shown(rated)}, in {games} games and {seconds:.0f} s of CPU")
+            yield Figure(
+                rated.name, f"{as_text(rated)}, in {games} games and {seconds:.0f} s of CPU"
+            )

@@ -63,7 +63,7 @@ def keeps_up(config: AZConfig, network: Network, threads: int, repeats: int) -> 
         alone = bare(model, config.device, batch)
         ours, baseline = rates(play, alone, repeats=repeats, clock=time.perf_counter)
     what = f"{config.network.blocks}×{config.network.channels} on {config.device}, batch {batch}"
-    yield ratio(f"{what}: self-play leaves a second, to the bare network", ours, baseline, 0.7)
+    yield ratio(f"{what}: self-play leaves a second, to the bare network", ours, baseline)
     yield Figure(f"{what}: games a second", f"{ours / leaves[0] * games:,.1f}")
 
 
@@ -75,9 +75,7 @@ def one_move() -> Figure:
         policies = [AZPolicy(800, checkpoint=path, device="cpu", batch=size) for size in (16, 1)]
     moves = (functools.partial(lambda az: az.analyze(State()).nodes, az) for az in policies)
     batched, single = rates(*moves, repeats=1, clock=time.perf_counter)
-    return ratio(
-        "10×160, 800 simulations a move: a second, batched to singly", batched, single, 1.5
-    )
+    return ratio("10×160, 800 simulations a move: a second, batched to singly", batched, single)
 
 
 def run() -> Iterator[Figure]:

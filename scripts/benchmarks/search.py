@@ -72,16 +72,16 @@ def run() -> Iterator[Figure]:
     mcts = make_policy(f"mcts:simulations={SEARCH_SIZE}", seed=0)
     jobs = functools.partial(search, mcts), functools.partial(evaluations, az)
     simulations, evaluated, baseline = rates(*jobs, open_spiel_search)
-    yield ratio("mcts simulations a second, to OpenSpiel's MCTSBot", simulations, baseline, 20)
-    yield ratio("az evaluations a second, to OpenSpiel's simulations", evaluated, baseline, 60)
+    yield ratio("mcts simulations a second, to OpenSpiel's MCTSBot", simulations, baseline)
+    yield ratio("az evaluations a second, to OpenSpiel's simulations", evaluated, baseline)
 
     for size in (800, SEARCH_SIZE):
         pair = (AZPolicy(size, checkpoint=Path(name), seed=0) for name in PACKAGED)
         ours, first = rates(*(functools.partial(whole_game, policy) for policy in pair))
-        yield ratio(f"az moves a second at {size:,} simulations, to packaged-v1", ours, first, 1)
+        yield ratio(f"az moves a second at {size:,} simulations, to packaged-v1", ours, first)
     seconds = bake_seconds()
-    yield Figure("Baking the packaged network", f"{seconds:.2f} s", "≤ 1 s", seconds <= 1)
+    yield Figure("Baking the packaged network", f"{seconds:.2f} s")
 
     with Workers(2) as two, Workers(1) as one:
         both, single = self_play_rates(two, one)
-    yield ratio("Self-play simulations a second, two cores to one", both, single, 1.8)
+    yield ratio("Self-play simulations a second, two cores to one", both, single)

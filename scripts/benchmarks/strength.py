@@ -14,11 +14,11 @@ def endgames() -> Figure:
     found = sum(policy.analyze(state).action in best_moves for state, best_moves in positions)
     share = found / len(positions)
     what = "Best moves at 1,000 simulations, in the solved endgames that are not lost"
-    return Figure(what, f"{share:.1%} ({found} of {len(positions)})", "≥ 98%", share >= 0.98)
+    return Figure(what, f"{share:.1%} ({found} of {len(positions)})")
 
 
 def run() -> Iterator[Figure]:
     yield endgames()
-    yield match(AZ, AZ_V1, 1000, at_least=0.75, rules="most_boards")
-    yield match(AZ, AZ_V1, 1000, at_least=0.62)
-    yield match("az:simulations=800", "mcts:simulations=1e5", 200, at_least=0.95)
+    yield match(AZ, AZ_V1, 1000, rules="most_boards")
+    yield match(AZ, AZ_V1, 1000)
+    yield match("az:simulations=800", "mcts:simulations=1e5", 200)

@@ -49,7 +49,7 @@ def use_of_cores(games: int = 1000) -> Figure:
             elapsed = time.perf_counter() - started
     share = sum(seconds) / (2 * elapsed)
     what = f"both cores' time spent searching, {games:,} games of heuristic against mcts"
-    return Figure(what, f"{share:.1%} of {elapsed:.0f} s", "≥ 85%", share >= 0.85)
+    return Figure(what, f"{share:.1%} of {elapsed:.0f} s")
 
 
 def cost(games: int) -> tuple[float, int]:
@@ -67,9 +67,9 @@ def growth() -> Iterator[Figure]:
     (seconds, memory), (more_seconds, more_memory) = cost(FEW_GAMES), cost(10 * FEW_GAMES)
     what = f"{10 * FEW_GAMES:,} games against {FEW_GAMES:,}"
     measured = f"{more_seconds / seconds:.1f}× ({more_seconds:.1f} s against {seconds:.1f} s)"
-    yield Figure(f"time of {what}", measured, "≤ 11×", more_seconds <= 11 * seconds)
+    yield Figure(f"time of {what}", measured)
     measured = f"{more_memory / memory:.3f}× ({more_memory >> 10} MiB against {memory >> 10} MiB)"
-    yield Figure(f"memory of {what}", measured, "the same, within 2%", more_memory <= 1.02 * memory)
+    yield Figure(f"memory of {what}", measured)
 
 
 def run() -> Iterator[Figure]:

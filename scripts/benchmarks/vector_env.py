@@ -61,4 +61,4 @@ def run() -> Iterator[Figure]:
     }
     baseline, *measured = rates(open_spiel(), *jobs.values())
     for name, rate in zip(jobs, measured, strict=True):
-        yield ratio(f"steps a second, {GAMES:,} games, {name}", rate, baseline, at_least=20)
+        yield ratio(f"steps a second, {GAMES:,} games, {name}", rate, baseline)

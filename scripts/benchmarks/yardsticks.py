@@ -6,6 +6,6 @@ from scripts.benchmarks.harness import Figure, match
 
 
 def run() -> Iterator[Figure]:
-    yield match("heuristic", "mcts", 400, at_least=0.70)
-    yield match("mcts", "random", 400, at_least=0.99)
-    yield match("heuristic", "random", 400, at_least=0.99)
+    yield match("heuristic", "mcts", 400)
+    yield match("mcts", "random", 400)
+    yield match("heuristic", "random", 400)

@@ -78,7 +78,7 @@ def test_a_users_policy_that_exits_forfeits(uttt, tmp_path, monkeypatch):
 
 
 def test_an_engine_is_refused_a_random_opening(uttt):
-    done = uttt("evaluate", engine(), "--opening", 4)
+    done = uttt("evaluate", engine(), "--opening-plies", 4)
     assert (done.status, "cannot take a random opening" in done.err) == (2, True)
 
 

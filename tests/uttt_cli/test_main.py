@@ -146,8 +146,8 @@ def test_options_for_the_same_thing_share_a_name_and_times_share_a_spelling(uttt
     commands = typer.main.get_command(build_app()).commands
     options = {name: [each.opts for each in commands[name].params] for name in commands}
     for name in ("play", "serve"):
-        assert ["--out", "--record"] in options[name]
-    assert ["--opening-plies", "--opening"] in options["evaluate"]
+        assert ["--out"] in options[name]
+    assert ["--opening-plies"] in options["evaluate"]
     context = commands["serve"].make_context("serve", ["--move-limit=1m30s", "--end-pause=0.5"])
     assert (context.params["move_limit"], context.params["end_pause"]) == (90, 0.5)
     wrong = uttt("replay", "ee", "--pace", "soon")

@@ -29,7 +29,7 @@ def play(uttt, typing, tmp_path):
 
     def run(lines, *arguments):
         typing(*lines)
-        result = uttt("play", *arguments, "--record", tmp_path / "games.jsonl")
+        result = uttt("play", *arguments, "--out", tmp_path / "games.jsonl")
         assert result.status == 0, result.err
         return result.out, list(read_records(tmp_path / "games.jsonl"))[-1]
 

@@ -25,7 +25,6 @@ def command(
         int | None,
         typer.Option(
             "--opening-plies",
-            "--opening",
             help="Random moves at the start of each game. Default: 4 if both seats are ours.",
         ),
     ] = None,

@@ -10,9 +10,7 @@ from uttt_cli.common import Json, console, print_json
 
 def command(
     checkpoint: Annotated[str, typer.Argument(help="A network's file, a run, or packaged.")],
-    onnx: Annotated[
-        Path, typer.Option("--onnx", "--out", help="The new file, such as network.onnx.")
-    ],
+    onnx: Annotated[Path, typer.Option(help="The new file, such as network.onnx.")],
     module: Annotated[
         str | None, typer.Option(metavar="PACKAGE.FILE.NAME", help="Your own module's class.")
     ] = None,

@@ -12,22 +12,19 @@ from uttt_cli.common import Depth, Game, RulesOrEngines
 
 def command(
     x: Annotated[
-        str, typer.Option("-x", "--x", "--playerx", metavar="POLICY", help="Who plays X.")
+        str, typer.Option("-x", "--playerx", metavar="POLICY", help="Who plays X.")
     ] = "human",
     o: Annotated[
         str | None,
         typer.Option(
             "-o",
-            "--o",
             "--playero",
             metavar="POLICY",
             help="Who plays O. Default: az; mcts in other games.",
         ),
     ] = None,
     position: Annotated[str | None, typer.Option(help="Start from this position.")] = None,
-    record: Annotated[
-        Path | None, typer.Option("--out", "--record", help="Add the game to this file of records.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Add the game to this file of records.")] = None,
     limit: Annotated[
         str | None, typer.Option(metavar="TIME", help="A search's time for each move, as in 1s.")
     ] = None,
@@ -65,8 +62,8 @@ def command(
             policies.append(stack.enter_context(opened(spec, derive_seed(seed, player), game)))
             reset_policy(policies[-1], derive_seed(seed, player))
         terminal = TerminalGame(start, list(map(label_of, names)), policies)
-        if record:
-            writer = stack.enter_context(RecordWriter(record))
+        if out:
+            writer = stack.enter_context(RecordWriter(out))
             stack.callback(lambda: writer.write(terminal.record()))
         with contextlib.suppress(Quit):
             terminal.play()

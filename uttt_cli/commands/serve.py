@@ -31,13 +31,12 @@ def command(
         float,
         time_option(
             "--move-timeout",
-            "--move-limit",
             help="Seconds before a silent player loses the seat; 0 for never.",
         ),
     ] = 600,
     out: Annotated[
         Path | None,
-        typer.Option("--out", "--record", help="Add each game to this file of records."),
+        typer.Option(help="Add each game to this file of records."),
     ] = None,
     allow_file_pages: Annotated[
         bool,

@@ -18,7 +18,7 @@ def command(
     ply: Ply = None,
     png: Annotated[
         Path | None,
-        typer.Option("--png", "--out", help="Write a picture to this new file instead."),
+        typer.Option(help="Write a picture to this new file instead."),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace the picture if it exists.")

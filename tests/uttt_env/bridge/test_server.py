@@ -240,7 +240,7 @@ def test_a_page_must_name_this_machine_as_its_host(page, host, is_refused):
 def test_only_the_viewers_files_are_served_and_only_on_loopback():
     with quick_server() as server:
         assert server.url.startswith("ws://127.0.0.1:")
-        for path in ["/", "/?a=1", "/index.html", "/table", "/viewer.js", "/shared/board.js"]:
+        for path in ["/", "/?a=1", "/table", "/viewer.js", "/shared/board.js"]:
             assert status_of(server, path) == 200
         for path in ["/../room.py", "/gate.py", "/shared", "/shared/../icon.svg", "/play"]:
             assert status_of(server, path) == 404

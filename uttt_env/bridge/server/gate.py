@@ -40,7 +40,7 @@ class Gate:
         """The answer to a request, or None to let it open a WebSocket."""
         if "Upgrade" not in request.headers:
             name = request.path.partition("?")[0].removeprefix("/")
-            name = self.home if name in ("", "index.html") else name
+            name = name or self.home
             name = name if "." in name else f"{name}.html"
             return self._file(name) or connection.respond(HTTPStatus.NOT_FOUND, "Not found\n")
         hosts = [_host_in(f"//{host}") for host in request.headers.get_all("Host")]
