@@ -11,8 +11,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError
 from uttt_env.files import user_path, write_atomically
+from uttt_env.formats import Format
 from uttt_env.kernels.compiler import Array
 
 BEST = "best.safetensors"  # a run's result, in its folder
@@ -37,13 +38,13 @@ def checkpoint_file(checkpoint: str | os.PathLike[str]) -> Path:
 
 
 @dataclass(frozen=True)
-class TensorFormat:
-    name: str
-    version: int
+class TensorFormat(Format):
+    """Its upgrades are given the header and the tensors."""
+
     size_limit: int = 2**32
 
     def save(self, path: Path, header: Mapping[str, Any], tensors: Mapping[str, Array]) -> None:
-        text = json.dumps({"format": self.name, "version": self.version, **header})
+        text = json.dumps({**self.header, **header})
         contiguous = {name: np.require(array, requirements="C") for name, array in tensors.items()}
         write_atomically(path, safetensors.numpy.save(contiguous, {_HEADER_KEY: text}))
 
@@ -55,25 +56,11 @@ class TensorFormat:
             raise InputError(f"{path}: larger than the limit of {self.size_limit:,} bytes")
         try:
             with safetensors.safe_open(path, "numpy") as file:
-                header = self._checked_header(path, (file.metadata() or {}).get(_HEADER_KEY))
-                names = file.keys()
-                return header, {name: file.get_tensor(name) for name in names}
+                text, names = (file.metadata() or {}).get(_HEADER_KEY, ""), file.keys()
+                tensors = {name: file.get_tensor(name) for name in names}
         except (safetensors.SafetensorError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: truncated, or not a safetensors file ({error})") from None
         except OSError as error:
             raise InputError(f"{path}: {error}") from None
-
-    def _checked_header(self, path: Path, text: str | None) -> dict[str, Any]:
-        try:
-            header = json.loads(text or "")
-            name, version = header.pop("format"), header.pop("version")
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            raise InputError(f"{path}: not a file that uttt-env wrote") from None
-        if name != self.name:
-            raise InputError(f"{path}: its format is {shown(name)}, but '{self.name}' is needed")
-        if version not in range(1, self.version + 1):
-            raise InputError(
-                f"{path}: format version {shown(version)} is unknown to this release, which reads "
-                f"up to {self.version}; upgrade uttt-env"
-            )
-        return header
+        header = self.loads(text, path, tensors)
+        return {key: got for key, got in header.items() if key not in self.header}, tensors

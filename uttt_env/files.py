@@ -10,8 +10,6 @@ from typing import BinaryIO
 from uttt_env.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
-_USUAL_ENCODINGS = ["utf_8", "cp1252"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -34,22 +32,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes, source: object) -> str:
-    """The text in `data`, without byte-order marks. An error names `source`."""
-    import charset_normalizer  # here, so that `import uttt_env` stays quick
+    """The text in `data`: as its byte-order mark says, or else UTF-8 or Windows-1252."""
+    from bs4 import UnicodeDammit  # here, so that `import uttt_env` stays quick
 
-    matches = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=_USUAL_ENCODINGS + _WIDE_ENCODINGS,
-        threshold=1.5,  # lets any punctuation pass, but not a zero byte beside each letter
-        language_threshold=2,  # never reached: settings and moves are in no language
-        preemptive_behaviour=False,
-    )
-    readings = [reading for match in matches for reading in (match, *match.submatch)]
-    if not readings:
-        raise InputError(f"{source}: not text in UTF-8, UTF-16 or Windows-1252")
-    ranks = {encoding: rank for rank, encoding in enumerate(_USUAL_ENCODINGS)}
-    likeliest = min(readings, key=lambda reading: ranks.get(reading.encoding, len(ranks)))
-    return str(likeliest).replace("\ufeff", "")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(
+            f"{source}: not text, or UTF-16 without its byte-order mark; save as UTF-8"
+        )
+    return text.replace("\ufeff", "")  # joined files have one each
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -21,7 +21,6 @@ from uttt_env.errors import InputError, shown
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
-FORMAT = TensorFormat("uttt-network", version=5)
 COMPILED = "_orig_mod"  # the attribute in which the wrapper from torch.compile keeps a module
 
 ModuleFactory: TypeAlias = Callable[[], Any]  # makes a user's own torch module
@@ -100,17 +99,7 @@ class Network:
             raise InputError(f"{path}: {error}") from None
 
     def with_stored(self, tensors: dict[str, Array]) -> Self:
-        """This network with weights from a file of any version, checked as far as can be here.
-
-        Version 2 had no draw head, and version 1 no tactical inputs either: zeros fill in.
-        """
-        if self.architecture.kind == "compact" and "draw.weight" not in tensors:
-            tensors = tensors | {
-                "draw.weight": np.zeros((1, VALUE_UNITS), np.float32),
-                "draw.bias": np.zeros(1, np.float32),
-            }
-            add_tactical_inputs(self.game, tensors, "first.weight")
-        tensors = {plain_name(name): tensor for name, tensor in tensors.items()}
+        """This network with weights from a file, checked as far as can be here."""
         network = type(self)(self.game, self.architecture, tensors, self.factory)
         expected: dict[str, tuple[int, ...]] = {}
         if self.architecture.runs_in_kernel:
@@ -139,9 +128,35 @@ class Network:
 
 
 def add_tactical_inputs(
-    game: str, tensors: dict[str, Array], name: str, fill: Literal["constant", "mean"] = "constant"
+    tensors: dict[str, Array], name: str, fill: Literal["constant", "mean"] = "constant"
 ) -> None:
-    """Widen a tensor that has the shape of a first layer of format version 1."""
+    """Widen a tensor, if it is shaped like the compact network's first layer in version 1."""
     plain = PLAIN_WORDS * WORD_BITS
-    if game == "uttt" and name in tensors and tensors[name].shape[1:] == (plain,):
-        tensors[name] = np.pad(tensors[name], ((0, 0), (0, count_inputs(game) - plain)), fill)
+    if name in tensors and tensors[name].shape[1:] == (plain,):
+        tensors[name] = np.pad(tensors[name], ((0, 0), (0, count_inputs("uttt") - plain)), fill)
+
+
+def add_draw_head(tensors: dict[str, Array], prefix: str = "") -> None:
+    tensors.setdefault(f"{prefix}draw.weight", np.zeros((1, VALUE_UNITS), np.float32))
+    tensors.setdefault(f"{prefix}draw.bias", np.zeros(1, np.float32))
+
+
+def drop_compiled_names(tensors: dict[str, Array]) -> None:
+    for name in list(tensors):
+        tensors[plain_name(name)] = tensors.pop(name)
+
+
+def _draw_head(header: dict[str, Any], tensors: dict[str, Array]) -> None:
+    if header["architecture"]["kind"] == "compact":
+        add_draw_head(tensors)
+
+
+FORMAT = TensorFormat(
+    "uttt-network",
+    version=5,
+    upgrades={
+        1: lambda header, tensors: add_tactical_inputs(tensors, "first.weight"),
+        2: _draw_head,
+        4: lambda header, tensors: drop_compiled_names(tensors),
+    },
+)

@@ -19,8 +19,9 @@ from algorithms.networks.torch_io import check_answers, module_of, sample_positi
 from algorithms.user_code import describe
 from uttt_env.errors import InputError
 from uttt_env.files import check_new_file, user_path, write_atomically
+from uttt_env.formats import Format
 
-VERSION = 1
+FORMAT = Format("uttt-onnx", version=1)
 OPSET = 18
 INPUT, OUTPUTS = "observations", ["logits", "values"]
 _TOLERANCE = 1e-3
@@ -87,7 +88,7 @@ def _exported(module: nn.Module, example: Tensor, game: str) -> bytes:
     for part in model.graph, *model.graph.node:  # its notes hold the paths of the user's files
         part.ClearField("metadata_props")
     onnx.helper.set_model_props(
-        model, {"format": "uttt-onnx", "version": str(VERSION), "game": game}
+        model, {key: str(got) for key, got in FORMAT.header.items()} | {"game": game}
     )
     return model.SerializeToString()
 

@@ -1,5 +1,6 @@
 """Between a `Network`, which is plain arrays, and the torch module that it stands for."""
 
+import copy
 import functools
 import os
 from dataclasses import replace
@@ -44,6 +45,8 @@ def save_module(module: nn.Module, path: str | os.PathLike[str], game: str | Non
     """Write a checkpoint that `az` plays. A module of your own is for `game`, by default uttt."""
     if not isinstance(module, nn.Module):
         raise InputError(f"save_module takes a torch module and then a path, not {shown(module)}")
+    if not all(weights.isfinite().all() for weights in module.parameters()):
+        raise InputError("some weights are not finite, so the module was not saved")
     file = user_path(path)
     is_in_run = any((folder / "run.json").exists() for folder in file.absolute().parents[:2])
     check_new_file(file, may_exist=not is_in_run)
@@ -124,6 +127,8 @@ def architecture_of(module: nn.Module) -> Architecture:
         return inner.architecture
     if not isinstance(inner, PatternNet | CompactNet):
         return CUSTOM
+    if any(weights.dtype != torch.float32 for weights in inner.parameters()):
+        inner = copy.deepcopy(inner).float()
     try:
         parent = module_of(Network(inner.game, inner.architecture, weights_of(inner)))
     except InputError:  # it has replaced some of its parent's layers

@@ -17,15 +17,16 @@ from algorithms.solvers.proof import INFINITE, PENDING
 from algorithms.solvers.table import STORED, copy_used, store_all
 from uttt_env.errors import InputError, shown
 from uttt_env.files import write_atomically
+from uttt_env.formats import Format
 from uttt_env.kernels.compiler import Array
 
-_FORMAT, _VERSION = "uttt-proof-table", 1
+FORMAT = Format("uttt-proof-table", version=1)
 _LONGEST_HEADER = 1000
 _PIECE = 2**13  # entries
 
 
 def save_table(path: Path, table: Array, rules: str) -> None:
-    header = json.dumps({"format": _FORMAT, "version": _VERSION, "rules": rules}) + "\n"
+    header = json.dumps(FORMAT.header | {"rules": rules}) + "\n"
     write_atomically(path, _with_digest(itertools.chain([header.encode()], _pieces(table))))
 
 
@@ -59,17 +60,7 @@ def _with_digest(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _check_header(path: Path, line: bytes, rules: str) -> None:
-    try:
-        header = json.loads(line)
-    except (ValueError, RecursionError):
-        header = None
-    if not isinstance(header, dict) or header.get("format") != _FORMAT:
-        raise InputError(f"{path}: not a table that a solver dumped, or a damaged one")
-    if header.get("version") != _VERSION:
-        raise InputError(
-            f"{path}: format version {shown(header.get('version'))} is unknown to this release, "
-            f"which reads version {_VERSION}"
-        )
+    header = FORMAT.loads(line, path)
     if header.get("rules") != rules:
         raise InputError(
             f"{path}: the table is for {shown(header.get('rules'))} rules, not '{rules}'"

@@ -7,7 +7,6 @@ from scripts.benchmarks.harness import EQUAL_TIME, Figure, match, open_spiel_sea
 from uttt_env import State
 
 DEPTH = 10
-REFERENCE_COST = 27_000  # of nelhage/ultimattt at that depth, in OpenSpiel simulations
 
 
 def run() -> Iterator[Figure]:

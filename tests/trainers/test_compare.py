@@ -147,7 +147,7 @@ def test_a_name_says_what_differs_in_a_few_words(changes, names):
     assert list(grouped([StoredRun(Path(), "", "az", 0, base | each) for each in changes])) == names
 
 
-def test_a_group_is_rated_at_the_same_iterations_in_every_seed(runs, rated):
+def test_a_group_is_rated_at_the_same_iterations_in_every_seed(runs, rated, caplog):
     for seed, iterations in enumerate([20, 20, 5]):
         settings = [*LINEAR, f"seed={seed}", f"iterations={iterations}", "checkpoint_every=2"]
         trainers.train_linear(None, f"uneven/{seed}", settings)
@@ -155,8 +155,18 @@ def test_a_group_is_rated_at_the_same_iterations_in_every_seed(runs, rated):
     for curve in group, *group.runs:
         assert [point.iteration for point in curve.points] == [0, 2, 4]
     trainers.train_linear(None, "uneven/3", [*settings, "seed=3", "iterations=1"])
-    with pytest.raises(InputError, match="3 and the other seeds of its group have no trained"):
-        trainers.compare("Uneven=uneven")
+    uneven, even = trainers.compare(["Uneven=uneven", "plain"])
+    assert len(uneven.runs) == 3 and "3 is left out" in caplog.text
+    assert (even.lead_over(uneven).low, even.lead_over(uneven).high) == (-math.inf, math.inf)
+
+
+def test_seeds_of_two_releases_form_one_group(tmp_path, rated):
+    for seed, sample in enumerate(["az-run-v4", "az-run-v5"]):
+        config = shutil.copytree(DATA / sample, tmp_path / sample) / "config.yaml"
+        games = ["32", "null"][seed]
+        text = config.read_text().replace("parallel_games: 8", f"parallel_games: {games}")
+        config.write_text(text.replace("seed: 0", f"seed: {seed}"))
+    assert [len(group.runs) for group in trainers.compare(tmp_path)] == [2]
 
 
 def test_seeds_that_spent_one_time_limit_end_where_each_did(runs, rated, monkeypatch):

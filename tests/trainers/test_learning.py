@@ -50,7 +50,7 @@ def test_a_run_learns_and_resumes_to_the_same_bytes(tmp_path, train, code):
     assert abs(first.probabilities - last.probabilities).max() > 0
 
 
-@pytest.mark.parametrize("module", [zoo.batch_norm, zoo.dropout, None])
+@pytest.mark.parametrize("module", [zoo.batch_norm, zoo.dropout, zoo.Recurrent, None])
 def test_ppos_ratio_is_1_until_a_step_is_taken(tmp_path, module):
     largest = []
 
@@ -106,6 +106,23 @@ def test_lowering_the_setting_lowers_the_rate_which_never_rises(tmp_path, settin
     schedule = "learner.decay_from=1", "learner.decay_until=3", f"learner.learning_rate={setting}"
     az(tmp_path, *schedule, optimizer=own and (lambda weights: torch.optim.SGD(weights, own)))
     assert rates(tmp_path) == pytest.approx(expected)
+
+
+def test_a_closure_gives_the_gradient_where_the_weights_now_are(tmp_path):
+    gradients = []
+
+    class LooksAhead(torch.optim.SGD):
+        def step(self, closure):
+            bias = self.param_groups[0]["params"][-1]
+            bias.data[:] = 3
+            closure()
+            gradients.append(bias.grad[0].item())
+
+    def loss(module, batch):
+        return {"square": module.head.bias.square().sum()}
+
+    az(tmp_path, "iterations=1", module=zoo.Plain, loss=loss, optimizer=LooksAhead)
+    assert set(gradients) == {6}
 
 
 def test_muon_keeps_a_dead_units_fading_momentum_out_of_its_products():

@@ -16,7 +16,8 @@ from tests.trainers import zoo
 from tests.trainers.runs import events
 from tests.trainers.test_learning import az, ppo
 from trainers.az.config import AZConfig
-from trainers.learning.start import IN_TORCH, resolve_network
+from trainers.learning.learner import IN_TORCH
+from trainers.learning.start import resolve_network
 from trainers.runs.config import read_layers
 from trainers.runs.folder import saved_config
 from uttt_env import InputError, State
@@ -117,16 +118,17 @@ def test_a_head_that_no_loss_trained_is_never_read(tmp_path, caplog):
 
 
 @pytest.mark.parametrize(("module", "first_kind"), [(Skips, "pattern"), (Sharper, "custom")])
+@pytest.mark.parametrize("train", [az, ppo])
 def test_a_subclass_that_answers_otherwise_runs_in_torch_and_says_so(
-    tmp_path, caplog, module, first_kind
+    tmp_path, caplog, train, module, first_kind
 ):
-    best = az(tmp_path, module=module).best
+    best = train(tmp_path, module=module).best
     assert caplog.text.count(IN_TORCH) == 1
     first = Network.load(tmp_path / "checkpoints" / "000000.safetensors")
     assert (first.architecture.kind, Network.load(best).architecture.kind) == (first_kind, "custom")
     with pytest.raises(InputError, match="module="):
         AZPolicy(0, checkpoint=best)(State())
-    assert az(tmp_path, "iterations=4", module=module).iteration == 4
+    assert train(tmp_path, "iterations=4", module=module).iteration == 4
 
 
 def test_a_subclass_keeps_the_width_that_its_code_gives(tmp_path):
@@ -161,3 +163,34 @@ def test_a_packaged_name_means_our_network_whatever_lies_here(tmp_path, monkeypa
         for name in ("packaged-v1", "./packaged-v1")
     ]
     assert Network.load("packaged-v1").architecture == ours and analyses[0] != analyses[1]
+
+
+def test_a_head_is_cleared_only_if_what_it_reads_is_learning(tmp_path):
+    def frozen_trunk():
+        module = algorithms.load_module()
+        for layer in module.encoder, module.boards, module.whole:
+            layer.requires_grad_(False)
+        return module
+
+    def loss(module, batch):
+        return {"value": (module(batch.observations).values - batch.values).square().mean()}
+
+    tuned = algorithms.load_module(
+        az(tmp_path, "iterations=1", module=frozen_trunk, loss=loss).best
+    )
+    assert not tuned.results.weight[1].any()
+    assert torch.equal(tuned.policy.weight, frozen_trunk().policy.weight)
+
+
+def test_a_size_that_is_given_counts_even_if_it_is_the_default(tmp_path):
+    small_network("resnet").save(tmp_path / "start")
+    with pytest.raises(InputError, match=r"needs network\.blocks=1"):
+        az(tmp_path / "run", f"start_from={tmp_path / 'start'}", "network.blocks=6")
+
+
+def test_a_diverged_module_is_not_saved_and_one_in_double_precision_is(tmp_path):
+    algorithms.save_module(module := algorithms.PatternNet().double(), tmp_path / "tuned")
+    module.policy.bias.data[0] = torch.nan
+    with pytest.raises(InputError, match="not finite"):
+        algorithms.save_module(module, tmp_path / "tuned")
+    assert Network.load(tmp_path / "tuned").architecture.kind == "pattern"

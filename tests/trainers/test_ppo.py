@@ -19,7 +19,7 @@ from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch
 from trainers.ppo.rollout import Games, Rollout, advantages_of, sample
 from trainers.runs.config import read_layers
-from trainers.runs.run import STATE
+from trainers.runs.formats import STATE
 from uttt_env import InputError, State
 from uttt_env.errors import Failure
 

@@ -7,22 +7,27 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from algorithms import AZPolicy, RandomPolicy, load_module
 from algorithms.networks.checkpoint import Network
-from algorithms.networks.torch_io import module_of
+from algorithms.networks.packing import from_group, unpack
+from algorithms.networks.torch_io import module_of, weights_of
 from scripts.benchmarks.companions import lost_lines
 from tests.helpers import DATA, ROOT, observations_of, play_game, random_game, small_network
 from tests.trainers.runs import contents, events, steps
 from trainers import train_az
 from trainers.az.config import AZConfig
 from trainers.az.evaluation import solved_endgames
+from trainers.az.loss import default_loss
 from trainers.az.player import BatchPlayer
+from trainers.learning.muon import Muon
 from trainers.learning.optimizer import scheduled_rate
 from trainers.runs.config import read_layers
 from trainers.runs.folder import saved_config, saved_settings
-from trainers.runs.run import STATE
+from trainers.runs.formats import RUN, STATE
 from uttt_env import InputError
 from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.errors import Failure
@@ -308,12 +313,32 @@ def test_the_learning_rate_has_its_own_schedule():
 @pytest.mark.parametrize(
     "sample", ["az-run-v1", "az-run-v2", "az-run-v3", "az-run-v4", "az-run-v5"]
 )
-def test_a_stored_run_goes_on(tmp_path, sample):
+def test_a_stored_run_goes_on_from_its_weights_and_its_optimisers_moments(tmp_path, sample):
     shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)
     assert AZPolicy(8, checkpoint=tmp_path / "checkpoints" / "000001.safetensors").game == "uttt"
-    status = train_az(run_dir=tmp_path, overrides=["iterations=2"])
+    stored, seen = load_file(tmp_path / "state.safetensors"), {}
+
+    def loss(module, batch):
+        seen.update(seen or {f"learner/{name}": got for name, got in weights_of(module).items()})
+        return default_loss(module, batch)
+
+    def holds(array, old):
+        """An upgrade may have added columns."""
+        return array.ndim == old.ndim and np.array_equal(array[tuple(map(slice, old.shape))], old)
+
+    moments = unpack(from_group("optimiser", STATE.load(tmp_path / "state.safetensors")[1]))[1]
+    restored = [got.numpy() for state in moments["state"].values() for got in state.values()]
+    status = train_az(run_dir=tmp_path, overrides=["iterations=2"], loss=loss)
     assert (status.iteration, status.games) == (2, 4)
-    assert status.metrics["train/policy_loss"] < 3
+    for name, old in stored.items():
+        if name.startswith("learner/"):
+            assert holds(seen[name], old), name
+        elif name.startswith("optimiser/") and old.dtype != np.uint8:
+            assert any(holds(array, old) for array in restored), name
+    later = unpack(from_group("optimiser", STATE.load(tmp_path / "state.safetensors")[1]))[1]
+    assert max(state["step"] for state in later["state"].values()) > max(
+        state["step"] for state in moments["state"].values()
+    )
 
 
 def test_a_stored_run_goes_on_with_the_settings_that_it_had(tmp_path):
@@ -326,7 +351,17 @@ def test_a_stored_run_goes_on_with_the_settings_that_it_had(tmp_path):
 def test_keys_that_an_old_run_lacks_mean_what_its_release_did():
     config = saved_config(DATA / "az-run-v1", AZConfig)
     assert (config.learner.optimizer, config.learner.averaging) == ("adamw", False)
-    own = {"code.optimizer": "mine.sgd", "learner.learning_rate": 2e-3, "network.kind": "custom"}
-    config = AZConfig.from_settings(("stored", AZConfig.upgraded(own)))
-    assert (config.learner.learning_rate, config.overlaps) == (0.01, False)
-    assert config.learner.final_learning_rate == pytest.approx(5e-4)
+    RUN.upgrade(
+        {"format": "uttt-run", "version": 1, "trainer": "az"}, "", old := {"network.kind": "custom"}
+    )
+    assert not AZConfig.from_settings(("stored", old)).overlaps
+
+
+def test_an_old_runs_own_optimiser_keeps_its_rate_under_the_same_command(tmp_path):
+    shutil.copytree(DATA / "az-run-v4", tmp_path, dirs_exist_ok=True)
+    config = tmp_path / "config.yaml"
+    config.write_text(config.read_text().replace("learning_rate: 0.01", "learning_rate: 0.002"))
+    for iterations, setting, rate in (2, 0.002, 0.03), (3, 0.001, 0.015):
+        overrides = [f"iterations={iterations}", f"learner.learning_rate={setting}"]
+        status = train_az(None, tmp_path, overrides, optimizer=lambda weights: Muon(weights, 0.03))
+        assert status.metrics["train/learning_rate"] == pytest.approx(rate)

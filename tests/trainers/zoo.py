@@ -75,6 +75,15 @@ class ExtraState(Plain):
         self.steps = state["steps"]
 
 
+class Recurrent(Plain):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(4, 4, num_layers=2, dropout=0.5, batch_first=True)
+
+    def features(self, observations):
+        return self.lstm(self.body(observations).view(-1, 4, 4))[0].flatten(1)
+
+
 class WithHead(algorithms.PatternNet):
     def __init__(self):
         super().__init__()
@@ -126,6 +135,7 @@ MODULES = [
     tied_weights,
     compiled,
     ExtraState,
+    Recurrent,
     WithHead,
 ]
 OPTIMIZERS = [CountsInGroups, HasModes, lbfgs, torch.optim.NAdam]

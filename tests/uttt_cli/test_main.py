@@ -148,7 +148,7 @@ def test_options_for_the_same_thing_share_a_name_and_times_share_a_spelling(uttt
     for name in ("play", "serve"):
         assert ["--out"] in options[name]
     assert ["--opening-plies"] in options["evaluate"]
-    context = commands["serve"].make_context("serve", ["--move-limit=1m30s", "--end-pause=0.5"])
+    context = commands["serve"].make_context("serve", ["--move-timeout=1m30s", "--end-pause=0.5"])
     assert (context.params["move_limit"], context.params["end_pause"]) == (90, 0.5)
     wrong = uttt("replay", "ee", "--pace", "soon")
     assert (wrong.status, wrong.err.count("\n")) == (2, 1) and "--pace" in wrong.err

@@ -15,8 +15,6 @@ from uttt_env.games.state import BoardState
 from uttt_env.kernels.compiler import Array, kernel
 
 POLICY_STEPS = 255  # a probability is kept in one byte
-# Positions are stored as the bytes of the game's record, so a new layout needs a new version.
-FORMAT = TensorFormat("uttt-samples", version=3, size_limit=2**40)
 _RECORDS = ("positions", "endings")
 
 
@@ -45,12 +43,10 @@ class Samples(NamedTuple):
     @classmethod
     def load(cls, path: Path, kind: type[BoardState]) -> "Samples":
         header, tensors = FORMAT.load(path)
-        if header.get("checksums") not in (None, _checksums(tensors)):  # kernels trust the bytes
+        stored, found = header.get("checksums", {}), _checksums(tensors)  # kernels trust the bytes
+        if not isinstance(stored, dict) or any(found.get(key) != stored[key] for key in stored):
             raise InputError(f"{path}: damaged, since its checksums do not match")
         count = np.size(tensors.get("values", ()))
-        tensors.setdefault("draws", np.full(count, UNKNOWN_DRAW, np.float32))  # version 1 had none
-        tensors.setdefault("endings", np.zeros((count, kind.start.itemsize), np.uint8))  # nor had 2
-        tensors.setdefault("plies_left", np.zeros(count, np.uint8))
         expected = {
             "positions": ((count, kind.start.itemsize), np.uint8),
             "policies": ((count, kind.num_actions), np.uint8),
@@ -67,6 +63,19 @@ class Samples(NamedTuple):
 
 def _checksums(tensors: dict[str, Array]) -> dict[str, int]:
     return {name: zlib.crc32(tensor.data) for name, tensor in tensors.items()}
+
+
+def _unknown_draws(header: object, tensors: dict[str, Array]) -> None:
+    tensors["draws"] = np.full_like(tensors["values"], UNKNOWN_DRAW)
+
+
+def _unknown_endings(header: object, tensors: dict[str, Array]) -> None:
+    tensors["endings"] = np.zeros_like(tensors["positions"])
+    tensors["plies_left"] = np.zeros_like(tensors["values"], np.uint8)
+
+
+# Positions are stored as the bytes of the game's record, so a new layout needs a new version.
+FORMAT = TensorFormat("uttt-samples", 3, {1: _unknown_draws, 2: _unknown_endings}, size_limit=2**40)
 
 
 class ReplayBuffer:

@@ -9,7 +9,7 @@ from algorithms.networks.checkpoint import Architecture
 from algorithms.options import Device, Fraction, Threads, Whole
 from algorithms.search.tree import NODE_BYTES, capacity_for
 from trainers.learning.config import NetworkConfig, NotNegative, OptimizerConfig, Positive
-from trainers.runs.config import Count, CountOrZero, Section, Settings, one_of, setting
+from trainers.runs.config import Count, CountOrZero, Section, one_of, setting
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
@@ -83,16 +83,6 @@ class AZConfig(NetworkConfig, frozen=True):
     arena: ArenaConfig = ArenaConfig()
     eval: EvalConfig = setting(EvalConfig(), "the curves under eval/, for the learner's network")
     workers: WorkersConfig = WorkersConfig()
-
-    @classmethod
-    def upgraded(cls, stored: Settings) -> Settings:
-        """Runs of 0.1.0 lack three keys, and in 0.2.0 torch overlapped by default only on Ray."""
-        then = {"selfplay.move_noise": 0, "learner.optimizer": "adamw", "learner.averaging": False}
-        stored = then | super().upgraded(stored)
-        is_in_torch = stored.get("network.kind") in ("resnet", "custom")
-        if is_in_torch and stored.get("workers.backend") != "ray":
-            stored["selfplay.overlap"] = stored.get("selfplay.overlap") or False
-        return stored
 
     @model_validator(mode="after")
     def _has_ray_for_an_address(self) -> Self:

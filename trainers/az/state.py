@@ -24,9 +24,7 @@ class TrainingState:
         # It plays the next iteration's games. When those overlap learning, it lags behind the best.
         player = from_group("player", saved)
         self.player = as_searched(network.with_stored(player)) if player else self.best
-        self.promotions = int(
-            saved.get("promotions", run.status.metrics.get("arena/promotions", 0))
-        )
+        self.promotions = int(saved["promotions"]) if saved else 0
         self.buffer = ReplayBuffer(kind)
         for iteration in saved["replay"].tolist() if saved else ():
             path = run.numbered_path("replay", iteration)

@@ -1,7 +1,6 @@
 """The AlphaZero loop."""
 
 import functools
-import logging
 import os
 from collections.abc import Sequence
 
@@ -15,7 +14,7 @@ from trainers.az.selfplay import Games, self_play
 from trainers.az.state import TrainingState
 from trainers.learning.learner import Loss
 from trainers.learning.optimizer import OptimizerFactory
-from trainers.learning.start import IN_TORCH, open_learning_run
+from trainers.learning.start import open_learning_run
 from trainers.runs.config import ConfigSource
 from trainers.runs.dashboard import Entries
 from trainers.runs.run import Run, RunStatus, Watcher
@@ -25,8 +24,6 @@ from uttt_env.kernels.rng import derive_seed
 
 _PLAYING, _LEARNING, _ARENA = range(3)  # each has a seed of its own in each iteration
 _GPU_SHARE = 0.25  # of a Ray worker whose network runs in torch
-
-_log = logging.getLogger(__name__)
 
 
 def train_az(
@@ -63,7 +60,6 @@ def train_az(
 
 def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
     config, next_games = run.config, None
-    say_once = functools.cache(_log.warning)
 
     def play(network: Network, iteration: int) -> Games:
         return self_play(network, config, derive_seed(config.seed, iteration, _PLAYING), workers)
@@ -83,10 +79,6 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
             entries = learn()
 
         previous, candidate = state.best, state.learner.candidate()
-        if candidate.architecture.kind != config.architecture.kind:
-            say_once(IN_TORCH)
-        for head in state.learner.cleared_heads:
-            say_once(f"no term of the loss trains the {head} head, so the search does without it")
         result, scores = _challenge(run, state, candidate, iteration, workers)
         state.player = previous if config.overlaps else state.best
         if run.is_due(iteration, config.eval.every):

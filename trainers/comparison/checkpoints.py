@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pydantic
 
@@ -26,16 +26,16 @@ from trainers.rating import ladder
 from trainers.runs.folder import numbered_files
 from uttt_env.errors import InputError, shown
 from uttt_env.files import make_folder, read_bytes, write_atomically
+from uttt_env.formats import Format
 from uttt_env.kernels.rng import derive_seed
 
 RATINGS = "ratings"  # a folder in the run
+RATING = Format("uttt-rating", version=2)
 AZ_SIMULATIONS = 32
 _MAX_CHECKPOINT, _MAX_RATING = 2**32, 10_000  # bytes
 
 
 class _StoredRating(pydantic.BaseModel, allow_inf_nan=False):
-    format: Literal["uttt-rating"] = "uttt-rating"
-    version: Literal[1, 2] = 2
     conditions: dict[str, Any]
     elo: float
     low: float | None  # None is open
@@ -83,17 +83,17 @@ class Rater:
         key = hashlib.sha256(json.dumps(conditions).encode()).hexdigest()[:16]
         path = run.folder / RATINGS / f"{iteration:06}-{key}.json"
         with contextlib.suppress(InputError, pydantic.ValidationError):  # none, or a damaged one
-            stored = _StoredRating.model_validate_json(read_bytes(path, _MAX_RATING))
+            stored = _StoredRating.model_validate(RATING.read(path, _MAX_RATING))
             low = -math.inf if stored.low is None else stored.low
             return Rating(stored.elo, low, math.inf if stored.high is None else stored.high)
 
         entrant = Entrant(str(file), functools.partial(make_policy, self._spec(history, file)))
         with contextlib.ExitStack() as stack:
             rating, _ = rungs.place(ladder.kept(entrant, stack), self.games, seed)
-        stored = _StoredRating(conditions=conditions, **as_plain(rating))
+        text = json.dumps(RATING.header | {"conditions": conditions} | as_plain(rating))
         with contextlib.suppress(InputError):  # a run that is read-only is rated each time
             make_folder(path.parent)
-            write_atomically(path, stored.model_dump_json() + "\n")
+            write_atomically(path, text + "\n")
         return rating
 
     def _spec(self, history: History, file: Path) -> PolicySpec:

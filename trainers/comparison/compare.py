@@ -15,7 +15,7 @@ from trainers.comparison.checkpoints import Rater
 from trainers.comparison.curves import Group, Point, RunCurve, mean_point
 from trainers.comparison.folder import check_folder, write_folder
 from trainers.comparison.groups import StoredRun, find_runs, grouped
-from trainers.comparison.history import History, shared_points
+from trainers.comparison.history import History, comparable, shared_points
 from trainers.interpret.study import spread
 from trainers.rating.ladder import Games, Ladder
 from trainers.workers import Workers
@@ -52,6 +52,7 @@ def compare(
         }
         for number, history in enumerate(itertools.chain(*members.values())):
             history.restore_start(Path(scratch, str(number)))
+        members = {name: comparable(seeds) for name, seeds in members.items()}
         plans = {name: spread(shared_points(seeds), points) for name, seeds in members.items()}
         if out:
             check_folder(user_path(out), [run.folder for run in found])
@@ -71,7 +72,9 @@ def compare(
                 for seed, column in zip(seeds, zip(*rows, strict=True), strict=True)
             ]
             mean = list(map(mean_point, rows))
-            groups.append(Group(name, rater.simulations_for(seeds[0].run), mean, curves))
+            is_cut_short = plans[name][-1] != tuple(max(seed.checkpoints) for seed in seeds)
+            simulations = rater.simulations_for(seeds[0].run)
+            groups.append(Group(name, simulations, mean, curves, is_cut_short))
     if out:
         write_folder(user_path(out), groups)
     return groups

@@ -35,10 +35,13 @@ class Group:
     simulations: int  # with which their checkpoints played
     points: list[Point]  # the mean
     runs: list[RunCurve]
+    is_cut_short: bool  # whether some seeds went further than the curve, since others did not
 
     def lead_over(self, other: "Group") -> Rating:
-        """At the ends of their curves, with a 95% interval over seeds."""
-        return lead(*([run.points[-1] for run in group.runs] for group in (self, other)))
+        """At their ends, with a 95% interval over seeds, which is open if either is cut short."""
+        found = lead(*([run.points[-1] for run in group.runs] for group in (self, other)))
+        is_final = not (self.is_cut_short or other.is_cut_short)
+        return found if is_final else Rating(found.elo, -math.inf, math.inf)
 
 
 def mean_point(seeds: Sequence[Point]) -> Point:

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pydantic
 
@@ -14,17 +14,22 @@ from trainers.figures import FILE_KINDS
 from trainers.outputs import as_plain, csv_bytes
 from trainers.rating import ladder
 from uttt_env.errors import InputError
-from uttt_env.files import check_new_file, read_bytes, write_atomically
+from uttt_env.files import check_new_file, write_atomically
+from uttt_env.formats import Format
 
 RECORD, TABLE = "comparison.json", "curves.csv"
 FIGURES = {kind: f"curves.{kind}" for kind in FILE_KINDS}
 _MAX_RECORD = 2**30  # bytes
 
 
+FORMAT = Format(
+    "uttt-comparison", 2, {1: lambda record: record.update(files=["curves.csv", "curves.png"])}
+)
+
+
 class _Record(pydantic.BaseModel):
-    format: Literal["uttt-comparison"]
-    version: Literal[1, 2]  # 1 came with no SVG or PDF
     runs: list[str]  # relative to the record, so that all may move together
+    files: list[str] = [TABLE, *FIGURES.values()]  # beside it, which it may replace
 
 
 def check_folder(out: Path, runs: list[Path]) -> None:
@@ -32,21 +37,21 @@ def check_folder(out: Path, runs: list[Path]) -> None:
     ours: list[str] = []
     if (out / RECORD).exists():
         try:
-            earlier = _Record.model_validate_json(read_bytes(out / RECORD, _MAX_RECORD))
+            earlier = _Record.model_validate(FORMAT.read(out / RECORD, _MAX_RECORD))
         except pydantic.ValidationError:
             raise InputError(f"{out / RECORD} is no comparison of this release's") from None
         if left_out := set(earlier.runs) - set(_relative(runs, out)):
             raise InputError(
                 f"{out} holds a comparison with another run, {min(left_out)}; choose another folder"
             )
-        ours = [TABLE, *(FIGURES.values() if earlier.version > 1 else [FIGURES["png"]])]
+        ours = earlier.files
     for name in TABLE, *FIGURES.values():
         check_new_file(out / name, may_exist=name in ours)
 
 
 def write_folder(out: Path, groups: list[Group]) -> None:
     runs = _relative([Path(run.folder) for group in groups for run in group.runs], out)
-    record = _Record(format="uttt-comparison", version=2, runs=runs).model_dump()
+    record = FORMAT.header | {"runs": runs}
     figure = learning_curves(groups)
     files = {name: figure.as_bytes(kind) for kind, name in FIGURES.items()}
     write_atomically(out / RECORD, json.dumps(record | as_json(groups), indent=1) + "\n")

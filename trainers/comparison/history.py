@@ -1,5 +1,6 @@
 """A stored run's past: its checkpoints, and the games and time that each of them took."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,13 +10,15 @@ from algorithms.linear.model import LinearModel
 from algorithms.networks.checkpoint import module_factory
 from algorithms.options import Seconds, parse
 from algorithms.tensor_files import BEST
-from trainers.az.config import AZConfig
 from trainers.comparison.groups import StoredRun
+from trainers.learning.config import NetworkConfig
 from trainers.learning.start import untrained_network
 from trainers.runs.dashboard import read_curves
-from trainers.runs.folder import numbered_files, saved_config
+from trainers.runs.folder import numbered_files, saved_settings
 from trainers.runs.run import GAMES_TAG, SECONDS_TAG, STATE_NAME, Saveable, load_state
 from uttt_env.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 class History:
@@ -33,7 +36,7 @@ class History:
         self._curves = read_curves(folder)
 
     def restore_start(self, file: Path) -> None:
-        """Earlier releases did not keep the untrained network, so make it again, in `file`."""
+        """Runs made by 0.1.0 did not keep the untrained network, so make it again, in `file`."""
         if 0 not in self.checkpoints and (untrained := self._untrained()):
             untrained.save(file)
             self.checkpoints = {0: file} | self.checkpoints
@@ -65,7 +68,9 @@ class History:
             return LinearModel.untrained(self.run.game)
         if self.run.trainer != "az":
             return None
-        config = saved_config(self.run.folder, AZConfig)
+        stored = saved_settings(self.run.folder)
+        shared = {key: stored[key] for key in stored.keys() & NetworkConfig().settings().keys()}
+        config = NetworkConfig.from_settings((str(self.run.folder), shared))
         if config.start_from or (config.code.module and not self.module):
             return None
         return untrained_network(config, module_factory(self.module))
@@ -81,10 +86,15 @@ def shared_points(seeds: Sequence[History]) -> list[tuple[int, ...]]:
     ends, limits = tuple(max(seed.checkpoints) for seed in seeds), {s.spent_limit for s in seeds}
     if len(limits) == 1 and None not in limits:
         points = [point for point in points if point[0] < min(ends)] + [ends]
-    if not any(map(any, points)):
-        shortest = seeds[ends.index(min(ends))].run.folder
-        raise InputError(
-            f"{shortest} and the other seeds of its group have no trained checkpoint of the same "
-            "iteration; train it further, or leave it out"
-        )
     return points
+
+
+def comparable(seeds: list[History]) -> list[History]:
+    """Without the seeds that are too young to share a trained checkpoint with the others."""
+    while not any(map(any, shared_points(seeds))):
+        youngest = min(seeds, key=lambda seed: max(seed.checkpoints))
+        _log.warning(
+            "%s is left out, as it shares no checkpoint with the other seeds", youngest.run.folder
+        )
+        seeds = [seed for seed in seeds if seed is not youngest]
+    return seeds

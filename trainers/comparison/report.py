@@ -19,6 +19,8 @@ def summary(groups: list[Group]) -> list[str]:
         verdict = (
             "ahead" if lead.low > 0 else "behind" if lead.high < 0 else "too few seeds to tell"
         )
+        if group.is_cut_short or groups[0].is_cut_short:
+            verdict = "not final, since some seeds have gone further than others"
         interval = interval_text(lead.low, lead.high, "+")
         leads.append(f"  {group.name}: {lead.elo:+z.0f} Elo ({interval}), {verdict}")
     return ["\n".join(lines) for lines in (rows, leads) if len(lines) > 1]

@@ -18,10 +18,11 @@ from trainers.matches.pairings import default_plies
 from trainers.matches.players import check_plays_anywhere
 from uttt_env.errors import InputError
 from uttt_env.files import check_new_file, user_path
+from uttt_env.formats import Format
 from uttt_env.games import state_class
 from uttt_env.records import GameRecord, read_records
 
-VERSION = 1
+FORMAT = Format("uttt-dataset", version=1)
 DEFAULT_GAMES = 1000
 
 _log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def write_dataset(
         pieces = _recorded(itertools.chain(first, records), path, game, games)
 
     check_new_file(out := user_path(out))
-    header = {"format": "uttt-dataset", "version": VERSION, "game": game}
+    header = FORMAT.header | {"game": game}
     with contextlib.closing(pieces):
         positions = write_archive(out, _counted(pieces, watch), header)
     if not positions:

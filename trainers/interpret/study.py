@@ -12,8 +12,7 @@ from algorithms.linear.model import LinearModel
 from algorithms.options import Seed, Simulations, Whole, checked
 from algorithms.tensor_files import BEST
 from trainers.linear.selfplay import Decision, sample_games
-from trainers.runs.config import read_layers
-from trainers.runs.folder import numbered_files, trainer_of
+from trainers.runs.folder import numbered_files, saved_settings, trainer_of
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
 from uttt_env.games import state_class
@@ -70,7 +69,7 @@ def open_study(
     trainer = trainer_of(folder)
     if not (folder / BEST).exists():
         raise InputError(f"{folder} has not finished an iteration yet")
-    ((_, settings),) = read_layers(folder / "config.yaml", ())
+    settings = saved_settings(folder)
     rules = settings.get("rules", "standard")
     kind = state_class(settings.get("game", "uttt"))
     start = kind(rules[0] if rules and isinstance(rules, list) else rules)

@@ -10,7 +10,7 @@ from algorithms.networks.checkpoint import KINDS, Architecture, Blocks, Channels
 from algorithms.networks.devices import find_device
 from algorithms.networks.shapes import DEFAULT_HIDDEN, LAYERS
 from algorithms.options import Device, Real, Threads, Whole
-from trainers.runs.config import CountOrZero, Section, Settings, TrainingConfig, one_of, setting
+from trainers.runs.config import CountOrZero, Section, TrainingConfig, one_of, setting
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 
@@ -79,16 +79,6 @@ class NetworkConfig(TrainingConfig, frozen=True):
         if self.learner.decay_until < self.learner.decay_from:
             raise InputError("learner.decay_until must not come before learner.decay_from")
         return self
-
-    @classmethod
-    def upgraded(cls, stored: Settings) -> Settings:
-        """In version 1, a user's optimiser began at its own rate, whatever `learning_rate` was."""
-        if stored.get("code.optimizer") is None:
-            return stored
-        learner, default = cls.from_settings(("config.yaml", stored)).learner, cls().learner
-        final = learner.final_learning_rate * (default.learning_rate / learner.learning_rate)
-        rates = {"learning_rate": default.learning_rate, "final_learning_rate": final}
-        return stored | {f"learner.{key}": rate for key, rate in rates.items()}
 
     @property
     def architecture(self) -> Architecture:

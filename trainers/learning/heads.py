@@ -6,20 +6,34 @@ for any network without that head.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 _ALL = slice(None)
-# By kind: a layer below all heads, and each head's last layer with its rows there.
-_LAYERS: dict[str, tuple[str, dict[str, tuple[str, slice | int]]]] = {
-    "pattern": (
-        "boards",
-        {"policy": ("policy", _ALL), "value": ("results", 0), "draw": ("results", 1)},
-    ),
-    "compact": ("first", {name: (name, _ALL) for name in ("policy", "value", "draw")}),
-    "resnet": ("stem.conv", {"policy": ("policy", _ALL), "value": ("value.2", _ALL)}),
-    "custom": ("", {}),
+_PATTERN, _RESNET = ("encoder.", "boards.", "whole."), ("stem.", "places", "tower.")
+
+
+class _Head(NamedTuple):
+    layer: str  # its last one
+    below: tuple[str, ...]  # how the names of the weights that feed it begin
+    rows: slice | int = _ALL
+
+
+_HEADS = {
+    "pattern": {
+        "policy": _Head("policy", _PATTERN),
+        "value": _Head("results", (*_PATTERN, "second.", "third."), 0),
+        "draw": _Head("results", (*_PATTERN, "second.", "third."), 1),
+    },
+    "compact": {
+        "policy": _Head("policy", ("first.",)),
+        "value": _Head("value", ("first.", "second.")),
+        "draw": _Head("draw", ("first.", "second.")),
+    },
+    "resnet": {"policy": _Head("policy", _RESNET), "value": _Head("value.2", _RESNET)},
+    "custom": {},
 }
 
 
@@ -27,24 +41,28 @@ class UntrainedHeads:
     """Watches one iteration. `weights` are those that may learn, so a frozen head is left alone."""
 
     def __init__(self, kind: str, weights: Mapping[str, Tensor]) -> None:
-        trunk, heads = _LAYERS[kind]
-        self._weights, self._trunk = weights, weights.get(f"{trunk}.weight", torch.zeros(()))
-        self._trunk_before = self._trunk.detach().clone()
-        self._heads = {name: head for name, head in heads.items() if f"{head[0]}.weight" in weights}
+        self._weights, self._trained = weights, set[str]()  # those that have had a gradient
+        heads = _HEADS[kind].items()
+        self._heads = {name: head for name, head in heads if f"{head.layer}.weight" in weights}
 
     def note_gradients(self) -> None:
-        for name, (layer, rows) in list(self._heads.items()):
+        for name, (layer, _, rows) in list(self._heads.items()):
             gradient = self._weights[f"{layer}.weight"].grad
             if gradient is not None and gradient[rows].any():
                 del self._heads[name]
+        if self._heads:
+            self._trained |= {name for name, got in self._weights.items() if got.grad is not None}
 
     @torch.no_grad()
     def clear(self, means: Mapping[str, Tensor]) -> list[str]:
         """Zero the heads that got no gradient, here and in `means`, and return their names."""
-        if torch.equal(self._trunk, self._trunk_before):
-            return []
-        for layer, rows in self._heads.values():
+        cleared = [
+            name
+            for name, head in self._heads.items()
+            if any(trained.startswith(head.below) for trained in self._trained)
+        ]
+        for layer, _, rows in map(self._heads.__getitem__, cleared):
             for weights in self._weights, means:
                 for name in weights.keys() & {f"{layer}.weight", f"{layer}.bias"}:
                     weights[name][rows] = 0
-        return list(self._heads)
+        return cleared

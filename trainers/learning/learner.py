@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -22,7 +23,10 @@ from uttt_env.errors import Failure, InputError, shown
 
 Loss: TypeAlias = Callable[[nn.Module, Any], Mapping[str, Tensor]]
 
+IN_TORCH = "the module's forward does not agree with its parent's, so the search runs it in torch"
 _STATISTICS = (".running_mean", ".running_var")  # batch norm's, which must match the weights
+
+_log = logging.getLogger(__name__)
 
 
 class Learner:
@@ -39,7 +43,9 @@ class Learner:
         self._make_optimizer = functools.partial(Optimizer, self.module, config.learner, optimizer)
         if optimizer:  # at once, so that a mistake in it costs no games
             self.optimizer = self._make_optimizer()
-        self.cleared_heads: list[str] = []  # those that the last iteration's loss did not train
+        self._say_once = functools.cache(_log.warning)
+        # A new network under the default loss has no head to lose, though PPO trains no draw.
+        self._reports_heads = bool(config.start_from or config.code.loss)
         self._history: dict[str, list[Tensor]] = defaultdict(list)  # of this iteration's terms
         self._means: dict[str, Tensor] = {}  # of the weights, over this iteration's steps
 
@@ -55,7 +61,10 @@ class Learner:
         """What is to play. A mean of the weights has far less of the last steps' noise."""
         means = {name: as_array(mean) for name, mean in self._means.items()}
         tensors = {name: means.get(name, got) for name, got in weights_of(self.module).items()}
-        return as_searched(replace(self._network, tensors=tensors))
+        network = as_searched(replace(self._network, tensors=tensors))
+        if network.architecture.kind != self._network.architecture.kind:
+            self._say_once(IN_TORCH)
+        return network
 
     @contextlib.contextmanager
     def iteration(self, number: int) -> Iterator[dict[str, float]]:
@@ -67,7 +76,9 @@ class Learner:
             self._heads = UntrainedHeads(self._network.architecture.kind, self._weights())
             yield curves
             self.optimizer.end()
-            self.cleared_heads = self._heads.clear(self._means)
+            for head in self._heads.clear(self._means):
+                if self._reports_heads:
+                    self._say_once(f"no term of the loss trains the {head} head, so it is cleared")
 
             history = {name: torch.stack(terms) for name, terms in self._history.items()}
             self._check_finite(history, number)
@@ -91,6 +102,9 @@ class Learner:
 
         check_cancelled()
         self.module.train(train_mode)
+        for part in () if train_mode else self.module.modules():
+            if isinstance(part, nn.RNNBase):  # cuDNN has their gradients only in training mode
+                part.train().dropout = 0.0
         self.optimizer.step(backward)
         self._steps += 1
         if self._config.averaging and not self.optimizer.averages:

@@ -1,7 +1,6 @@
 """Any torch optimiser in a run: its learning rate, its steps, and its state as plain arrays."""
 
 import inspect
-import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from algorithms.networks.packing import TREE, pack, unpack
+from algorithms.networks.packing import pack, unpack
 from trainers.learning.config import OptimizerConfig
 from trainers.learning.muon import Muon
 from uttt_env.errors import InputError, shown
@@ -35,14 +34,17 @@ class Optimizer:
     def __init__(
         self, module: nn.Module, config: OptimizerConfig, factory: OptimizerFactory | None
     ) -> None:
-        self._config, self._parameters = config, list(module.parameters())
-        self._inner: Any = (factory or self._built_in)(list(self._parameters))
+        self._config, self._is_own = config, factory is not None
+        self._inner: Any = (factory or self._built_in)(list(module.parameters()))
         if not isinstance(self._inner, torch.optim.Optimizer):
             raise InputError(f"optimizer= must make a torch optimiser, not {shown(self._inner)}")
         self._nominal_rate = (type(config)() if factory else config).learning_rate
         self._full_rates = [group.get("lr") for group in self._inner.param_groups]
         self._as_made = [dict(map(_fingerprint, group.items())) for group in self._groups()]
-        self._takes_closure = bool(inspect.signature(self._inner.step).parameters)
+        arguments = inspect.signature(self._inner.step).parameters.values()
+        self._needs_closure = any(
+            each.name == "closure" and each.default is each.empty for each in arguments
+        )
         # A schedule-free optimiser swaps its own average of the weights in for `eval`.
         self.averages = hasattr(self._inner, "train") and hasattr(self._inner, "eval")
 
@@ -61,16 +63,9 @@ class Optimizer:
             self._inner.eval()
 
     def step(self, backward: Callable[[], Tensor]) -> None:
-        """Some optimisers want the gradients ready, and others call for them, perhaps often."""
-        ready = [backward()]
-
-        def closure() -> Tensor:
-            is_intact = ready and any(each.grad is not None for each in self._parameters)
-            loss = ready[0] if is_intact else backward()
-            ready.clear()
-            return loss
-
-        self._inner.step(*[closure] * self._takes_closure)
+        """The gradients are ready. One that needs a closure, as L-BFGS does, can ask for more."""
+        backward()
+        self._inner.step(*[backward] * self._needs_closure)
 
     def arrays(self) -> dict[str, Array]:
         """Of the groups, only what the optimiser itself has changed: the rest is the settings'."""
@@ -80,12 +75,20 @@ class Optimizer:
         ]
         state = self._inner.state_dict() | {"param_groups": changes}
         state["state"] = dict(sorted(state["state"].items(), key=lambda item: repr(item[0])))
+        state["nominal_rate"] = self._nominal_rate
         return pack((type(self._inner).__name__, state), "the optimiser")
 
-    def restore(self, arrays: Mapping[str, Array]) -> None:
+    def restore(self, arrays: Mapping[str, Array], stored_rate: float) -> None:
+        """`stored_rate` is the `learner.learning_rate` with which the run was saved."""
         fresh, name = self._inner.state_dict(), type(self._inner).__name__
-        kind, stored = unpack(arrays) if TREE in arrays else _earlier_state(arrays)
-        changes = stored.get("param_groups", [{}] * len(fresh["param_groups"]))
+        kind, stored = unpack(arrays)
+        nominal_rate, has_types = (
+            stored.pop("nominal_rate") or stored_rate,
+            stored.pop("has_types", True),
+        )
+        if self._is_own:
+            self._nominal_rate = nominal_rate
+        changes = stored["param_groups"] or [{}] * len(fresh["param_groups"])
         if kind != name or len(changes) != len(fresh["param_groups"]):
             other = name if kind != name else "other parameter groups"
             raise InputError(
@@ -102,7 +105,7 @@ class Optimizer:
                     if isinstance(saved, Tensor):
                         loaded = self._inner.state[weights][key]
                         like = weights if saved.ndim and saved.shape == weights.shape else loaded
-                        dtype = saved.dtype if TREE in arrays else loaded.dtype
+                        dtype = saved.dtype if has_types else loaded.dtype
                         self._inner.state[weights][key] = torch.empty_like(like, dtype=dtype).copy_(
                             saved
                         )
@@ -126,19 +129,3 @@ def _fingerprint(item: tuple[str, Any]) -> tuple[str, object]:
         return key, [array.tobytes() for array in pack(value, "").values()]
     except InputError:  # such as a function, which is part of how the optimiser was made
         return key, id(value)
-
-
-def _earlier_state(arrays: Mapping[str, Array]) -> tuple[str, dict[str, Any]]:
-    """Version 2 of a run's state had an outline in JSON, and version 1 only AdamW's tensors."""
-
-    def fill_in(entry: dict[str, Any]) -> Any:
-        return torch.tensor(arrays[entry["tensor"]]) if entry.keys() == {"tensor"} else entry
-
-    if "outline" in arrays:
-        kind, pairs = json.loads(arrays["outline"].tobytes(), object_hook=fill_in)
-        return kind, {"state": dict(pairs)}
-    state: dict[int, dict[str, Tensor]] = {}
-    for key, array in arrays.items():
-        index, _, name = key.partition(".")
-        state.setdefault(int(index), {})[name] = torch.tensor(array)
-    return "AdamW", {"state": state}

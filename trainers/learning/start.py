@@ -14,7 +14,6 @@ from algorithms.networks.checkpoint import (
     CUSTOM,
     ModuleFactory,
     Network,
-    add_tactical_inputs,
     module_factory,
 )
 from algorithms.networks.devices import torch_threads
@@ -30,19 +29,17 @@ from algorithms.networks.torch_io import (
     weights_of,
 )
 from trainers.learning.code import check_labels, function_of, labels
-from trainers.learning.config import NetworkConfig
-from trainers.learning.learner import Learner, Loss
+from trainers.learning.config import NetworkConfig, NetworkSection
+from trainers.learning.learner import IN_TORCH, Learner, Loss
 from trainers.learning.optimizer import OptimizerFactory
 from trainers.runs.config import ConfigSource
-from trainers.runs.folder import open_run
+from trainers.runs.folder import open_run, saved_config
 from trainers.runs.run import Run, Watcher
 from uttt_env.errors import InputError
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
 
 Config = TypeVar("Config", bound=NetworkConfig)
-
-IN_TORCH = "the module's forward does not agree with its parent's, so the search runs it in torch"
 
 _log = logging.getLogger(__name__)
 
@@ -82,7 +79,8 @@ def open_learning_run(
             learner = Learner(
                 blank.with_stored(from_group("learner", saved)), run.config, *functions
             )
-            learner.optimizer.restore(_optimizer_state(run.config, saved))
+            stored_rate = saved_config(run.path, kind).learner.learning_rate
+            learner.optimizer.restore(from_group("optimiser", saved), stored_rate)
         else:
             learner = Learner(_first_network(run.config, factory), run.config, *functions)
         with torch_threads(torch.get_num_threads()):  # which the run's players may change
@@ -93,9 +91,12 @@ def resolve_network(config: Config, stored: Config | None, factory: ModuleFactor
     """Fill in `network`, the only settings that follow from anything else.
 
     The network is a resumed run's own, or else the module's, or else that of `start_from`, or else
-    the game's default. Keys that are not at their defaults are laid over that.
+    the game's default. The keys that were given are laid over that, except for the default
+    width, and for a section that only repeats the defaults, as in `az.yaml`.
     """
     wanted = config.network.model_dump(exclude_defaults=True)
+    if wanted or config.network.model_fields_set != set(NetworkSection.model_fields):
+        wanted |= config.network.model_dump(include={"blocks", "channels"}, exclude_unset=True)
     if stored:
         base = stored.architecture
     elif factory:
@@ -162,12 +163,3 @@ def _first_network(config: NetworkConfig, factory: ModuleFactory | None) -> Netw
                 f"network with super().__init__(hidden={start.architecture.hidden})"
             )
     return fresh.with_stored(tensors)
-
-
-def _optimizer_state(config: NetworkConfig, saved: Mapping[str, Array]) -> dict[str, Array]:
-    tensors = from_group("optimiser", saved)
-    if config.network.kind == "compact":
-        add_tactical_inputs(config.game, tensors, "0.exp_avg")
-        # Zero second moments would make Adam's first steps huge.
-        add_tactical_inputs(config.game, tensors, "0.exp_avg_sq", "mean")
-    return tensors

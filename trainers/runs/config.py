@@ -11,11 +11,11 @@ import yaml
 from pydantic import BeforeValidator, Field
 
 from algorithms.options import Seconds, Seed, Whole, explain
+from trainers.runs.formats import CONFIG
 from uttt_env.errors import InputError, choose, shown, unknown
 from uttt_env.files import read_text, user_path
 from uttt_env.games import state_class
 
-VERSION = 1
 MAX_BYTES = 100_000
 MAX_DEPTH = 8
 
@@ -45,7 +45,7 @@ class TrainingConfig(Section, frozen=True):
 
     fixed: ClassVar[tuple[str, ...]] = ("game",)  # keys and sections that a resumed run must keep
 
-    version: Whole = setting(VERSION, "of this file's format")
+    version: Whole = setting(CONFIG.version, "of this file's format")
     game: Game = setting("uttt", "or tictactoe or isolation")
     seed: Seed = setting(0, "the same seed gives the same run")
     iterations: Count = setting(100, "raise it to go on with a finished run")
@@ -59,11 +59,10 @@ class TrainingConfig(Section, frozen=True):
         keys = list(cls().settings())
         sections = {key.partition(".")[0] for key in keys if "." in key}
         for source, settings in layers:
-            if str(settings.get("version", VERSION)) != str(VERSION):
-                raise InputError(
-                    f"{source}: config version {shown(settings['version'])} is unknown to this "
-                    f"release, which reads version {VERSION}"
-                )
+            version = str(settings.get("version", CONFIG.version))
+            CONFIG.version_of(
+                {"version": int(version[:9]) if version.isdecimal() else version}, source
+            )
             for key, value in settings.items():
                 if key in keys:
                     merged[key] = value
@@ -78,11 +77,6 @@ class TrainingConfig(Section, frozen=True):
             key = ".".join(part for part in error.errors()[0]["loc"] if isinstance(part, str))
             sources = [f"{source}: " for source, settings in layers if key in settings]
             raise InputError("".join(sources[-1:]) + str(explain(error, keys, "key"))) from None
-
-    @classmethod
-    def upgraded(cls, stored: Settings) -> Settings:
-        """The settings that mean today what `stored` meant in a run folder of version 1."""
-        return stored
 
     def check_machine(self) -> None:
         """Raise InputError if these settings ask for something that this machine lacks."""

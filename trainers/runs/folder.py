@@ -14,16 +14,17 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from trainers.runs.config import ConfigSource, Settings, read_layers
+from trainers.runs.formats import RUN
 from trainers.runs.naming import new_folder
 from trainers.runs.run import CHECKPOINTS, STATE_NAME, Config, Run, Watcher
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError
 from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
 
-VERSION = 2  # `TrainingConfig.upgraded` reads the settings of version 1
 _MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
 
 
@@ -33,33 +34,28 @@ def is_run(path: Path) -> bool:
 
 def trainer_of(path: Path) -> str:
     """The name of the trainer that made the run in `path`."""
-    return _read_marker(path)[0]
-
-
-def _read_marker(path: Path) -> tuple[str, int]:
-    if not is_run(path):
-        raise InputError(f"{path} is not a run folder: it has no {_MARKER}")
-    data = read_bytes(path / _MARKER, 10_000)
-    try:
-        marker = json.loads(data)
-        version, trainer = marker["version"], str(marker["trainer"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(f"{path / _MARKER} is damaged, or was not written by uttt-env") from None
-    if version not in range(1, VERSION + 1):
-        raise InputError(f"{path}: run version {shown(version)} is unknown; upgrade uttt-env")
-    return trainer, version
+    return str(_read_marker(path, {})["trainer"])
 
 
 def saved_config(path: Path, kind: type[Config]) -> Config:
-    stored = saved_settings(path)
-    if _read_marker(path)[1] == 1:
-        stored = kind.upgraded(stored)
-    return kind.from_settings((str(path / _CONFIG), stored))
+    return kind.from_settings((str(path / _CONFIG), saved_settings(path)))
 
 
 def saved_settings(path: Path) -> Settings:
     """Those of any trainer's run, as text, and with no defaults filled in."""
-    return read_layers(path / _CONFIG, ())[0][1]
+    ((_, settings),) = read_layers(path / _CONFIG, ())
+    _read_marker(path, settings)
+    return settings
+
+
+def _read_marker(path: Path, settings: Settings) -> dict[str, Any]:
+    """It gives the run's version, so reading it also upgrades the run's `settings`."""
+    if not is_run(path):
+        raise InputError(f"{path} is not a run folder: it has no {_MARKER}")
+    marker = RUN.loads(read_bytes(path / _MARKER, 10_000), path / _MARKER, settings)
+    if "trainer" not in marker:
+        raise InputError(f"{path / _MARKER} is damaged")
+    return marker
 
 
 def numbered_files(path: Path, folder: str = CHECKPOINTS) -> dict[int, Path]:
@@ -97,7 +93,7 @@ def open_run(
 
         @functools.cache
         def save_settings() -> None:
-            marker = {"format": "uttt-run", "version": VERSION, "trainer": trainer}
+            marker = RUN.header | {"trainer": trainer}
             files = [(_MARKER, json.dumps(marker) + "\n"), (_CONFIG, settled.as_yaml())]
             # A new folder needs its marker first. An old one is upgraded once its config is.
             for name, text in files[:: -1 if is_run(path) else 1]:

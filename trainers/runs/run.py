@@ -9,15 +9,15 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import pydantic
 
-from algorithms.tensor_files import BEST, TensorFormat
+from algorithms.tensor_files import BEST
 from trainers.runs.config import TrainingConfig
 from trainers.runs.dashboard import Dashboard, Entries
+from trainers.runs.formats import STATE
 from uttt_env.errors import InputError
 from uttt_env.kernels.compiler import Array
 
 Config = TypeVar("Config", bound=TrainingConfig)
 
-STATE = TensorFormat("uttt-run-state", version=3, size_limit=2**36)
 STATE_NAME, CHECKPOINTS = "state.safetensors", "checkpoints"
 GAMES_TAG, SECONDS_TAG = "selfplay/games", "train/seconds"  # the totals, in TensorBoard
 

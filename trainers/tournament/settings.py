@@ -12,9 +12,13 @@ from algorithms.tensor_files import PACKAGED, checkpoint_file
 from algorithms.user_code import fingerprint
 from trainers.tournament.plan import Plan, numbered
 from uttt_env.errors import InputError, shown
-from uttt_env.files import read_text, write_atomically
+from uttt_env.files import write_atomically
+from uttt_env.formats import Format
 
-VERSION = 2  # version 1 had no hashes of code, or of the packaged network
+# Version 1 had no hashes of code, or of the packaged network.
+FORMAT = Format(
+    "tournament", 2, {1: lambda stored: stored.update(lacks_hashes=True)}, is_named=False
+)
 ELSEWHERE = "choose another folder"
 _HASH = "sha256 of "
 _MAX_SIZE = 1 << 22  # bytes
@@ -22,7 +26,7 @@ _MAX_SIZE = 1 << 22  # bytes
 
 def settings_of(plan: Plan) -> dict[str, Any]:
     return {
-        "version": VERSION,
+        **FORMAT.header,
         "policies": numbered(plan.spellings),
         "game": plan.start.game,
         "rules": plan.start.rules,
@@ -41,16 +45,16 @@ def write_settings(path: Path, settings: dict[str, Any]) -> None:
 
 def check_settings(path: Path, wanted: dict[str, Any]) -> list[str]:
     """Refuse a file with other settings. Returns what it has no hash of, and so cannot check."""
-    stored, unchecked = _read(path), []
+    stored, unchecked = FORMAT.read(path, _MAX_SIZE), []
     for key, value in wanted.items():
-        if key == "version" or stored.get(key) == value:
+        if stored.get(key) == value:
             continue
         if not key.startswith(_HASH):
             raise InputError(
                 f"{path.parent} holds a tournament with {key} {shown(stored.get(key))}, "
                 f"not {shown(value)}; use the same settings to go on, or {ELSEWHERE}"
             )
-        if key in stored or stored["version"] > 1:
+        if key in stored or not stored.get("lacks_hashes"):
             raise InputError(
                 f"{path.parent} holds games of a player that has changed since (the {key} "
                 f"differs); restore it to go on, or {ELSEWHERE}"
@@ -78,18 +82,3 @@ def _digest(path: Path) -> str | None:
         return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _read(path: Path) -> dict[str, Any]:
-    text = read_text(path, _MAX_SIZE)
-    try:
-        stored = json.loads(text)
-    except (ValueError, RecursionError):
-        stored = None
-    if not isinstance(stored, dict):
-        raise InputError(f"{path}: not the settings of a tournament")
-    if (version := stored.get("version")) not in range(1, VERSION + 1):
-        raise InputError(
-            f"{path}: version {shown(version)} is unknown; this release reads up to {VERSION}"
-        )
-    return stored

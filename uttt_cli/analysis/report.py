@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from algorithms.solvers.endgame import facts_of
 from algorithms.solvers.value import Solution
+from uttt_env.formats import Format
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
 from uttt_env.ultimate.notation import LETTERS
@@ -12,6 +13,7 @@ from uttt_env.ultimate.state import State
 
 Report: TypeAlias = dict[str, Any]
 
+FORMAT = Format("uttt-analysis", version=1)
 _RESULTS = {1: "win", 0: "draw", -1: "loss", None: "unknown"}
 _MOVES_BY_VALUE = {1: "Winning moves", 0: "Drawing moves", -1: "Losing moves", None: "Not solved"}
 _BOUNDS = {(-1, 0): "a draw or a loss", (0, 1): "a win or a draw", (-1, 1): "any result"}
@@ -26,8 +28,7 @@ _BEST_MOVES = 5
 
 def of_position(state: BoardState, engine: str) -> Report:
     return {
-        "format": "uttt-analysis",
-        "version": 1,
+        **FORMAT.header,
         "game": state.game,
         "rules": state.rules,
         "position": state.notation(),

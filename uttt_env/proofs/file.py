@@ -7,17 +7,19 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from uttt_env.errors import InputError, shown
-from uttt_env.files import read_text, write_atomically
+from uttt_env.files import write_atomically
+from uttt_env.formats import Format
 from uttt_env.proofs.check import Proof
 from uttt_env.ultimate.state import State
 
+FORMAT = Format("uttt-proof", version=1)
 MAX_MOVES = 500_000  # of both strategies together
 MAX_BYTES = 2**26  # a move takes 115
 
 
 class _Fields(BaseModel, strict=True, extra="forbid"):
-    format: Literal["uttt-proof"]
-    version: Literal[1]
+    format: str
+    version: int
     rules: str
     position: str
     value: int = Field(ge=-1, le=1)
@@ -26,8 +28,7 @@ class _Fields(BaseModel, strict=True, extra="forbid"):
 
 def write_proof(path: Path, proof: Proof) -> None:
     fields = _Fields(
-        format="uttt-proof",
-        version=1,
+        **FORMAT.header,
         rules=proof.start.rules,
         position=proof.start.notation(),
         value=proof.value,
@@ -38,12 +39,12 @@ def write_proof(path: Path, proof: Proof) -> None:
 
 def read_proof(path: Path) -> Proof:
     """The proof that a file claims to be. Only `verify` says whether it is sound."""
-    text = read_text(path, MAX_BYTES)
+    stored = FORMAT.read(path, MAX_BYTES)
     try:
-        fields = _Fields.model_validate_json(text)
+        fields = _Fields.model_validate(stored)
         start = State.from_notation(fields.position, fields.rules)
     except ValidationError as error:
-        fault = min(error.errors(), key=lambda each: each["loc"][:1] != ("format",))
+        fault = error.errors()[0]
         where = "".join(f"{shown(key)}: " for key in fault["loc"])
         raise InputError(f"{path} is not a proof: {where}{fault['msg']}") from None
     except InputError as error:

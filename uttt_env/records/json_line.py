@@ -6,10 +6,11 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from uttt_env.errors import InputError, choose, shown, unknown
+from uttt_env.formats import Format
 from uttt_env.games import state_class
 from uttt_env.records.record import Ending, GameRecord, play_named
 
-VERSION = 1
+FORMAT = Format("record", version=1, is_named=False)
 MAX_LINE = 1 << 20  # characters; a game takes under a thousand
 _LINE_START = '{"version":'
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -35,7 +36,7 @@ class _Fields(BaseModel, strict=True, extra="forbid"):
 def format_line(record: GameRecord) -> str:
     start = record.start
     fields = {
-        "version": VERSION,
+        **FORMAT.header,
         "game": start.game,
         "rules": start.rules,
         "start": start.notation(),
@@ -113,10 +114,8 @@ def _checked_fields(line: str) -> _Fields:
     if not isinstance(fields, dict):
         raise InputError(f"a record is a JSON object, not {shown(fields)}")
     fields = {key: value for key, value in fields.items() if value is not None or key == "winner"}
-    if type(version := fields.get("version")) is int and version != VERSION:
-        raise InputError(
-            f"record version {shown(version)} is unknown; this release reads {VERSION}"
-        )
+    if type(fields.get("version")) is int:
+        FORMAT.version_of(fields)
     try:
         return _Fields.model_validate(fields)
     except ValidationError as error:

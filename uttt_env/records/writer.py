@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from uttt_env.errors import InputError
-from uttt_env.files import decode, make_folder, user_path
+from uttt_env.files import make_folder, user_path
 from uttt_env.records.json_line import MAX_LINE, format_line, is_cut_short, is_remark, parse_line
 from uttt_env.records.record import GameRecord
 
@@ -66,7 +66,7 @@ class RecordWriter:
         except InputError as error:
             what = "not a UTF-8 file of game records, so none can be added"
             raise InputError(f"{self.path}: {what}: {error}") from None
-        if unended and is_cut_short(decode(unended, self.path)):
+        if unended and is_cut_short(unended.decode("utf-8-sig", "replace")):
             self._file.truncate(size - len(unended))
         elif unended:
             self._file.write(b"\n")
@@ -80,7 +80,7 @@ def _check_first(lines: Iterable[bytes]) -> None:
     """Raise InputError unless the first line that is no remark is a record, or all are blank."""
     remarks = ""
     for line in lines:
-        text = decode(line, "a line")
+        text = line.decode("utf-8-sig", "replace")
         if is_remark(text):
             remarks += text.strip()
         elif not is_cut_short(text):
