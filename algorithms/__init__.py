@@ -11,7 +11,7 @@ from algorithms.policies.mcts import HeuristicPolicy, MCTSPolicy
 from algorithms.policies.minimax import MinimaxPolicy
 from algorithms.policies.ppo import PPOPolicy
 from algorithms.policies.random import RandomPolicy
-from algorithms.registry import make_policy
+from algorithms.policies.registry import make_policy
 from algorithms.solvers.solve import solve
 
 __all__ = [

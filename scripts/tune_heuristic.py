@@ -9,7 +9,8 @@ import sys
 import numpy as np
 
 from algorithms.games.uttt.heuristic import Weights
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.workers import Workers
 from uttt_env import State
 from uttt_env.kernels.compiler import Array
@@ -30,7 +31,7 @@ def main(steps: int) -> None:
         for step in range(steps):
             nudge = NUDGE * rng.choice((-1, 1), len(NUDGE))
             up, down = (
-                Entrant.from_spec(f"heuristic:simulations={SIMULATIONS},{spelling(weights)}")
+                Player.of(f"heuristic:simulations={SIMULATIONS},{spelling(weights)}")
                 for weights in (history[-1] + nudge, history[-1] - nudge)
             )
             lead = play_match(up, down, State(), GAMES, step, workers).score - 0.5

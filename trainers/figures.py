@@ -6,7 +6,11 @@ from typing import Any
 
 import matplotlib
 import matplotlib.figure
+import numpy as np
 from matplotlib.text import Text
+from PIL import Image
+
+from uttt_env.kernels.compiler import Array
 
 # Publishers want TrueType in a PDF. With a fixed salt and no date, equal figures are equal files.
 _SAVING: Any = {"pdf.fonttype": 42, "svg.hashsalt": "uttt"}
@@ -28,3 +32,19 @@ class Figure(matplotlib.figure.Figure):
         with matplotlib.rc_context(_SAVING):
             self.savefig(file := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
         return file.getvalue()
+
+
+def heat_map(probabilities: Array) -> Array:
+    """A picture of a policy over the grid, with each cell's chance in percent."""
+    figure = Figure(figsize=(4, 4), dpi=100, layout="tight")
+    axes = figure.subplots()
+    axes.imshow(probabilities, cmap="Blues", vmin=0)
+    axes.set(xticks=[], yticks=[], title="First move, %")
+    for (row, col), share in np.ndenumerate(probabilities):
+        colour = "white" if share > probabilities.max() / 2 else "black"
+        if share >= 0.005:
+            axes.text(col, row, f"{100 * share:.0f}", ha="center", va="center", color=colour)
+    for edge in (2.5, 5.5) if probabilities.shape == (9, 9) else ():
+        axes.axhline(edge, color="black")
+        axes.axvline(edge, color="black")
+    return np.array(Image.open(io.BytesIO(figure.as_bytes("png"))).convert("RGB"))

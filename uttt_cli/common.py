@@ -2,9 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import typer
 from rich.console import Console
@@ -71,34 +70,38 @@ def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def progress_bar() -> Progress:
-    """On standard error, with the time left. A task's description follows the bar."""
-    return Progress(
-        BarColumn(bar_width=20),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(elapsed_when_finished=True),
-        TextColumn("{task.description}", markup=False),
-        console=console(stderr=True),
-        refresh_per_second=2,
-        speed_estimate_period=120,
-    )
+class ProgressBar:
+    """On standard error. It appears at its first call, so an early mistake is still one line."""
 
+    def __init__(self, what: str = "") -> None:
+        self.console, self._what = console(stderr=True), what
+        self._bar = Progress(
+            BarColumn(bar_width=20),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(elapsed_when_finished=True),
+            TextColumn("{task.description}", markup=False),
+            console=self.console,
+            refresh_per_second=2,
+            speed_estimate_period=120,
+        )
 
-@contextlib.contextmanager
-def following(what: str) -> Iterator[Callable[..., None]]:
-    """`show(done, total)`, whose bar appears at its first call, so a mistake is still one line."""
-    bar = progress_bar()
-    task = bar.add_task(what, total=None)
+    def __call__(self, done: int, total: int | None = None, description: str = "") -> None:
+        if not self._bar.tasks:
+            self._bar.add_task("", total=total, completed=done)
+        text = description or self._what
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=text)
+        self._bar.start()
 
-    def show(done: int, total: int | None = None, description: str = what) -> None:
-        bar.update(task, completed=done, total=total, description=description)
-        bar.start()
+    @property
+    def seconds_left(self) -> float | None:
+        return self._bar.tasks[0].time_remaining
 
-    try:
-        yield show
-    finally:
-        if bar.live.is_started:
-            bar.stop()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar.tasks:
+            self._bar.stop()
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -1,16 +1,12 @@
-"""Policies as the commands use them: set by flags, and kept open for as long as they play."""
+"""Flags such as `--limit`, which set the options of whichever policies have them."""
 
-import contextlib
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from algorithms.policies.spec import PolicySpec
-from algorithms.registry import make_policy
-from algorithms.user_code import importable
+from algorithms.policies.registry import PolicySpec
 from uttt_env.errors import InputError
-from uttt_env.policy import close_policies
 
 _TREE_SEARCH = {"limit": "seconds", "max_mem": "memory"}
 # What the flags are called by the policies that have them.
@@ -20,17 +16,6 @@ _OPTIONS = {
     "az": {**_TREE_SEARCH, "threads": "threads"},
     "minimax": {**_TREE_SEARCH, "table_mem": "memory", "depth": "depth"},
 }
-
-
-@contextlib.contextmanager
-def opened(spec: PolicySpec, seed: int | None, game: str = "uttt") -> Iterator[Any]:
-    """The policy, closed afterwards. A user's code may import from the working folder till then."""
-    with importable() if spec.code else contextlib.nullcontext():
-        policy = make_policy(spec, seed, game)
-        try:
-            yield policy
-        finally:
-            close_policies([policy])
 
 
 def flag(name: str) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from trainers.outputs import format_table
 from trainers.reviews.games import Review
 from trainers.reviews.marks import THRESHOLDS
 from trainers.reviews.moves import ReviewedMove
 from trainers.reviews.stages import mistakes_by_stage
 from uttt_cli.games import summary
-from uttt_env.errors import printable
 
 _RESULTS = {1.0: "win", 0.0: "draw", -1.0: "loss"}
 
@@ -41,14 +41,14 @@ def as_text(reviews: Mapping[int, Review], all_moves: bool) -> str:
         lines = [f"Game {number}: {summary(review.record)}"]
         listed = [move for move in review.moves if all_moves or (move.mark and len(reviews) == 1)]
         if listed:
-            lines += ["", *_move_table(listed), ""]
+            lines += ["", _move_table(listed), ""]
         parts.append("\n".join([*lines, _verdict(review)]))
     if len(reviews) > 1:
-        parts.append("\n".join(_player_table(list(reviews.values()))))
+        parts.append(_player_table(list(reviews.values())))
     return "\n\n".join(parts)
 
 
-def _move_table(moves: Sequence[ReviewedMove]) -> list[str]:
+def _move_table(moves: Sequence[ReviewedMove]) -> str:
     rows = [
         [
             f"{move.number}.",
@@ -60,16 +60,18 @@ def _move_table(moves: Sequence[ReviewedMove]) -> list[str]:
         ]
         for move in moves
     ]
-    return _aligned([["", "Move", "Best", "Before", "After", "Mark"], *rows], "><<>><")
+    return format_table([["", "Move", "Best", "Before", "After", "Mark"], *rows], "><<>><")
 
 
-def _player_table(reviews: Sequence[Review]) -> list[str]:
+def _player_table(reviews: Sequence[Review]) -> str:
     rows = [
-        [printable(name), stage, *map(str, counts.values())]
+        [name, stage, *map(str, counts.values())]
         for name, stages in mistakes_by_stage(reviews).items()
         for stage, counts in stages.items()
     ]
-    return _aligned([["Player", "Stage", "Moves", *map(str.title, THRESHOLDS)], *rows], "<<>>>>")
+    return format_table(
+        [["Player", "Stage", "Moves", *map(str.title, THRESHOLDS)], *rows], "<<>>>>"
+    )
 
 
 def _verdict(review: Review) -> str:
@@ -91,10 +93,3 @@ def _verdict(review: Review) -> str:
 
 def _value(value: float, is_proven: bool) -> str:
     return _RESULTS[value] if is_proven else f"{value:+z.2f}"
-
-
-def _aligned(rows: list[list[str]], sides: str) -> list[str]:
-    """`sides` has `<` or `>` for each column."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    line = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
-    return [line.format(*row).rstrip() for row in rows]

@@ -14,13 +14,13 @@ from uttt_cli.common import (
     ConfigFile,
     Json,
     Overrides,
+    ProgressBar,
     RunDir,
     Seeds,
     TrainingGame,
     TrainingRules,
     console,
     print_json,
-    progress_bar,
 )
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ def _read_seeds(text: str, run_dir: Path | None, overrides: list[str]) -> list[i
 def _watched(name: str, train: Trainer, code: Mapping[str, str], resume: str = "") -> "RunStatus":
     from algorithms.user_code import importable
 
-    bar, seen = progress_bar(), list["RunStatus"]()
+    bar, seen = ProgressBar(), list["RunStatus"]()
 
     def watch(status: "RunStatus") -> None:
         if not seen:
@@ -129,17 +129,14 @@ def _watched(name: str, train: Trainer, code: Mapping[str, str], resume: str = "
             )
             bar.console.print(f"{verb} in {status.folder}")
             bar.console.print(f"Watch it with: tensorboard --logdir {_quoted(status.folder)}")
-            bar.add_task("", total=status.iterations, completed=status.iteration)
-            stack.enter_context(bar)
-        bar.update(bar.task_ids[0], completed=status.iteration, description=_headline(status))
+        bar(status.iteration, status.iterations, _headline(status))
         if seen and not bar.console.is_terminal and _is_milestone(status):
-            bar.console.print(_log_line(status, bar.tasks[0].time_remaining))
+            bar.console.print(_log_line(status, bar.seconds_left))
         seen[:] = [status]
 
     try:
-        with contextlib.ExitStack() as stack:
-            if code:  # which may import more of the user's files as it runs
-                stack.enter_context(importable())
+        # The user's code may import more of their files as it runs.
+        with bar, importable() if code else contextlib.nullcontext():
             return train(watcher=watch)
     except KeyboardInterrupt:
         for status in seen:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from algorithms.search import puct
+from algorithms.search import one_leaf, puct
 from algorithms.search.budget import check_cancelled
 from algorithms.search.tree import OPEN, PATH, Forest, Nodes
 from uttt_env.errors import Failure
@@ -66,7 +66,7 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
     """Take in `rows` answers, refill the batch with up to `width` leaves a tree, and count."""
     for row in range(rows):
         path, answer = batch.paths[row], batch.answers[row]
-        puct.expand(forest, batch.trees[row], settings, path, batch.leaves[row], answer)
+        one_leaf.expand(forest, batch.trees[row], settings, path, batch.leaves[row], answer)
         tree, value, draw = forest.trees[batch.trees[row]], -answer[-1], puct.UNKNOWN_DRAW
         if width > 1:
             _replace_virtual_loss(

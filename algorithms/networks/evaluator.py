@@ -5,10 +5,19 @@ from typing import Protocol
 from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.compact import CompactEvaluator
-from algorithms.networks.integers import BLOCK
 from algorithms.networks.pattern import PatternEvaluator
+from algorithms.search.all_children import AllChildren
+from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from algorithms.search.tree import Forest
+
+ALPHAZERO = Settings(OneLeaf())
+ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
+VALUES_ONLY = ALL_CHILDREN._replace(
+    expansion=AllChildren(value_temperature=0.15, policy_weight=0.0)
+)
+# In a pattern network with more units than this, the policy head gains no more than its time costs.
+_WIDEST_WITH_POLICY = 128
 
 
 class Evaluator(Protocol):
@@ -31,20 +40,16 @@ def make_evaluator(network: Network, device: str = "cpu", leaves: int = 1) -> Ev
     return BatchedEvaluator(network.game, TorchModel(network, device), leaves)
 
 
-def default_settings(network: Network) -> Settings:
-    """The search that suits a kind of network."""
-    if network.architecture.kind == "pattern":
-        return Settings(exploration=0.65, visit_bonus=0.06, expand_all=True)
-    return Settings()
+def training_preset(network: Network) -> Settings:
+    """Self-play always reads the policy head, which it trains."""
+    return ALL_CHILDREN if network.architecture.kind == "pattern" else ALPHAZERO
 
 
-def playing_settings(network: Network) -> Settings:
-    """The same for `az`. Self-play always reads the policy head, which it trains.
-
-    In a wide pattern network, that head gains about as much as the time that it takes. Without it,
-    a simulation is quicker, and so nearer in time to one of `packaged-v1`.
-    """
-    settings = default_settings(network)
-    if settings.expand_all and network.architecture.hidden > BLOCK:
-        return settings._replace(policy_weight=0.0, value_temperature=0.15)
-    return settings
+def playing_preset(network: Network) -> Settings:
+    """The search of `az`, before its options."""
+    is_wide = network.architecture.hidden > _WIDEST_WITH_POLICY
+    return (
+        VALUES_ONLY
+        if network.architecture.kind == "pattern" and is_wide
+        else training_preset(network)
+    )

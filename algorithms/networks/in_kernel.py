@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.networks.checkpoint import Network
-from algorithms.search import expand_all, puct
+from algorithms.search import all_children, one_leaf, puct
 from algorithms.search.budget import check_cancelled
 from algorithms.search.tree import LANES, PATH, Forest, has_room
 from uttt_env.games import board_class
@@ -55,7 +55,7 @@ class KernelEvaluator(ABC):
     def search(self, forest: Forest, settings: puct.Settings) -> None:
         weights, paths = self._weights(), np.empty(1, PATH)
         positions = np.empty(1 + MAX_ACTIONS, forest.positions.dtype)
-        search = _search_children if settings.expand_all else _search
+        search = _SEARCHES[type(settings.expansion)]
         while not search(forest, settings, weights, paths, positions):
             check_cancelled()
 
@@ -79,7 +79,7 @@ def _evaluate_all(
 
 
 @kernel
-def _search(
+def _search_one_leaf(
     forest: Forest, settings: puct.Settings, weights: Any, paths: Array, leaf: Array
 ) -> bool:
     """Search the trees in turn, for one slice. Return whether all are done."""
@@ -89,7 +89,7 @@ def _search(
         while puct.is_searching(forest.nodes, tree):
             if puct.descend(forest, index, settings, path, leaf):
                 value, draw = evaluate(weights, leaf[0], logits)
-                puct.expand(forest, index, settings, path, leaf[0], logits)
+                one_leaf.expand(forest, index, settings, path, leaf[0], logits)
                 puct.ascend(forest.nodes, tree, settings, path, -value, draw)
             allowance -= 1
             if not allowance:
@@ -98,10 +98,10 @@ def _search(
 
 
 @kernel
-def _search_children(
+def _search_all_children(
     forest: Forest, settings: puct.Settings, weights: Any, paths: Array, positions: Array
 ) -> bool:
-    """The same with `expand_all`. A tree that is full stops there."""
+    """The same for `AllChildren`. A tree that is full stops there."""
     nodes, path, logits = forest.nodes, paths[0], scratch(MAX_ACTIONS, np.float32)
     values, draws = scratch(_CHILDREN, np.float32), scratch(_CHILDREN, np.float32)
     allowance = _SLICE
@@ -109,12 +109,15 @@ def _search_children(
         while puct.is_searching(nodes, tree) and has_room(tree):
             if puct.descend(forest, index, settings, path, positions):
                 actions = nodes.action[tree.free :]
-                after = positions[1 : 1 + expand_all.add_positions(nodes, tree, path, positions)]
+                after = positions[1 : 1 + all_children.add_positions(nodes, tree, path, positions)]
                 evaluate_children(weights, positions[0], actions, after, values, draws)
-                if settings.policy_weight:
+                if settings.expansion.policy_weight:
                     write_policy(weights, positions[0], logits)
-                expand_all.settle(nodes, tree, settings, path, after, logits, values, draws)
+                all_children.settle(nodes, tree, settings, path, after, logits, values, draws)
             allowance -= 1
             if not allowance:
                 return False
     return True
+
+
+_SEARCHES = {one_leaf.OneLeaf: _search_one_leaf, all_children.AllChildren: _search_all_children}

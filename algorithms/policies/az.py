@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from pydantic import Field, InstanceOf
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.networks.evaluator import make_evaluator, playing_settings
+from algorithms.networks.evaluator import make_evaluator, playing_preset
 from algorithms.options import (
     MAX_SIMULATIONS,
     Bytes,
@@ -27,6 +27,7 @@ from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Explor
 from algorithms.policies.persistent_tree import PersistentTree
 from algorithms.policies.turns import takes_turns
 from algorithms.search.budget import Budget, cancellable
+from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.tree import capacity_for
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
@@ -93,22 +94,26 @@ class AZPolicy(Policy):
         self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
         room = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
         self._capacity = max(room, capacity_for(32))  # of each tree, and of its spare
-        given: dict[str, Any] = {
-            "exploration": exploration,
-            "first_play_reduction": first_play_reduction,
-            "contempt": contempt,
-            "expand_all": expand_all if self._budget.work else False,
-            "value_temperature": value_temperature,
-            "policy_weight": policy_weight,
-            "virtual_visits": virtual_visits,
-            "minimax_weight": minimax_weight,
-            "visit_bonus": visit_bonus,
-        }
-        settings = playing_settings(network)
-        if expand_all and not settings.expand_all:
+        preset = playing_preset(network)
+        if expand_all and network.architecture.kind != "pattern":
             raise InputError(f"expand_all needs a pattern network, not {network.architecture.kind}")
-        chosen = {key: got for key, got in given.items() if got is not None}
-        self._settings = settings._replace(**chosen)
+        if expand_all is False or not self._budget.work or isinstance(preset.expansion, OneLeaf):
+            expansion = _with_given(OneLeaf(), first_play_reduction=first_play_reduction)
+        else:
+            expansion = _with_given(
+                preset.expansion,
+                value_temperature=value_temperature,
+                policy_weight=policy_weight,
+                virtual_visits=virtual_visits,
+                minimax_weight=minimax_weight,
+            )
+        self._settings = _with_given(
+            preset,
+            expansion=expansion,
+            exploration=exploration,
+            contempt=contempt,
+            visit_bonus=visit_bonus,
+        )
         self._trees = self._new_trees()  # they follow the game
         self._study: list[PersistentTree] = []  # kept for `analyze`, as fresh pages are slow
         self._trees[0].warm_up()
@@ -164,6 +169,10 @@ class AZPolicy(Policy):
         """The answer of a tree that is proven, or else the one that all the trees like best."""
         proven = [answer for tree, answer in zip(trees, found, strict=True) if tree.has_proof]
         return max(proven or found, key=lambda answer: _pooled_value(trees, answer.action))
+
+
+def _with_given(settings: Any, **options: object) -> Any:
+    return settings._replace(**{key: got for key, got in options.items() if got is not None})
 
 
 def _load(checkpoint: str | Path | None, module: ModuleFactory | str | None) -> Network:

@@ -5,8 +5,7 @@ import sys
 import numpy as np
 
 from algorithms.options import Seed, checked
-from algorithms.policies.computers import make_computer
-from algorithms.policies.spec import PolicySpec
+from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.policies.turns import takes_turns
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
@@ -111,7 +110,7 @@ class HumanPolicy(Policy):
         return None
 
     def _advice(self, state: GameState) -> str:
-        self._adviser = self._adviser or make_computer(self._hint, self._seed, self.game)
+        self._adviser = self._adviser or make_policy(self._hint, self._seed, self.game)
         if not (isinstance(self._adviser, Policy) and isinstance(state, BoardState)):
             return f"Hint: {state.move_name(ask(self._adviser, state))}"
         found = self._adviser.analyze(state)

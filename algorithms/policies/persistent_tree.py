@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from algorithms.networks.evaluator import Evaluator
 from algorithms.policies.mcts import read_analysis
 from algorithms.search import reuse
+from algorithms.search.all_children import AllChildren
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, Nodes, new_forest, plant
@@ -61,7 +62,10 @@ class PersistentTree:
             self.forget()  # it may have stopped halfway through a change
             raise
 
-        bonus, expands_all = self._settings.visit_bonus, self._settings.expand_all
+        bonus, expands_all = (
+            self._settings.visit_bonus,
+            isinstance(self._settings.expansion, AllChildren),
+        )
         seen = read_analysis(self._forest, 0, state.num_actions, bonus, expands_all)
         moved = state.action_symmetries[self.symmetry]
         line = tuple(moved.argsort()[list(seen.line)].tolist())

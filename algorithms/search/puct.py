@@ -1,8 +1,9 @@
-"""AlphaZero's search: `descend` to a leaf, `expand` it with a network's answer, and `ascend`.
+"""AlphaZero's search: `descend` to a leaf, expand it with a network's answer, and `backup`.
 
-An evaluator goes after the first step. Wins, draws and losses that the tree proves are backed up as
-exact values, and a search ends early once its root is proven. With contempt, a draw counts a little
-against the mover at the root, who then keeps the game open where that costs little.
+There are two ways to expand, each in a file of its own: `one_leaf.py` and `all_children.py`.
+Wins, draws and losses that the tree proves are backed up as exact values, and a search ends early
+once its root is proven. With contempt, a draw counts a little against the mover at the root, who
+then keeps the game open where that costs little.
 """
 
 import math
@@ -19,17 +20,14 @@ from algorithms.search.tree import (
     WORST,
     Forest,
     Nodes,
-    add_children,
-    back_up,
     children,
     cost_index,
     extend,
-    has_room,
     verdict,
 )
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
-from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
 from uttt_env.kernels.intrinsics import copy_of, prefetch
 
 UNKNOWN_DRAW = 0.5  # the chance of a draw, for a network that does not estimate it
@@ -37,18 +35,31 @@ LOST_PRIOR = -1e12  # a move that is proven to lose is never chosen while there 
 
 
 class Settings(NamedTuple):
+    expansion: Any  # OneLeaf or AllChildren, with its own settings
     exploration: float = 1.0  # c_puct
-    first_play_reduction: float = 0.2  # an untried move starts this far below its parent's value
     noise_fraction: float = 0.0  # the share of the root's prior that the tree's noise replaces
     gumbel_moves: int = 0  # above 0, the root runs sequential halving over this many moves
     gumbel_scale: float = 1.0  # c_scale
     contempt: float = 0.0  # what a draw costs the mover at the root: less than a loss, which is 1
     visit_bonus: float = BY_VISITS  # play the best value + this * ln(1 + visits)
-    expand_all: bool = False  # evaluate a leaf's children in place of the leaf; then also:
-    value_temperature: float = 0.3  # priors are the softmax of the children's values over this,
-    policy_weight: float = 0.65  # plus this much of the policy head's logits
-    virtual_visits: float = 2.0  # what a child's own evaluation weighs in its mean
-    minimax_weight: float = 0.45  # the share of its best child's value in a node's, beside its mean
+
+
+@operation
+def update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> None:
+    """Count a visit to each node on a path, with the `value` for whoever moved into the leaf."""
+    raise NotImplementedError
+
+
+@operation
+def child_values(expansion: Any, nodes: Nodes, node: Int, at: Int, visits: Any) -> Any:
+    """A vector of what the children from `at` on are worth, whether or not they have `visits`."""
+    raise NotImplementedError
+
+
+@operation
+def prefetch_children(expansion: Any, nodes: Nodes, first: Int) -> None:
+    """Ask for whatever else `update_path` will read of a node's children."""
+    raise NotImplementedError
 
 
 @inline
@@ -77,8 +88,7 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
         prefetch(nodes.visits[first:])  # for the way back, while the network works
         prefetch(nodes.value[first:])
         prefetch(nodes.prior[first:])
-        if settings.expand_all:
-            prefetch(nodes.mean[first:])
+        prefetch_children(settings.expansion, nodes, first)
         node = np.uint32(first + nodes.choice[node])
         play(position, nodes.action[node])
         extend(path, node)
@@ -107,10 +117,7 @@ def ascend(
 ) -> None:
     """End a simulation with the `value` for whoever moved into the leaf, and a `draw`'s chance."""
     value = charge_for_draw(nodes, tree, settings, path, value, draw)
-    if settings.expand_all:
-        _back_up_blended(nodes, settings, path, value)
-    else:
-        back_up(nodes, path, value)
+    update_path(settings.expansion, nodes, path, value)
     choose_ahead(nodes, settings, path)
 
 
@@ -137,21 +144,6 @@ def choose_ahead(nodes: Nodes, settings: Settings, path: Record) -> None:
 
 
 @inline
-def expand(
-    forest: Forest, index: int, settings: Settings, path: Record, leaf: Record, logits: Array
-) -> None:
-    """Give the leaf its children, with the softmax of their `logits` as priors."""
-    nodes, tree = forest.nodes, forest.trees[index]
-    node = path.nodes[path.length - 1]
-    if not has_room(tree):
-        return
-    add_children(nodes, tree, node, leaf)
-    for child in children(nodes, node):
-        nodes.prior[child] = logits[nodes.action[child]]
-    normalise_priors(nodes, tree, settings, node)
-
-
-@inline
 def normalise_priors(nodes: Nodes, tree: Record, settings: Settings, node: Int) -> None:
     """Turn the logits that stand as the children's priors into probabilities, with root noise."""
     first, count = nodes.first_child[node], nodes.child_count[node]
@@ -169,22 +161,6 @@ def normalise_priors(nodes: Nodes, tree: Record, settings: Settings, node: Int) 
         _add_noise(nodes, tree, settings.noise_fraction)
     if node == tree.root and settings.gumbel_moves:
         gumbel.add_logits(nodes, tree)
-
-
-@inline
-def _back_up_blended(nodes: Nodes, settings: Settings, path: Record, value: float) -> None:
-    """Like `back_up`, but each value is part minimax (Lanctot et al., 2014)."""
-    result = np.float32(value)
-    for depth in range(path.length - 1, -1, -1):
-        node = path.nodes[depth]
-        nodes.visits[node] += 1
-        if nodes.status[node] == OPEN:
-            count = np.float32(nodes.visits[node]) + np.float32(settings.virtual_visits)
-            mean = nodes.mean[node] + (result - nodes.mean[node]) / count
-            minimax = -largest_among_children(nodes, node, nodes.value)
-            nodes.mean[node] = mean
-            nodes.value[node] = mean + np.float32(settings.minimax_weight) * (minimax - mean)
-        result = -result
 
 
 @inline
@@ -222,21 +198,17 @@ def _winning_child(nodes: Nodes, node: Int, position: Record) -> int:
 def select(nodes: Nodes, node: Int, settings: Settings) -> Int:
     """The child with the highest value + exploration * prior * √(all visits) / (1 + visits)."""
     weight = np.float32(settings.exploration) * math.sqrt(np.float32(nodes.visits[node]))
-    untried_value = -nodes.value[node] - np.float32(settings.first_play_reduction)
-    best = _scores(nodes, settings, node, 0, weight, untried_value)
+    best = _scores(nodes, settings, node, 0, weight)
     for offset in range(LANES, nodes.child_count[node], LANES):
-        best = simd.maximum(best, _scores(nodes, settings, node, offset, weight, untried_value))
+        best = simd.maximum(best, _scores(nodes, settings, node, offset, weight))
     return simd.tag_of(simd.largest(best))
 
 
 @inline
-def _scores(
-    nodes: Nodes, settings: Settings, node: Int, offset: int, weight: Any, untried_value: Any
-) -> Any:
+def _scores(nodes: Nodes, settings: Settings, node: Int, offset: int, weight: Any) -> Any:
     at = nodes.first_child[node] + offset
     visits = simd.to_float(simd.load(nodes.visits, at, LANES))
-    values = simd.load(nodes.value, at, LANES)
-    values = simd.where_positive(visits + settings.expand_all, values, untried_value)
+    values = child_values(settings.expansion, nodes, node, at, visits)
     scores = values + simd.load(nodes.prior, at, LANES) * weight / (visits + 1.0)
     return simd.tagged(simd.first_lanes(scores, nodes.child_count[node] - offset, WORST), offset)
 

@@ -27,7 +27,7 @@ class Nodes(NamedTuple):
     prior: Array  # float32: the network's probability of the move
     status: Array  # uint8: PROVEN once `value` is exact
     choice: Array  # uint8: in PUCT, which of its children the next simulation takes
-    mean: Array  # float32: with `expand_all`, the mean result; `value` is then part minimax
+    mean: Array  # float32: with `AllChildren`, the mean result; `value` is then part minimax
     uncertainty: Array  # float32: in UCT, 1 / √visits. It takes the memory of the priors.
 
 
@@ -202,7 +202,7 @@ def write_visit_shares(nodes: Nodes, root: Int, best: Int, shares: Array) -> Non
 
 @kernel
 def write_move_values(forest: Forest, index: int, expands_all: bool, values: Array) -> None:
-    """Write the value of each move that has one. `expand_all` gives one before the first visit."""
+    """Write the value of each move that has one. `AllChildren` gives one before the first visit."""
     nodes, tree = forest.nodes, forest.trees[index]
     for child in children(nodes, tree.root):
         if nodes.visits[child] or nodes.status[child] == PROVEN:

@@ -40,16 +40,16 @@ def prove(
     value: int,
     oracle: Oracle,
     deadline: float = math.inf,
-    watch: Callable[[int], object] = lambda moves: None,
+    progress: Callable[[int], object] = lambda moves: None,
 ) -> Proof:
     """The strategies that secure a position's exact value. They are checked as they are made.
 
-    `watch` is told the number of moves so far.
+    `progress` is told the number of moves so far.
     """
     strategies: tuple[dict[str, str], ...] = ({}, {})
 
     def choose(state: State) -> str:
-        watch(moves := sum(map(len, strategies)))
+        progress(moves := sum(map(len, strategies)))
         if moves >= MAX_MOVES:
             raise Failure(f"the proof would hold more than the limit of {MAX_MOVES:,} moves")
         seconds = deadline - time.perf_counter()

@@ -106,7 +106,7 @@ async def _watch(url: str, server: int) -> list[Figure]:
     readers = [asyncio.create_task(read(socket)) for socket in sockets]
     babbler = asyncio.create_task(babble(sockets[1]))
     report = await asyncio.to_thread(
-        evaluate, "random", url, "random", WATCHED_GAMES, on_progress=measure
+        evaluate, "random", url, "random", WATCHED_GAMES, progress=measure
     )
     watching = sum(not reader.done() for reader in readers)
     babbler.cancel()

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.workers import Workers
 from uttt_env import State
 from uttt_env.games import state_class
@@ -84,7 +85,7 @@ def match(
     at_once: int | None = None,
 ) -> Figure:
     """The first policy's score over paired openings, with its 95% interval."""
-    players = Entrant.from_spec(first, game), Entrant.from_spec(second, game)
+    players = Player.of(first, game=game), Player.of(second, game=game)
     with Workers(at_once) as workers:
         score = play_match(*players, state_class(game)(rules), games, seed=0, workers=workers)
     what = f"{first} against {second}" + ("" if rules == "standard" else f", {rules}")

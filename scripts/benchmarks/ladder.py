@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from scripts.benchmarks.harness import Figure
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.matches.ratings import Ratings
 from trainers.matches.score import MatchScore
 from trainers.rating.ladder import RUNGS
@@ -22,7 +23,7 @@ def run() -> Iterator[Figure]:
         for upper in reversed(range(len(rungs))):
             for gap, games in GAMES.items():
                 if (lower := upper + gap) < len(rungs):
-                    players = Entrant.from_spec(rungs[upper]), Entrant.from_spec(rungs[lower])
+                    players = Player.of(rungs[upper]), Player.of(rungs[lower])
                     count = games if upper else games // TOP_SHARE
                     score = play_match(*players, State(), count, 100 * upper + gap, workers)
                     scores[upper, lower] = score

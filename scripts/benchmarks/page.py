@@ -57,7 +57,7 @@ def crowd() -> Iterator[Figure]:
 
 def _seconds_a_game(url: str) -> float:
     ends: list[float] = []
-    evaluate("random", url, "random", 60, on_progress=lambda _: ends.append(time.perf_counter()))
+    evaluate("random", url, "random", 60, progress=lambda _: ends.append(time.perf_counter()))
     return statistics.median(later - earlier for earlier, later in itertools.pairwise(ends))
 
 

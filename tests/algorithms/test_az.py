@@ -9,11 +9,12 @@ from algorithms import AZPolicy, HeuristicPolicy
 from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.compact import CompactEvaluator
-from algorithms.networks.evaluator import make_evaluator
+from algorithms.networks.evaluator import ALPHAZERO, make_evaluator
 from algorithms.policies.az import _pooled_value
 from algorithms.policies.mcts import read_analysis
 from algorithms.policies.persistent_tree import Opinion
 from algorithms.search import gumbel
+from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
 from tests.helpers import EXAMPLE, RULE_SETS, play_game, random_game, reference, small_network
@@ -47,7 +48,7 @@ class CompactAsModel:
         self.batches.append(rows)
 
 
-def searched(evaluator, states, simulations, settings=Settings()):  # noqa: B008
+def searched(evaluator, states, simulations, settings=ALPHAZERO):
     records = State.records(states)
     forest = new_forest(records, len(states), capacity_for(simulations))
     plant(forest, records, simulations)
@@ -104,7 +105,7 @@ class NaiveNode:
 def test_the_kernel_builds_the_tree_of_a_naive_puct(contempt):
     for state in random_game(0)[0][:15:3]:
         root = NaiveNode(state, contempt)
-        forest = searched(compact(), [state], 200, Settings(1.4, 0.2, contempt=contempt))
+        forest = searched(compact(), [state], 200, Settings(OneLeaf(0.2), 1.4, contempt=contempt))
         for _ in range(201):
             root.simulate()
         expected = [root.children[action].visits for action in root_children(forest, "action")]
@@ -116,7 +117,9 @@ def test_the_kernel_builds_the_tree_of_a_naive_puct(contempt):
 
 
 @pytest.mark.bounds
-@pytest.mark.parametrize("settings", [Settings(noise_fraction=0.25), Settings(gumbel_moves=8)])
+@pytest.mark.parametrize(
+    "settings", [ALPHAZERO._replace(noise_fraction=0.25), ALPHAZERO._replace(gumbel_moves=8)]
+)
 def test_batched_and_in_kernel_searches_build_the_same_trees(settings):
     states = [state for seed in range(10) for state in random_game(seed)[0][:-1]]
     model = CompactAsModel()
@@ -155,7 +158,7 @@ def test_huge_logits_on_illegal_moves_leave_the_priors_alone():
 def test_every_proof_equals_the_solved_value(contempt):
     rows = reference("endgames")
     states = [State.from_notation(row["position"]) for row in rows]
-    forest = searched(compact(), states, 2000, Settings(contempt=contempt))
+    forest = searched(compact(), states, 2000, ALPHAZERO._replace(contempt=contempt))
     proven = np.flatnonzero(forest.nodes.status[forest.trees["root"]] == PROVEN)
     assert len(proven) > 100
     for index in proven:
@@ -229,7 +232,7 @@ def test_small_endgames_are_solved(options):
 
 
 def test_sequential_halving_spends_its_budget_as_the_paper_says():
-    forest = searched(compact(), [State()], 48, Settings(gumbel_moves=8))
+    forest = searched(compact(), [State()], 48, ALPHAZERO._replace(gumbel_moves=8))
     assert sorted(root_children(forest, "visits"))[-9:] == [0, 2, 2, 2, 2, 6, 6, 14, 14]
     gumbel.write_policy(forest.nodes, 0, 1.0, policy := np.empty(81))
     visits, values, priors = (root_children(forest, name) for name in ("visits", "value", "prior"))
@@ -306,7 +309,7 @@ def test_an_evident_result_is_a_win_in_one_or_a_game_that_nobody_can_win(rules):
     assert found == {0, 1, ONGOING} | (set() if rules == "most_boards" else {DRAW})
 
 
-@pytest.mark.parametrize("settings", [Settings(), Settings(gumbel_moves=2)])
+@pytest.mark.parametrize("settings", [ALPHAZERO, ALPHAZERO._replace(gumbel_moves=2)])
 def test_one_simulation_finds_a_win_in_one_whatever_the_priors(settings):
     games = [random_game(seed)[0] for seed in range(30)]
     states = [states[-2] for states in games if states[-1].winner is not None]

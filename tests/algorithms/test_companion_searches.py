@@ -7,7 +7,8 @@ import pytest
 from algorithms import MCTSPolicy, MinimaxPolicy, make_policy
 from tests.companions import isolation_moves, random_states, territory_lead
 from tests.helpers import DATA, compact_inputs
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.workers import Workers
 from uttt_env import InputError
 from uttt_env.companions.aviary import Aviary
@@ -57,7 +58,7 @@ def test_ordering_saves_nodes_in_isolation_and_changes_no_value():
 
 
 def test_mcts_beats_random_at_aviary():
-    players = (Entrant.from_spec(spec, "aviary") for spec in ("mcts:simulations=40", "random"))
+    players = (Player.of(spec, game="aviary") for spec in ("mcts:simulations=40", "random"))
     with Workers(1) as workers:
         assert play_match(*players, Aviary(), 16, 0, workers, plies=0).score >= 0.75
 

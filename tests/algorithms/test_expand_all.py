@@ -11,13 +11,14 @@ from algorithms import AZPolicy, MinimaxPolicy
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import make_evaluator
 from algorithms.policies.mcts import read_analysis
+from algorithms.search.all_children import AllChildren
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN
 from tests.algorithms.test_az import root_children, searched
 from tests.helpers import DATA, RULE_SETS, random_game, reference, small_network
 from uttt_env import InputError, State
 
-ALL = Settings(expand_all=True, visit_bonus=0.03)
+ALL = Settings(AllChildren(), visit_bonus=0.03)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ class NaiveNode:
 
     @property
     def value(self):
-        return self.mean + self.settings.minimax_weight * (self.minimax - self.mean)
+        return self.mean + self.settings.expansion.minimax_weight * (self.minimax - self.mean)
 
     def score(self, child):
         doubt = child.prior * math.sqrt(self.visits) / (1 + child.visits)
@@ -49,7 +50,7 @@ class NaiveNode:
             self.expand()
             result = -max(child.value for child in self.children.values())
         self.visits += 1
-        self.mean += (result - self.mean) / (self.visits + self.settings.virtual_visits)
+        self.mean += (result - self.mean) / (self.visits + self.settings.expansion.virtual_visits)
         self.minimax = -max(child.value for child in self.children.values())
         return result
 
@@ -57,15 +58,18 @@ class NaiveNode:
         settings, weights = self.settings, {}
         for action in self.state.legal_actions():
             child = NaiveNode(self.evaluator, settings, self.state.play(action), -self.contempt)
-            logit = child.value / settings.value_temperature
-            weights[action] = math.exp(logit + settings.policy_weight * self.logits[action])
+            logit = child.value / settings.expansion.value_temperature
+            weights[action] = math.exp(
+                logit + settings.expansion.policy_weight * self.logits[action]
+            )
             self.children[action] = child
         for action, child in self.children.items():
             child.prior = weights[action] / sum(weights.values())
 
 
 @pytest.mark.parametrize(
-    "settings", [ALL, ALL._replace(contempt=0.4, policy_weight=0.0, minimax_weight=0.9)]
+    "settings",
+    [ALL, ALL._replace(contempt=0.4, expansion=AllChildren(policy_weight=0.0, minimax_weight=0.9))],
 )
 def test_the_kernel_builds_the_tree_of_a_naive_search(pattern, settings):
     for state in random_game(0)[0][1:16:3]:

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from algorithms import MCTSPolicy, make_policy
 from algorithms.options import Bytes, Seconds, parse
-from algorithms.policies.spec import PolicySpec
-from algorithms.registry import label_of, make_analyst
+from algorithms.policies.registry import PolicySpec
 from tests.helpers import EXAMPLE, play_game, random_game
+from trainers.matches.players import Player
 from uttt_env import InputError, State
 from uttt_env.games import state_class
 
@@ -169,8 +169,12 @@ def test_a_label_names_a_policy_and_changes_nothing_else():
     assert PolicySpec.parse(" My net = az:simulations=5") == PolicySpec(
         "az", {"simulations": "5"}, "My net"
     )
-    assert [label_of(spec) for spec in ("c=2=mcts", " mcts:seed=1")] == ["c=2", "mcts:seed=1"]
+    assert [Player.of(spec).name for spec in ("c=2=mcts", " mcts:seed=1")] == ["c=2", "mcts:seed=1"]
     assert make_policy("mine=random", seed=1)(State()) == make_policy("random", seed=1)(State())
+
+
+def make_analyst(spec, seed=None):
+    return make_policy(PolicySpec.parse(spec).for_study(), seed)
 
 
 def test_an_analyst_has_no_contempt_unless_it_is_asked_for():

@@ -12,7 +12,8 @@ import ray
 from algorithms import make_policy
 from tests.helpers import python
 from tests.trainers.test_training import contents, train
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.workers import open_workers
 from uttt_env import InputError, State
 
@@ -34,7 +35,7 @@ class Fragile:
 
 
 def match(workers):
-    entrants = Entrant.from_spec("mcts:simulations=20"), Entrant.from_spec("az:simulations=4")
+    entrants = Player.of("mcts:simulations=20"), Player.of("az:simulations=4")
     return str(play_match(*entrants, State(), 20, 0, workers))
 
 

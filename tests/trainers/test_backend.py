@@ -1,6 +1,8 @@
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from algorithms import make_policy
+from tests.players import engine
 from tests.uttt_env.bridge.tools import quick_backend, quick_server, recorded_actions, scripted
 from trainers.backend import evaluate
 from uttt_env import InputError
@@ -72,3 +74,8 @@ def test_earlier_results_are_never_touched(tmp_path):
     with pytest.raises(InputError, match="already holds games"):
         evaluate("random", games=1, out=tmp_path)
     assert path.read_bytes() == before
+
+
+def test_an_engine_that_is_given_as_an_object_gets_no_random_opening():
+    with make_policy(engine()) as bot:
+        assert evaluate(bot, games=2).forfeits == 0

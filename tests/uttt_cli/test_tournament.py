@@ -14,7 +14,8 @@ from PIL import Image
 from algorithms.tensor_files import PACKAGED
 from tests.helpers import DATA, ROOT, small_network
 from tests.players import PLAYERS, add_cards, engine, have_ended, wait_until
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.tournament import Plan, run_tournament
 from trainers.workers import Workers
 from uttt_env import InputError, State
@@ -50,7 +51,7 @@ def contents(folder):
 def test_a_match_is_the_one_that_the_arena_would_play(tournament):
     result = tournament("random", SEARCH, "--games", 21, "--seed", 4)
     with Workers(1) as workers:
-        score = play_match(*map(Entrant.from_spec, ("random", SEARCH)), State(), 21, 4, workers)
+        score = play_match(*map(Player.of, ("random", SEARCH)), State(), 21, 4, workers)
     assert [result[key] for key in ("wins", "draws", "losses")] == [
         score.wins,
         score.draws,

@@ -8,7 +8,8 @@ from algorithms.networks.devices import torch_threads
 from trainers.az import report
 from trainers.az.config import AZConfig
 from trainers.az.player import BatchPlayer
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.matches.score import MatchScore
 from trainers.matches.solved import read_solved
 from trainers.runs.dashboard import Entries
@@ -47,8 +48,8 @@ def measure(network: Network, config: AZConfig, workers: Workers) -> Entries:
         return entries | report.on_play(player, _start(config))
 
 
-def _entrant(name: str, network: Network, config: AZConfig, simulations: int) -> Entrant:
-    return Entrant(name, functools.partial(BatchPlayer, network, config, simulations))
+def _entrant(name: str, network: Network, config: AZConfig, simulations: int) -> Player:
+    return Player(name, functools.partial(BatchPlayer, network, config, simulations))
 
 
 def _start(config: AZConfig) -> BoardState:

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 import torch
 
 from algorithms.networks.checkpoint import Network
-from algorithms.networks.evaluator import Evaluator, default_settings, make_evaluator
+from algorithms.networks.evaluator import (
+    ALPHAZERO,
+    Evaluator,
+    make_evaluator,
+    training_preset,
+)
 from algorithms.policies.mcts import read_analysis
 from algorithms.search import gumbel
 from algorithms.search.puct import Settings
@@ -25,7 +30,7 @@ def run_evaluator(network: Network, config: AZConfig) -> Evaluator:
 def run_settings(network: Network, config: AZConfig) -> Settings:
     """The run's own search. Self-play adds noise to it."""
     play = config.selfplay
-    return default_settings(network)._replace(
+    return training_preset(network)._replace(
         exploration=play.exploration,
         gumbel_moves=play.gumbel_moves if play.search == "gumbel" else 0,
         gumbel_scale=play.gumbel_scale,
@@ -44,7 +49,7 @@ class BatchPlayer:
         return [_choose(forest, index, self._settings) for index in range(len(states))]
 
     def without_search(self, state: BoardState) -> Analysis:
-        return read_analysis(self._search([state], 0, Settings()), 0, state.num_actions)
+        return read_analysis(self._search([state], 0, ALPHAZERO), 0, state.num_actions)
 
     def _search(self, states: Sequence[BoardState], simulations: int, settings: Settings) -> Forest:
         records = states[0].records(states)

@@ -3,15 +3,13 @@
 import textwrap
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 
 from trainers.az.player import BatchPlayer
 from trainers.az.selfplay import Games
+from trainers.figures import heat_map
 from trainers.runs.dashboard import Entries
 from uttt_env.games.operations import DRAW
 from uttt_env.games.state import BoardState
-from uttt_env.kernels.compiler import Array
 
 
 def on_self_play(games: Games) -> Entries:
@@ -37,20 +35,3 @@ def on_play(player: BatchPlayer, start: BoardState) -> Entries:
         "eval/opening_policy": heat_map(opening.probabilities.reshape(start.observation_shape[:2])),
         "eval/sample_game": f"{moves}\n\n{state.render_text(actions[-1])}",
     }
-
-
-def heat_map(probabilities: Array) -> Array:
-    """A picture of a policy over the grid, with each cell's chance in percent."""
-    figure = Figure(figsize=(4, 4), dpi=100, layout="tight")
-    canvas, axes = FigureCanvasAgg(figure), figure.subplots()
-    axes.imshow(probabilities, cmap="Blues", vmin=0)
-    axes.set(xticks=[], yticks=[], title="First move, %")
-    for (row, col), share in np.ndenumerate(probabilities):
-        colour = "white" if share > probabilities.max() / 2 else "black"
-        if share >= 0.005:
-            axes.text(col, row, f"{100 * share:.0f}", ha="center", va="center", color=colour)
-    for edge in (2.5, 5.5) if probabilities.shape == (9, 9) else ():
-        axes.axhline(edge, color="black")
-        axes.axvline(edge, color="black")
-    canvas.draw()
-    return np.array(canvas.buffer_rgba())[..., :3]

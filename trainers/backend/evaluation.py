@@ -8,18 +8,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from algorithms.policies.spec import PolicySpec
-from algorithms.registry import label_of
+from algorithms.policies.engine import EnginePolicy
 from trainers.backend.report import Report
 from trainers.matches.pairings import OPENING_PLIES
-from trainers.matches.spawned import make_player
+from trainers.matches.players import Player
 from uttt_env.bridge.client.agent import Lineup, Played, play_games
 from uttt_env.bridge.client.seats import TIMEOUT, Seats
 from uttt_env.bridge.server.server import Server
 from uttt_env.errors import InputError, shown
 from uttt_env.files import user_path
 from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import AnyPolicy, close_policies
+from uttt_env.policy import AnyPolicy
 from uttt_env.records import RecordWriter
 from uttt_env.records.record import timestamp
 from uttt_env.ultimate.state import State
@@ -41,21 +40,22 @@ def evaluate(
     timeout: float = TIMEOUT,
     out: str | os.PathLike[str] | None = None,
     tensorboard: bool = False,
-    on_progress: Callable[[Report], None] = lambda report: None,
+    progress: Callable[[Report], None] = lambda report: None,
 ) -> Report:
     """Finish `games` games at `url`, against whoever holds the other seat or against `opponent`.
 
     Without `url`, a built-in server is started, and the opponent is `random` unless given. The
     first `opening` moves of each game are random: by default four, if both seats are ours and no
-    engine plays. Games are saved in the folder `out` as they end, and `on_progress` sees the report
+    engine plays. Games are saved in the folder `out` as they end, and `progress` sees the report
     once we are seated and after each game. Raises RuntimeError, naming the cause, if the server
     cannot be reached or says nothing for `timeout` seconds.
     """
     if url is None and opponent is None:
         opponent = "random"
     given = [policy] if opponent is None else [policy, opponent]
-    specs = [PolicySpec.parse(each) for each in given if isinstance(each, str)]
-    has_engine = any(spec.name == "engine" for spec in specs)
+    players = [Player.of(each, check_seed(seed)) for each in given]
+    has_engine = any(player.spec.name == "engine" for player in players)
+    has_engine |= any(isinstance(each, EnginePolicy) for each in given)
     if opening is None:
         opening = 0 if opponent is None or has_engine else OPENING_PLIES
     _check_count("games", games, least=1)
@@ -66,11 +66,11 @@ def evaluate(
         raise InputError("an engine plays from the first move, so it cannot take a random opening")
     if tensorboard and out is None:
         raise InputError("TensorBoard needs a folder to write to, so give `out`")
-    seed, names = check_seed(seed), [_name_of(each) for each in given]
+    seed, names = check_seed(seed), [player.name for player in players]
     report = Report(names[0], "the other seat" if opponent is None else names[1])
 
     with contextlib.ExitStack() as stack:
-        policies = [stack.enter_context(_ready(each, seed)) for each in given]
+        policies = [stack.enter_context(player.open()) for player in players]
         lineup = Lineup(policies, State(rules).rules, seed, opening)
         if url is None:
             server = Server(port=0, rules=rules, start_pause=0, end_pause=0, move_limit=0)
@@ -80,14 +80,14 @@ def evaluate(
         if out is not None and tensorboard:
             keepers.append(stack.enter_context(_charting(user_path(out), report)))
         seats.join()
-        on_progress(report)
+        progress(report)
         for played in play_games(seats, lineup):
             report.add(played)
             for keep in keepers:
                 keep(played)
             if played.record.ending != "normal":
                 _log.warning("game ended early (%s): %s", played.record.ending, played.record.note)
-            on_progress(report)
+            progress(report)
             if report.total.games == games:
                 break
     return report
@@ -96,22 +96,6 @@ def evaluate(
 def _check_count(name: str, count: int, least: int) -> None:
     if not isinstance(count, int) or count < least:
         raise InputError(f"{name} is a whole number from {least} up, not {shown(count)}")
-
-
-def _name_of(policy: str | AnyPolicy) -> str:
-    if isinstance(policy, str):
-        return label_of(policy)
-    return getattr(policy, "__name__", type(policy).__name__)
-
-
-@contextlib.contextmanager
-def _ready(policy: str | AnyPolicy, seed: int) -> Iterator[AnyPolicy]:
-    """The policy that a spelling names, closed afterwards. A caller's own is left open."""
-    made = make_player(policy, seed, State.game) if isinstance(policy, str) else policy
-    try:
-        yield made
-    finally:
-        close_policies([] if made is policy else [made])
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """What an evaluation through the backend has found so far."""
 
+import textwrap
 from array import array
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from trainers.matches.score import MatchScore
+from trainers.outputs import format_table
 from uttt_env.bridge.client.agent import Played
 
 
@@ -87,16 +89,9 @@ class Report:
             "games saved in": self.games_file,
         }
         games = f"{self.total.games:,} game{'s' * (self.total.games != 1)}"
-        lines = (f"  {label:22}{value}" for label, value in rows.items() if value)
-        return "\n".join([f"{self.policy} against {self.opponent}, {games}", *lines])
+        table = format_table([(label, value) for label, value in rows.items() if value], "<<")
+        return f"{self.policy} against {self.opponent}, {games}\n{textwrap.indent(table, '  ')}"
 
 
 def _score_json(score: MatchScore) -> dict[str, Any]:
-    return {
-        "games": score.games,
-        "wins": score.wins,
-        "draws": score.draws,
-        "losses": score.losses,
-        "score": score.score if score.games else None,
-        "interval": score.interval(),
-    }
+    return score.as_json() | {"interval": score.interval()}

@@ -13,13 +13,12 @@ from typing import Any
 import pydantic
 
 from algorithms.networks.checkpoint import Network
-from algorithms.policies.spec import PolicySpec
-from algorithms.registry import make_policy
+from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.tensor_files import BEST
 from algorithms.user_code import fingerprint
 from trainers.comparison.groups import StoredRun
 from trainers.comparison.history import History
-from trainers.matches.play import Entrant
+from trainers.matches.players import Player
 from trainers.matches.ratings import Rating
 from trainers.outputs import as_plain
 from trainers.rating import ladder
@@ -87,9 +86,9 @@ class Rater:
             low = -math.inf if stored.low is None else stored.low
             return Rating(stored.elo, low, math.inf if stored.high is None else stored.high)
 
-        entrant = Entrant(str(file), functools.partial(make_policy, self._spec(history, file)))
+        entrant = Player(str(file), functools.partial(make_policy, self._spec(history, file)))
         with contextlib.ExitStack() as stack:
-            rating, _ = rungs.place(ladder.kept(entrant, stack), self.games, seed)
+            rating, _ = rungs.place(entrant.cached_per_thread(stack), self.games, seed)
         text = json.dumps(RATING.header | {"conditions": conditions} | as_plain(rating))
         with contextlib.suppress(InputError):  # a run that is read-only is rated each time
             make_folder(path.parent)

@@ -16,8 +16,8 @@ from trainers.comparison.curves import Group, Point, RunCurve, mean_point
 from trainers.comparison.folder import check_folder, write_folder
 from trainers.comparison.groups import StoredRun, find_runs, grouped
 from trainers.comparison.history import History, comparable, shared_points
-from trainers.interpret.study import spread
 from trainers.rating.ladder import Games, Ladder
+from trainers.runs.folder import evenly_spaced
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
@@ -33,14 +33,14 @@ def compare(
     simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
     modules: Sequence[str] = (),
     workers: Threads | None = None,
-    watch: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Group]:
     """Rate up to `points` checkpoints of each run in `games` games, and average over seeds.
 
     Each of `runs` is a run or a folder of runs, perhaps as `LABEL=path`. `out` is a folder for the
     figure and the table.
     Networks search with `simulations`: by default 32 for those of `train_az`, and none for others.
-    `modules` name the classes of runs with their own. `watch` is told how many ratings are done.
+    `modules` name the classes of runs with their own. `progress` is told how many ratings are done.
     """
     found = find_runs(runs if isinstance(runs, list) else [runs])
     _check_game(found)
@@ -53,14 +53,16 @@ def compare(
         for number, history in enumerate(itertools.chain(*members.values())):
             history.restore_start(Path(scratch, str(number)))
         members = {name: comparable(seeds) for name, seeds in members.items()}
-        plans = {name: spread(shared_points(seeds), points) for name, seeds in members.items()}
+        plans = {
+            name: evenly_spaced(shared_points(seeds), points) for name, seeds in members.items()
+        }
         if out:
             check_folder(user_path(out), [run.folder for run in found])
         done, total = itertools.count(1), sum(len(at) for plan in plans.values() for at in plan)
 
         def rated(history: History, iteration: int) -> Point:
             rating = rater.rate(history, iteration, ladder)
-            watch(next(done), total)
+            progress(next(done), total)
             effort = history.games_at(iteration), history.seconds_at(iteration)
             return Point(iteration, *effort, *astuple(rating))
 

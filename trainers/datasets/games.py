@@ -7,17 +7,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from algorithms.registry import make_analyst
 from algorithms.search.budget import check_cancelled
 from trainers.matches.pairings import openings
-from trainers.matches.players import Player, entrant_of, name_of, spec_of
+from trainers.matches.players import Player
 from trainers.matches.spawned import analyze_or_ask
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import Analysis, close_policies, reset_policy
+from uttt_env.policy import Analysis, reset_policy
 from uttt_env.records.record import GameRecord, forfeit_for
 
 Rows: TypeAlias = dict[str, Array]
@@ -49,19 +48,16 @@ def played_games(
     """Games of a policy against itself, each from an opening of its own."""
     seeds = (derive_seed(seed, 1, number) for number in range(games))
     tasks = zip(seeds, openings(start, plies, seed), strict=False)
-    with Workers(workers if isinstance(player, str) else 1) as pool:
-        job = functools.partial(_SelfPlay, player, seed, start.game)
+    with Workers(1 if player.is_borrowed else workers) as pool:
+        job = functools.partial(_SelfPlay, player)
         with contextlib.closing(pool.map(job, tasks)) as played:
             yield from played
 
 
 class _SelfPlay:
-    def __init__(self, player: Player, seed: int, game: str) -> None:
-        self._name, self._is_borrowed = name_of(player), not isinstance(player, str)
-        if isinstance(player, str) and spec_of(player).name != "py":
-            self._policy = make_analyst(player, seed, game)
-        else:
-            self._policy = entrant_of(player, seed, game).make()
+    def __init__(self, player: Player) -> None:
+        self._name, self._open = player.name, contextlib.ExitStack()
+        self._policy = self._open.enter_context(player.open())
 
     def run(self, task: tuple[int, tuple[GameState, tuple[int, ...]]]) -> Rows:
         seed, (start, opening) = task
@@ -82,7 +78,7 @@ class _SelfPlay:
         return _rows(states, analyses)
 
     def close(self) -> None:
-        close_policies([] if self._is_borrowed else [self._policy])
+        self._open.close()
 
 
 def _rows(states: Sequence[GameState], analyses: Sequence[Analysis]) -> Rows:

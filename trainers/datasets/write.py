@@ -11,11 +11,11 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from algorithms.options import Seed, Threads, Whole, checked
-from algorithms.policies.spec import NAMES, PolicySpec
+from algorithms.policies.registry import POLICIES, PolicySpec
 from trainers.datasets.archive import write_archive
 from trainers.datasets.games import Rows, played_games, recorded_game
 from trainers.matches.pairings import default_plies
-from trainers.matches.players import check_plays_anywhere
+from trainers.matches.players import Player
 from uttt_env.errors import InputError
 from uttt_env.files import check_new_file, user_path
 from uttt_env.formats import Format
@@ -39,20 +39,21 @@ def write_dataset(
     rules: str = "standard",
     opening_plies: Annotated[Whole, Field(ge=0, le=40)] | None = None,
     workers: Threads | None = None,
-    watch: Callable[[int], None] = lambda positions: None,
+    progress: Callable[[int], None] = lambda positions: None,
 ) -> int:
     """Write positions and their targets to a new `.npz` file, and return how many there are.
 
     `source` is a policy or its spelling, which plays `games` games against itself (by default
     1,000); or a run's folder or a file of records, of which at most `games` games are taken.
-    `watch` is told the number of positions so far.
+    `progress` is told the number of positions so far.
     """
     start, path = state_class(game)(rules), _as_path(source)
     if path is None:
-        check_plays_anywhere(source, "a dataset")
+        player = Player.of(source, seed, start.game, adjust=PolicySpec.for_study)
+        player.check_plays_anywhere("a dataset")
         plies = default_plies(start) if opening_plies is None else opening_plies
         game = start.game
-        pieces = played_games(source, start, plies, games or DEFAULT_GAMES, seed, workers)
+        pieces = played_games(player, start, plies, games or DEFAULT_GAMES, seed, workers)
     elif path.is_dir():
         from trainers.datasets.replay import Replay  # here, as it loads torch
 
@@ -67,7 +68,7 @@ def write_dataset(
     check_new_file(out := user_path(out))
     header = FORMAT.header | {"game": game}
     with contextlib.closing(pieces):
-        positions = write_archive(out, _counted(pieces, watch), header)
+        positions = write_archive(out, _counted(pieces, progress), header)
     if not positions:
         raise InputError(f"{path} holds no finished game")
     return positions
@@ -80,7 +81,7 @@ def _as_path(source: object) -> Path | None:
     if not isinstance(source, str):
         return None
     is_there = os.path.exists(path := user_path(source))  # noqa: PTH110, as Path raises if too long
-    if is_there and source not in NAMES:
+    if is_there and source not in POLICIES:
         return path
     try:
         PolicySpec.parse(source)
@@ -106,8 +107,8 @@ def _recorded(
         _log.warning("%s: games left out, as they were not played to the end: %d", path, skipped)
 
 
-def _counted(pieces: Iterator[Rows], watch: Callable[[int], None]) -> Iterator[Rows]:
+def _counted(pieces: Iterator[Rows], progress: Callable[[int], None]) -> Iterator[Rows]:
     positions = 0
     for rows in pieces:
         yield rows
-        watch(positions := positions + len(rows["values"]))
+        progress(positions := positions + len(rows["values"]))

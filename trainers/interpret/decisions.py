@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.linear.model import LinearModel
-from algorithms.registry import make_analyst
+from algorithms.policies.registry import PolicySpec, make_policy
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, spread, to_trace
+from trainers.interpret.study import Study, to_trace
 from trainers.linear.selfplay import sample_games
+from trainers.runs.folder import evenly_spaced
 from uttt_env.games.state import GameState
 
 _MOVES_SHOWN = 4
@@ -63,8 +64,8 @@ class _Dispute(NamedTuple):
 def disagreements(study: Study) -> list[Finding]:
     game = study.start.game
     spec = f"{'az' if game == 'uttt' else 'mcts'}:simulations={study.simulations}"
-    decisions, disputes = spread(study.decisions, _POSITIONS_SEARCHED), []
-    with make_analyst(spec, study.seed, game) as search:
+    decisions, disputes = evenly_spaced(study.decisions, _POSITIONS_SEARCHED), []
+    with make_policy(PolicySpec.parse(spec).for_study(), study.seed, game) as search:
         for state, choice, chances, _ in decisions:
             found, ours = search.analyze(state), choice.actions[chances.argmax()]
             gap = float(found.probabilities[found.action] - found.probabilities[ours])

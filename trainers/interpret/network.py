@@ -3,9 +3,11 @@
 import numpy as np
 
 from algorithms.policies.az import AZPolicy
+from trainers.figures import heat_map
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, spread, to_trace
+from trainers.interpret.study import Study, to_trace
+from trainers.runs.folder import evenly_spaced
 from uttt_env.games import board_class
 from uttt_env.games.state import GameState
 from uttt_env.policy import Analysis
@@ -15,12 +17,10 @@ _MOVES_SHOWN = 6
 
 
 def evolution(study: Study) -> list[Finding]:
-    from trainers.az.report import heat_map  # here, since it loads torch
-
     start, maps = study.start, {}
     grid = board_class(start.game).observation_shape[:2]
     rows: list[list[Cell]] = []
-    for iteration, path in spread(list(study.checkpoints().items()), _MAPS):
+    for iteration, path in evenly_spaced(list(study.checkpoints().items()), _MAPS):
         with AZPolicy(0, checkpoint=path, seed=study.seed, game=start.game) as network:
             found = network.analyze(start)
         maps[f"Iteration {iteration}"] = heat_map(found.probabilities.reshape(grid))

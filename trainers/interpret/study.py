@@ -3,22 +3,19 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from algorithms.linear.model import LinearModel
 from algorithms.options import Seed, Simulations, Whole, checked
 from algorithms.tensor_files import BEST
 from trainers.linear.selfplay import Decision, sample_games
-from trainers.runs.folder import numbered_files, saved_settings, trainer_of
+from trainers.runs.folder import evenly_spaced, numbered_files, saved_settings, trainer_of
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
-
-T = TypeVar("T")
 
 
 class NothingSaved(InputError):
@@ -77,14 +74,8 @@ def open_study(
     return Study(folder, trainer, start, traced, games, simulations, seed)
 
 
-def spread(items: list[T], count: int) -> list[T]:
-    """Up to `count` evenly spaced items, with the first and the last."""
-    places = np.linspace(0, len(items) - 1, min(count, len(items))).round()
-    return [items[int(place)] for place in places]
-
-
 def to_trace(states: list[GameState]) -> list[tuple[str, GameState]]:
     """An early, a middle and a late decision of a game, with their titles."""
     numbered = [(ply, at) for ply, at in enumerate(states, 1) if len(at.legal_actions()) > 1]
-    chosen = spread(numbered, 5)[1:-1] or numbered
+    chosen = evenly_spaced(numbered, 5)[1:-1] or numbered
     return [(f"Move {ply} of a game against itself", at) for ply, at in chosen]

@@ -8,7 +8,8 @@ import numpy as np
 from algorithms.linear.model import LinearModel
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, spread
+from trainers.interpret.study import Study
+from trainers.runs.folder import evenly_spaced
 from uttt_env.kernels.compiler import Array
 
 _WEAKEST_RULE = 0.2  # in weight
@@ -148,10 +149,10 @@ def what_if(study: Study) -> list[Finding]:
 
 
 def evolution(study: Study) -> list[Finding]:
-    saved = dict(spread(list(study.checkpoints().items()), _MOST_CHECKPOINTS))
+    saved = dict(evenly_spaced(list(study.checkpoints().items()), _MOST_CHECKPOINTS))
     history = [LinearModel.load(path, study.start.game).weights for path in saved.values()]
     by_name = dict(zip(study.model.features.moves, np.transpose(history), strict=True))
-    shown = spread(list(enumerate(saved)), 6)
+    shown = evenly_spaced(list(enumerate(saved)), 6)
     rows: list[list[Cell]] = [
         [name, *(float(values[index]) for index, _ in shown)] for name, values in by_name.items()
     ]

@@ -13,7 +13,8 @@ from algorithms.policies.linear import LinearPolicy
 from trainers.linear.config import LinearConfig
 from trainers.linear.learner import reinforce
 from trainers.linear.selfplay import self_play
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.runs.config import ConfigSource
 from trainers.runs.dashboard import Entries
 from trainers.runs.folder import open_run
@@ -78,8 +79,8 @@ def _train(run: Run[LinearConfig], workers: Workers) -> None:
         run.complete(config.selfplay.games, entries, _tensors(learner=model, best=best))
 
 
-def _entrant(model: LinearModel) -> Entrant:
-    return Entrant("linear", functools.partial(LinearPolicy, model))
+def _entrant(model: LinearModel) -> Player:
+    return Player("linear", functools.partial(LinearPolicy, model))
 
 
 def _weight_curves(model: LinearModel) -> Entries:

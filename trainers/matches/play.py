@@ -9,42 +9,23 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import Any
 
-from algorithms.registry import label_of, make_policy
 from algorithms.search.budget import check_cancelled
 from trainers.matches.clock import call_within, load_kernels
 from trainers.matches.pairings import OPENING_PLIES, Pairing, paired_games
+from trainers.matches.players import Player
 from trainers.matches.score import MatchScore
 from trainers.workers import Workers
 from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import AnyPolicy, ask, close_policies, reset_policy
+from uttt_env.policy import AnyPolicy, ask, reset_policy
 from uttt_env.records.record import Ending, GameRecord, forfeit_for
 
 RESET_SECONDS = 60.0  # beyond the move timeout, since a reset may have to load a model
 
 
-@dataclass(frozen=True)
-class Entrant:
-    """A name, and how to make its policy. Games played at the same time get a policy each.
-
-    A policy with `choose_many(states)` is instead asked about all its games in a group at once.
-    Any other forfeits a game when a move takes longer than `move_timeout` seconds, plus its own
-    `grace` if it has one.
-    """
-
-    name: str
-    make: Callable[[], Any]
-    move_timeout: float | None = None
-    is_borrowed: bool = False  # what `make` returns is someone else's to close
-
-    @classmethod
-    def from_spec(cls, spec: str, game: str = "uttt") -> "Entrant":
-        return cls(label_of(spec), functools.partial(make_policy, spec, game=game))
-
-
 def play_games(
-    entrants: Sequence[Entrant], pairings: Iterable[Pairing], workers: Workers, group: int = 1
+    entrants: Sequence[Player], pairings: Iterable[Pairing], workers: Workers, group: int = 1
 ) -> Generator[tuple[Pairing, GameRecord], None, None]:
     """Every pairing with its game, in order. A worker plays `group` games side by side."""
     remaining = iter(pairings)
@@ -55,8 +36,8 @@ def play_games(
 
 
 def play_match(
-    first: Entrant,
-    second: Entrant,
+    first: Player,
+    second: Player,
     start: GameState,
     games: int,
     seed: int,
@@ -121,9 +102,10 @@ class _Game:
 class _Table:
     """One worker's policies, kept from game to game."""
 
-    def __init__(self, entrants: Sequence[Entrant]) -> None:
+    def __init__(self, entrants: Sequence[Player]) -> None:
         self._entrants = entrants
         self._policies: list[list[Any]] = [[] for _ in entrants]  # [entrant][game of the group]
+        self._open = contextlib.ExitStack()
 
     def run(self, pairings: list[Pairing]) -> list[tuple[Pairing, GameRecord]]:
         games = [self._begin(pairing, slot) for slot, pairing in enumerate(pairings)]
@@ -137,8 +119,7 @@ class _Table:
         return [(game.pairing, self._record(game)) for game in games]
 
     def close(self) -> None:
-        for entrant, made in zip(self._entrants, self._policies, strict=True):
-            close_policies([] if entrant.is_borrowed else made)
+        self._open.close()
 
     def _begin(self, pairing: Pairing, slot: int) -> _Game:
         policies = [self._policy(entrant, slot) for entrant in pairing.seats]
@@ -157,7 +138,7 @@ class _Table:
         while len(made) <= slot:
             if made and hasattr(made[0], "choose_many"):
                 return made[0]
-            made.append(self._entrants[entrant].make())
+            made.append(self._open.enter_context(self._entrants[entrant].open()))
         return made[slot]
 
     def _record(self, game: _Game) -> GameRecord:

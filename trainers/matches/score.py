@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 from uttt_env.records.record import GameRecord
 
@@ -152,6 +153,10 @@ class MatchScore:
             for direction in (-1, 1)
         )
         return low, high
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {key: getattr(self, key) for key in ("games", "wins", "draws", "losses")}
+        return counts | {"score": self.score if self.games else None}
 
     def __str__(self) -> str:
         low, high = self.interval()

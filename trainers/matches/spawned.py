@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from algorithms.policies.child import Child
-from algorithms.policies.spec import PolicySpec
-from algorithms.registry import label_of, make_policy
+from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.user_code import describe, importable
 from trainers.matches.clock import load_kernels
-from uttt_env.errors import Failure, InputError, shown
+from uttt_env.errors import Failure, InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import BoardState, GameState, as_action
 from uttt_env.policy import (
@@ -33,17 +32,6 @@ from uttt_env.policy import (
 
 _CLOSING_SECONDS = 0.5
 _MAX_MESSAGE = 1000
-
-
-def make_player(spec: str, seed: int, game: str) -> AnyPolicy:
-    """A policy for many games of `game`. A user's own gets a process to itself."""
-    if PolicySpec.parse(spec).name == "py":
-        return SpawnedPolicy(spec, seed, game)
-    policy: AnyPolicy = make_policy(spec, seed, game)
-    if isinstance(policy, Policy) and state_class(policy.game) is not state_class(game):
-        policy.close()
-        raise InputError(f"{shown(spec)} plays {policy.game}, but the game here is {game}")
-    return policy
 
 
 def analyze_or_ask(policy: AnyPolicy, state: GameState, seed: int) -> Analysis:
@@ -63,13 +51,13 @@ class SpawnedPolicy:
     Requests go down the pipe pickled, and answers come back as lines of JSON.
     """
 
-    def __init__(self, spec: str, seed: int, game: str) -> None:
+    def __init__(self, name: str, spec: PolicySpec, seed: int, game: str) -> None:
         self._recipe = spec, seed, game
         try:
             self._spawn()
         except Failure as error:
             self.close()
-            raise InputError(f"{label_of(spec)}: {error}") from None
+            raise InputError(f"{name}: {error}") from None
 
     def __call__(self, observation: Any) -> int:
         return self.request("act", observation)
@@ -104,7 +92,7 @@ class SpawnedPolicy:
 class _Host:
     """The other end: the real policy."""
 
-    def make(self, spec: str, seed: int, game: str) -> None:
+    def make(self, spec: PolicySpec, seed: int, game: str) -> None:
         self._spec, self._game = spec, game
         _seed_libraries(seed)
         self.policy = make_policy(spec, seed, game)

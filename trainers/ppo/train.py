@@ -14,7 +14,7 @@ from algorithms.policies.ppo import PPOPolicy
 from trainers.learning.learner import Learner, Loss
 from trainers.learning.optimizer import OptimizerFactory
 from trainers.learning.start import open_learning_run, state_of
-from trainers.matches.play import Entrant
+from trainers.matches.players import Player
 from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch, default_loss
 from trainers.ppo.report import Report
@@ -119,7 +119,7 @@ def _stored_pool(run: Run[PPOConfig], learner: Learner) -> list[Network]:
 
 
 def _measure(network: Network, config: PPOConfig) -> Entries:
-    ours = Entrant("ppo", functools.partial(PPOPolicy, network, device=config.device))
+    ours = Player("ppo", functools.partial(PPOPolicy, network, device=config.device))
     with Workers(1) as workers:  # these matches are mostly Python, which threads only slow
         return against_yardsticks(
             ours, ("random", "mcts"), State(config.rules[0]), config.eval, workers

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from pathlib import Path
 
-from trainers.matches.play import Entrant
+from trainers.matches.players import Player
 from trainers.matches.solved import read_solved
 from trainers.workers import Workers
 from uttt_env.errors import InputError
@@ -22,8 +22,8 @@ def stage_of(state: State) -> str | None:
     return next((stage for stage, span in STAGES.items() if plies in span), None)
 
 
-def accuracy_by_stage(entrant: Entrant, seed: int, workers: Workers) -> dict[str, float]:
-    """Each stage has as many positions as any other. `entrant` should be `kept`."""
+def accuracy_by_stage(entrant: Player, seed: int, workers: Workers) -> dict[str, float]:
+    """Each stage has as many positions as any other. `entrant` should be `cached_per_thread`."""
     solved = read_solved(SOLVED)
     tasks = [(state, derive_seed(seed, number)) for number, (state, _) in enumerate(solved)]
     marks: dict[str | None, list[bool]] = {}
@@ -34,7 +34,7 @@ def accuracy_by_stage(entrant: Entrant, seed: int, workers: Workers) -> dict[str
 
 
 class _Asker:
-    def __init__(self, entrant: Entrant) -> None:
+    def __init__(self, entrant: Player) -> None:
         self._name, self._policy = entrant.name, entrant.make()
 
     def run(self, task: tuple[State, int]) -> int:

@@ -2,9 +2,7 @@
 
 import contextlib
 import dataclasses
-import functools
 import itertools
-import threading
 from collections.abc import Callable, Iterator
 from typing import Annotated, Self
 
@@ -12,13 +10,13 @@ from pydantic import Field
 
 from algorithms.options import Whole
 from trainers.matches.pairings import Pairing, paired_games
-from trainers.matches.play import Entrant, play_games
+from trainers.matches.play import play_games
+from trainers.matches.players import Player
 from trainers.matches.ratings import Rating, fit_rating
 from trainers.matches.score import MatchScore, expected_score
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import AnyPolicy, close_policies
 from uttt_env.ultimate.state import State
 
 # Published ratings rest on these. A change of any rung, or of its Elo, needs a new version.
@@ -50,7 +48,7 @@ class Ladder:
 
     def __init__(self, workers: Workers) -> None:
         self._workers, self._open = workers, contextlib.ExitStack()
-        self._rungs = [kept(Entrant.from_spec(spec), self._open) for spec in RUNGS]
+        self._rungs = [Player.of(spec).cached_per_thread(self._open) for spec in RUNGS]
 
     def __enter__(self) -> Self:
         return self
@@ -60,15 +58,15 @@ class Ladder:
 
     def place(
         self,
-        entrant: Entrant,
+        entrant: Player,
         games: int,
         seed: int,
-        watch: Callable[[int, Rating], None] = lambda games, rating: None,
+        progress: Callable[[int, Rating], None] = lambda games, rating: None,
     ) -> tuple[Rating, dict[str, MatchScore]]:
         """The rating, and the score against each rung that was played.
 
-        Games are played in rounds, each against the rungs nearest to the rating so far. `watch` is
-        told the number of games and the rating after each. `entrant` should be `kept`.
+        Games are played in rounds, each against the rungs nearest to the rating so far. `progress` is
+        told the number of games and the rating after each.
         """
         elos, guess, played = list(RUNGS.values()), float(_FIRST_GUESS), 0
         schedules = [_games_against(rung, games, seed) for rung in range(len(elos))]
@@ -85,10 +83,10 @@ class Ladder:
             self._play(entrant, pairings, scores)
             rating = fit_rating([pair for pair in zip(elos, scores, strict=True) if pair[1].games])
             guess, played = rating.elo, played + size
-            watch(played, rating)
+            progress(played, rating)
         return rating, {rung: got for rung, got in zip(RUNGS, scores, strict=True) if got.games}
 
-    def _play(self, entrant: Entrant, pairings: list[Pairing], scores: list[MatchScore]) -> None:
+    def _play(self, entrant: Player, pairings: list[Pairing], scores: list[MatchScore]) -> None:
         """A forfeit is an error, since the rating would pass for one of play."""
         played = play_games([entrant, *self._rungs], pairings, self._workers)
         with contextlib.closing(played):
@@ -97,21 +95,6 @@ class Ladder:
                     loser = record.players[record.winner == 0]
                     raise InputError(f"{loser} failed in a game: {record.note}")
                 scores[max(pairing.seats) - 1].add_game(record, pairing.seats.index(0))
-
-
-def kept(entrant: Entrant, stack: contextlib.ExitStack) -> Entrant:
-    """The same entrant, whose policies are made once a thread and last until `stack` is closed."""
-
-    @functools.cache
-    def make_for(thread: int) -> AnyPolicy:
-        stack.callback(close_policies, [policy := entrant.make()])
-        return policy
-
-    if entrant.is_borrowed:
-        return entrant
-    return dataclasses.replace(
-        entrant, make=lambda: make_for(threading.get_ident()), is_borrowed=True
-    )
 
 
 def _games_against(rung: int, games: int, seed: int) -> Iterator[Pairing]:

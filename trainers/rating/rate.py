@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from algorithms.options import Threads, parse
-from trainers.matches.players import Player, check_plays_anywhere, entrant_of
+from trainers.matches.players import GivenPlayer, Player
 from trainers.matches.ratings import Rating
 from trainers.matches.score import MatchScore
 from trainers.rating import ladder
@@ -29,26 +29,25 @@ class RatedPolicy:
 
 
 def rate(
-    policy: Player,
+    policy: GivenPlayer,
     games: int = 400,
     seed: int = 0,
     *,
     workers: int | None = None,
-    watch: Callable[[int, Rating], None] = lambda games, rating: None,
+    progress: Callable[[int, Rating], None] = lambda games, rating: None,
 ) -> RatedPolicy:
     """Rate a policy of Ultimate Tic-Tac-Toe, given by its spelling or as any callable.
 
     `workers` games are played at once: by default one a core, and with a callable always one.
-    `watch(games, rating)` is called after each round of games.
+    `progress(games, rating)` is called after each round of games.
     """
     games, workers = parse(ladder.Games, games, "games"), parse(Threads | None, workers, "workers")
-    check_plays_anywhere(policy, "a rating")
-    entrant = entrant_of(policy, check_seed(seed), "uttt")
+    entrant = Player.of(policy, check_seed(seed)).check_plays_anywhere("a rating")
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Workers(1 if entrant.is_borrowed else workers))
-        entrant = ladder.kept(entrant, stack)
+        entrant = entrant.cached_per_thread(stack)
         rating, matches = stack.enter_context(ladder.Ladder(pool)).place(
-            entrant, games, seed, watch
+            entrant, games, seed, progress
         )
         stages = accuracy_by_stage(entrant, seed, pool)
     accuracy = statistics.fmean(stages.values())

@@ -1,24 +1,22 @@
 """`review`: whole games, each with a policy and a solver set up for it."""
 
-import contextlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from algorithms.options import Whole, parse
-from algorithms.policies.spec import PolicySpec
-from algorithms.registry import make_policy
+from algorithms.policies.registry import PolicySpec
 from algorithms.solvers.oracle import Oracle
 from algorithms.user_code import blaming
-from trainers.matches.players import check_plays_anywhere, name_of
+from trainers.matches.players import Player
 from trainers.reviews.moves import ReviewedMove, review_moves
 from trainers.reviews.positions import DEFAULT_NODES
 from trainers.workers import Workers
 from uttt_env.errors import InputError, shown
 from uttt_env.games import as_board
-from uttt_env.policy import Policy, close_policies
+from uttt_env.policy import Policy
 from uttt_env.records import GameRecord
 
 DEFAULT_SIMULATIONS = 25_000
@@ -58,12 +56,12 @@ def review(
     game = as_board(record.start).game
     if policy is None:
         policy = "az" if game == "uttt" else "minimax"
-    check_plays_anywhere(policy, "a review")
-    with _analyst(policy, seed, game) as analyst, blaming(name := name_of(policy)):
+    player = Player.of(policy, seed, game, adjust=_for_review, in_process=True)
+    with player.check_plays_anywhere("a review").open() as analyst, blaming(player.name):
         if not hasattr(analyst, "analyze"):
             raise InputError("a review needs a policy with an `analyze` method, which gives values")
         moves = list(review_moves(record, analyst, Oracle(), nodes))
-    return Review(record, name, tuple(reversed(moves)))
+    return Review(record, player.name, tuple(reversed(moves)))
 
 
 def review_all(
@@ -87,17 +85,7 @@ class _Reviewer:
         """Each review closes its own policy."""
 
 
-@contextlib.contextmanager
-def _analyst(policy: str | Policy, seed: int, game: str) -> Iterator[Any]:
-    """A spelling's policy, set to study and closed afterwards. Any other is only borrowed."""
-    if not isinstance(policy, str):
-        yield policy
-        return
-    spec = PolicySpec.parse(policy).for_study()
+def _for_review(spec: PolicySpec) -> PolicySpec:
     if spec.name == "az" and "seconds" not in spec.options:
         spec = replace(spec, options={"simulations": str(DEFAULT_SIMULATIONS)} | spec.options)
-    analyst = make_policy(spec, seed, game)
-    try:
-        yield analyst
-    finally:
-        close_policies([analyst])
+    return spec.for_study()

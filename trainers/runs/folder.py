@@ -14,9 +14,10 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
+import numpy as np
 
 from trainers.runs.config import ConfigSource, Settings, read_layers
 from trainers.runs.formats import RUN
@@ -24,6 +25,8 @@ from trainers.runs.naming import new_folder
 from trainers.runs.run import CHECKPOINTS, STATE_NAME, Config, Run, Watcher
 from uttt_env.errors import InputError
 from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
+
+T = TypeVar("T")
 
 _MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
 
@@ -62,6 +65,12 @@ def numbered_files(path: Path, folder: str = CHECKPOINTS) -> dict[int, Path]:
     """The files that `Run.numbered_path` named, by iteration, in order."""
     files = (path / folder).glob("*.safetensors")
     return dict(sorted((int(file.stem), file) for file in files if file.stem.isdecimal()))
+
+
+def evenly_spaced(items: list[T], count: int) -> list[T]:
+    """Up to `count` evenly spaced items, with the first and the last."""
+    places = np.linspace(0, len(items) - 1, min(count, len(items))).round()
+    return [items[int(place)] for place in places]
 
 
 @contextlib.contextmanager

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from trainers.matches.pairings import OPENING_PLIES
-from trainers.matches.play import Entrant, play_match
+from trainers.matches.play import play_match
+from trainers.matches.players import Player
 from trainers.runs.dashboard import Entries
 from trainers.workers import Workers
 from uttt_env.games.state import GameState
@@ -21,7 +22,7 @@ class EvalSettings(Protocol):
 
 
 def against_yardsticks(
-    ours: Entrant,
+    ours: Player,
     names: Sequence[str],
     start: GameState,
     settings: EvalSettings,
@@ -32,7 +33,7 @@ def against_yardsticks(
     entries = Entries()
     for name in names:
         spec = name if name == "random" else f"{name}:simulations={settings.opponent_simulations}"
-        yardstick = Entrant.from_spec(spec, start.game)
+        yardstick = Player.of(spec, game=start.game)
         score = play_match(ours, yardstick, start, settings.games, _SEED, workers, group, plies)
         entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
     return entries

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from algorithms.registry import make_policy
+from algorithms.policies.registry import make_policy
 from algorithms.search.budget import cancellable
 from algorithms.solvers.oracle import Oracle
 from trainers.reviews.moves import review_moves

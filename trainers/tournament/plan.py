@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from algorithms.policies import codingame
-from algorithms.policies.spec import PolicySpec
+from algorithms.policies.registry import PolicySpec
 from trainers.matches.pairings import Pairing, default_plies, paired_games
-from trainers.matches.play import Entrant
-from trainers.matches.players import Player, entrant_of, name_of, spec_of
+from trainers.matches.players import GivenPlayer, Player
 from trainers.matches.sprt import Sprt
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
@@ -21,9 +20,9 @@ MAX_POLICIES = 32
 Match = tuple[int, int]  # two entrants, the earlier one first
 
 
-def default_rules(policies: Sequence[Player], game: str) -> str:
+def default_rules(policies: Sequence[GivenPlayer], game: str) -> str:
     """CodinGame's rules if one of its bots takes part."""
-    has_engine = any(spec_of(player).name == "engine" for player in policies)
+    has_engine = any(Player.of(player).spec.name == "engine" for player in policies)
     return codingame.RULES if has_engine and state_class(game).game == "uttt" else "standard"
 
 
@@ -42,7 +41,7 @@ class Plan:
     A policy is a spelling, a callable, or a pair of a label and a callable.
     """
 
-    policies: Sequence[Player]
+    policies: Sequence[GivenPlayer]
     games: int = 100
     seed: int = 0
     game: str = "uttt"
@@ -63,17 +62,20 @@ class Plan:
 
     @functools.cached_property
     def specs(self) -> list[PolicySpec]:
-        return list(map(spec_of, self.policies))
+        return [Player.of(each).spec for each in self.policies]
 
     @functools.cached_property
     def names(self) -> list[str]:
         """Each policy's label, or else its spelling."""
-        return numbered(list(map(name_of, self.policies)))
+        return numbered([Player.of(each).name for each in self.policies])
 
     @property
     def spellings(self) -> list[str]:
         """A callable has none, so its name stands in."""
-        return [each.strip() if isinstance(each, str) else name_of(each) for each in self.policies]
+        return [
+            each.strip() if isinstance(each, str) else Player.of(each).name
+            for each in self.policies
+        ]
 
     @property
     def has_callable(self) -> bool:
@@ -93,10 +95,10 @@ class Plan:
         every = itertools.combinations(range(len(self.policies)), 2)
         return [match for match in every if match[0] == 0 or not self.gauntlet]
 
-    def entrants(self) -> list[Entrant]:
+    def entrants(self) -> list[Player]:
         return [
             dataclasses.replace(
-                entrant_of(player, self.seed, self.game), name=name, move_timeout=self.move_timeout
+                Player.of(player, self.seed, self.game), name=name, move_timeout=self.move_timeout
             )
             for name, player in zip(self.names, self.policies, strict=True)
         ]

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from trainers.matches.ratings import Rating
-from trainers.matches.score import MatchScore, finite_or_none, interval_text
+from trainers.matches.score import finite_or_none, interval_text
+from trainers.outputs import format_table
 from trainers.tournament.plan import Match
 from trainers.tournament.standings import Standings
 
@@ -18,7 +19,7 @@ def as_json(standings: Standings) -> dict[str, Any]:
     players = [
         {
             "name": name,
-            **_counts(player.score),
+            **player.score.as_json(),
             "elo": rating.elo,
             "elo_interval": [finite_or_none(rating.low), finite_or_none(rating.high)],
             "seconds": player.seconds,
@@ -42,17 +43,13 @@ def as_json(standings: Standings) -> dict[str, Any]:
     }
 
 
-def _counts(score: MatchScore) -> dict[str, Any]:
-    return {key: getattr(score, key) for key in ("games", "wins", "draws", "losses", "score")}
-
-
 def _match_json(standings: Standings, match: Match) -> dict[str, Any]:
     result, sprt = standings.matches[match], standings.plan.sprt
     score = result.score
     return {
         "first": standings.plan.names[match[0]],
         "second": standings.plan.names[match[1]],
-        **_counts(score),
+        **score.as_json(),
         "score_interval": score.interval(),
         "elo": score.elo,
         "elo_interval": list(map(finite_or_none, score.elo_interval())),
@@ -100,7 +97,7 @@ def _rating_table(
         for row, cell in zip(rows, ["Lead over the next", *cells, ""], strict=True):
             row.insert(3, cell)
     names = ["Policy", *(standings.plan.names[entrant] for entrant in order)]
-    return [f"{line}  {name}" for line, name in zip(_aligned(rows), names, strict=True)]
+    return _named(rows, names)
 
 
 def _cross_table(standings: Standings, order: list[int]) -> list[str]:
@@ -115,7 +112,7 @@ def _cross_table(standings: Standings, order: list[int]) -> list[str]:
     for rank, entrant in enumerate(order, 1):
         rows.append([str(rank), *(cell(entrant, other) for other in order)])
     names = ["(won-drawn-lost)", *(standings.plan.names[entrant] for entrant in order)]
-    return [f"{line}  {name}" for line, name in zip(_aligned(rows), names, strict=True)]
+    return _named(rows, names)
 
 
 def _match_line(standings: Standings, match: Match) -> str:
@@ -157,6 +154,6 @@ def _elo_text(elo: float, low: float, high: float) -> str:
     return f"{round(elo):+} ({interval_text(low, high, '+')})"
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+def _named(rows: list[list[str]], names: list[str]) -> list[str]:
+    named = [[*row, name] for row, name in zip(rows, names, strict=True)]
+    return format_table(named, ">" * len(rows[0]) + "<").splitlines()

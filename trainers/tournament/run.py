@@ -11,25 +11,25 @@ from trainers.tournament.standings import Standings, match_of
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
-from uttt_env.policy import close_policies
 
 
 def run_tournament(
     plan: Plan,
     workers: Workers | None = None,
     out: str | os.PathLike[str] | None = None,
-    watch: Callable[[Standings], None] = lambda standings: None,
+    progress: Callable[[Standings], None] = lambda standings: None,
 ) -> Standings:
     """Play the games of `plan` that `out` does not hold yet, by default on a thread a core.
 
-    `watch` is shown the standings before the first of them, and after each. A callable is used
+    `progress` is shown the standings before the first of them, and after each. A callable is used
     as it is, and never copied or closed, so with one the games are played one at a time.
     """
     if plan.has_callable and workers and workers.count > 1:
         raise InputError("a callable plays one game at a time; for more workers, use py:factory=")
     standings, entrants, schedule = Standings(plan), plan.entrants(), Schedule(plan)
     for entrant in entrants:  # so that a mistake in any of them is found before a file is written
-        close_policies([] if entrant.is_borrowed else [entrant.make()])
+        with entrant.open():
+            pass
 
     with contextlib.ExitStack() as stack:
         workers = workers or stack.enter_context(Workers(1 if plan.has_callable else None))
@@ -37,7 +37,7 @@ def run_tournament(
         for pairing, record in folder.resume(schedule) if folder else ():
             standings.add(pairing, record)
         standings.from_folder = standings.games if folder else None
-        watch(standings)
+        progress(standings)
 
         pairings = schedule.in_rounds(standings.is_stopped)
         played = stack.enter_context(contextlib.closing(play_games(entrants, pairings, workers)))
@@ -47,7 +47,7 @@ def run_tournament(
             if folder:
                 folder.add(pairing, record)
             standings.add(pairing, record)
-            watch(standings)
+            progress(standings)
             if plan.sprt and not standings.games_left:
                 break
         played.close()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from algorithms.policies.engine import files_run_by
-from algorithms.policies.spec import PolicySpec
+from algorithms.policies.registry import PolicySpec
 from algorithms.tensor_files import PACKAGED, checkpoint_file
 from algorithms.user_code import fingerprint
 from trainers.tournament.plan import Plan, numbered

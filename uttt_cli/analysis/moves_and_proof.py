@@ -11,7 +11,7 @@ from algorithms.solvers.oracle import Oracle
 from algorithms.solvers.strategies import prove, solve_all
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
-from uttt_cli.common import following
+from uttt_cli.common import ProgressBar
 from uttt_cli.policies import note_unused
 from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import BoardState
@@ -50,7 +50,7 @@ def _find_values(
     moves = {start.play(action): start.move_name(action) for action in actions}
     values: dict[str, int | None] = dict.fromkeys(moves.values())
     root, started, nodes = oracle.solve(start, Budget(1)), time.perf_counter(), 0
-    with following("moves solved") as show:
+    with ProgressBar("moves solved") as show:
         for state, solution in solve_all([*moves, start], oracle, deadline):
             nodes, seconds = nodes + solution.nodes, time.perf_counter() - started
             if state == start:
@@ -68,7 +68,7 @@ def _find_values(
 def _write_proof(start: State, path: Path, oracle: Oracle, deadline: float, found: Report) -> None:
     if found["value"] is None:
         raise Failure("the time limit came before the position was solved, so there is no proof")
-    with following("moves in the proof") as show:
+    with ProgressBar("moves in the proof") as show:
 
         def watch(moves: int) -> None:
             if moves and moves % _PROGRESS_MOVES == 0:

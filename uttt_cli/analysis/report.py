@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from algorithms.solvers.endgame import facts_of
 from algorithms.solvers.value import Solution
+from trainers.outputs import format_table
 from uttt_env.formats import Format
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
@@ -98,8 +99,7 @@ def as_text(report: Report) -> str:
         rows["Proof"] = "{moves:,} moves, in {file}".format(**report["proof"])
     if "nodes" in report:
         rows["Work"] = work(report)
-    width = max(map(len, rows), default=0) + 2
-    lines = [f"{name + ':':{width}}{text}" for name, text in rows.items()]
+    lines = format_table([(f"{name}:", text) for name, text in rows.items()], "<<").splitlines()
     return "\n".join([*lines, _STOPS[report["limit"]]] if report["limit"] else lines)
 
 

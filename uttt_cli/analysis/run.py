@@ -4,24 +4,24 @@ import contextlib
 import json
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rich.text import Text
 
 from algorithms import MinimaxPolicy, solve
 from algorithms.options import MAX_SECONDS, Bytes, Seconds, TimeLimit, parse
-from algorithms.policies.spec import PolicySpec
-from algorithms.registry import label_of
+from algorithms.policies.registry import PolicySpec
 from algorithms.solvers.solve import ENGINES
 from algorithms.solvers.value import Solution
 from algorithms.user_code import blaming
+from trainers.matches.players import Player
 from uttt_cli.analysis import moves_and_proof, report
 from uttt_cli.analysis.report import Report
 from uttt_cli.common import console, print_json
 from uttt_cli.games import GameSource, position_at
-from uttt_cli.policies import flag, flags_of, note_unused, opened, with_flags
+from uttt_cli.policies import flag, flags_of, note_unused, with_flags
 from uttt_cli.terminal import draw
 from uttt_env.errors import InputError, choose, shown
 from uttt_env.files import check_new_file, write_atomically
@@ -58,7 +58,7 @@ def analyze(
         options[name] = parse(_QUANTITIES[name], options[name], flag(name))
     _check_files(options, metrics)
     solver = _solver_named(engine)
-    found = report.of_position(state, engine if solver else label_of(engine))
+    found = report.of_position(state, engine if solver else Player.of(engine).name)
     try:
         if options.keys() & moves_and_proof.FLAGS:
             moves_and_proof.solve_further(state, solver, options, found)
@@ -142,7 +142,10 @@ def _consult(
     if options.get("limit") == 0:
         del options["limit"]
     note_unused(spec.name, options, flags_of(spec))
-    with opened(with_flags(spec, options), seed, state.game) as policy:
+    spec = with_flags(spec, options)
+    with Player.of(
+        engine, seed, state.game, adjust=lambda _: spec, in_process=True
+    ).open() as policy:
         started = time.perf_counter()
 
         def keep(analysis: Analysis) -> None:
@@ -161,7 +164,7 @@ def _analysis_by(policy: Any, state: BoardState) -> Analysis:
     if hasattr(policy, "analyze"):
         return policy.analyze(state)
     state.play(action := ask(policy, state))
-    return Analysis(action, None, np.eye(state.num_actions)[action], (action,))
+    return replace(Analysis.of_move(action, state), line=(action,))
 
 
 def _present(state: BoardState, found: Report, metrics: Path | None, as_json: bool) -> None:

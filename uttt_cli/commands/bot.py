@@ -24,18 +24,17 @@ def command(
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # prints are not answers
         with _uncollected():
             from algorithms.policies.codingame import answer_turns
-            from algorithms.policies.spec import PolicySpec
-            from uttt_cli.policies import opened
+            from trainers.matches.players import Player
             from uttt_env import InputError, State
             from uttt_env.policy import reset_policy
 
-            spec, start = PolicySpec.parse(policy), State(rules)
-            if spec.name == "human":
+            bot, start = Player.of(policy, seed, in_process=True), State(rules)
+            if bot.spec.name == "human":
                 raise InputError(
                     "human cannot be a bot, since the protocol takes over the terminal"
                 )
-            with contextlib.nullcontext() if spec.code else _without_scipy():
-                player = stack.enter_context(opened(spec, seed))
+            with contextlib.nullcontext() if bot.spec.code else _without_scipy():
+                player = stack.enter_context(bot.open())
             reset_policy(player, seed)
         lines = iter(lambda: sys.stdin.buffer.readline(_MAX_LINE), b"")
         texts = (line.decode("utf-8-sig", "backslashreplace") for line in lines)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, WorkerCount, console, following, print_json
+from uttt_cli.common import Json, ProgressBar, WorkerCount, console, print_json
 
 
 def command(
@@ -50,7 +50,7 @@ def command(
             simulations=simulations,
             modules=module or (),
             workers=workers,
-            watch=stack.enter_context(following("checkpoints")),
+            progress=stack.enter_context(ProgressBar("checkpoints")),
         )
     if as_json:
         print_json(as_object(groups) | {"out": str(out)})

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Game, Json, Rules, Seed, WorkerCount, console, following, print_json
+from uttt_cli.common import Game, Json, ProgressBar, Rules, Seed, WorkerCount, console, print_json
 
 
 def command(
@@ -29,7 +29,7 @@ def command(
     from trainers.datasets.write import write_dataset
 
     # What a user's policy prints must not get into the JSON.
-    with following("positions") as show, contextlib.redirect_stdout(sys.stderr):
+    with ProgressBar("positions") as show, contextlib.redirect_stdout(sys.stderr):
         positions = write_dataset(
             source,
             out,
@@ -39,7 +39,7 @@ def command(
             rules=rules,
             opening_plies=opening_plies,
             workers=workers,
-            watch=show,
+            progress=show,
         )
     if as_json:
         print_json({"positions": positions, "out": str(out), "bytes": out.stat().st_size})

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, Rules, Seed, console, print_json, progress_bar, time_option
+from uttt_cli.common import (
+    Json,
+    ProgressBar,
+    Rules,
+    Seed,
+    console,
+    print_json,
+    time_option,
+)
 
 
 def command(
@@ -44,18 +52,18 @@ def command(
     from trainers.runs.naming import new_folder
 
     latest: Report | None = None
-    progress = progress_bar()
-    task = progress.add_task("", total=games)
 
     def follow(report: Report) -> None:
         nonlocal latest
         latest, score = report, report.total
         description = str(score) if score.games else f"seated, against {report.opponent}"
-        progress.update(task, completed=score.games, description=description)
-        progress.start()
+        show(score.games, games, description)
 
     try:
-        with contextlib.nullcontext(out) if out else new_folder("evaluate") as folder:
+        with (
+            contextlib.nullcontext(out) if out else new_folder("evaluate") as folder,
+            ProgressBar() as show,
+        ):
             evaluate(
                 policy,
                 url,
@@ -67,10 +75,8 @@ def command(
                 timeout=timeout,
                 out=folder,
                 tensorboard=tensorboard,
-                on_progress=follow,
+                progress=follow,
             )
     finally:  # a failure or Ctrl-C still reports the games that were finished
-        if latest is not None:
-            progress.stop()
         if latest is not None and latest.games_file:
             print_json(latest.as_json()) if as_json else console().print(str(latest))

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich import box
-from rich.table import Table
 
 from uttt_cli.common import Json, Seed, console, print_json
 
@@ -65,17 +63,14 @@ def _as_object(finding: "Finding", plot: Path | None) -> dict[str, Any]:
 
 
 def _print(finding: "Finding", plot: Path | None) -> None:
-    table, rows, terminal = Table(box=box.SIMPLE_HEAD), finding.text_rows(), console()
-    for index, column in enumerate(finding.columns):
-        side: Any = "right" if finding.is_numeric(index) else "left"
-        is_prose = any(" " in text for text in (column, *(row[index] for row in rows)))
-        table.add_column(column, justify=side, no_wrap=not is_prose, overflow="fold")
-    for row in rows:
-        table.add_row(*row)
+    from trainers.outputs import format_table
+
+    terminal, rows = console(), [finding.columns, *finding.text_rows()]
+    sides = "".join(">" if finding.is_numeric(n) else "<" for n in range(len(finding.columns)))
     terminal.print(finding.title, style="bold")
     terminal.print(finding.text, soft_wrap=False)
     if finding.board:
         terminal.print(f"\n{finding.board}")
-    terminal.print(table, soft_wrap=False)
+    terminal.print(f"\n{format_table(rows, sides, terminal.width)}\n")
     if plot:
         terminal.print(f"Plot: {plot}\n")

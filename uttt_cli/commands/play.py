@@ -1,6 +1,7 @@
 """`uttt play`."""
 
 import contextlib
+import functools
 import secrets
 from pathlib import Path
 from typing import Annotated
@@ -36,10 +37,9 @@ def command(
     """Play one game in the terminal. Either side can be any policy."""
     from algorithms.options import TimeLimit, parse
     from algorithms.policies.human import Quit
-    from algorithms.policies.spec import PolicySpec
-    from algorithms.registry import label_of
+    from trainers.matches.players import Player
     from trainers.tournament.plan import default_rules
-    from uttt_cli.policies import flags_of, note_unused, opened, with_flags
+    from uttt_cli.policies import flags_of, note_unused, with_flags
     from uttt_cli.terminal import TerminalGame
     from uttt_env.games import state_class
     from uttt_env.kernels.rng import derive_seed
@@ -50,18 +50,21 @@ def command(
     flags = {"limit": parse(TimeLimit, limit or 0, "--limit") or None, "depth": depth}
     given = {name: value for name, value in flags.items() if value is not None}
     names = (x, o or ("minimax" if depth else "az" if kind.game == "uttt" else "mcts"))
-    specs = [with_flags(PolicySpec.parse(name), given) for name in names]
-    note_unused("this game", given, [name for spec in specs for name in flags_of(spec)])
     rules = rules or default_rules(names, game)
     seed = secrets.randbits(32) if seed is None else seed
+    adjust = functools.partial(with_flags, given=given)
+    players = [
+        Player.of(name, derive_seed(seed, seat), game, adjust=adjust, in_process=True)
+        for seat, name in enumerate(names)
+    ]
+    note_unused("this game", given, [name for each in players for name in flags_of(each.spec)])
     start = kind(rules).dealt(seed) if position is None else kind.from_notation(position, rules)
 
     with contextlib.ExitStack() as stack:
-        policies = []
-        for player, spec in enumerate(specs):
-            policies.append(stack.enter_context(opened(spec, derive_seed(seed, player), game)))
-            reset_policy(policies[-1], derive_seed(seed, player))
-        terminal = TerminalGame(start, list(map(label_of, names)), policies)
+        policies = [stack.enter_context(player.open()) for player in players]
+        for seat, policy in enumerate(policies):
+            reset_policy(policy, derive_seed(seed, seat))
+        terminal = TerminalGame(start, [player.name for player in players], policies)
         if out:
             writer = stack.enter_context(RecordWriter(out))
             stack.callback(lambda: writer.write(terminal.record()))

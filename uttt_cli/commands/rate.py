@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from uttt_cli.common import Json, Seed, WorkerCount, console, following, print_json
+from uttt_cli.common import Json, ProgressBar, Seed, WorkerCount, console, print_json
 
 if TYPE_CHECKING:
     from trainers.matches.ratings import Rating
@@ -24,24 +24,22 @@ def command(
     def watch(played: int, rating: "Rating") -> None:
         show(played, games, f"games, Elo {rating.elo:z.0f}")
 
-    with following("games") as show:
-        rated = rate(policy, games, seed, workers=workers, watch=watch)
+    with ProgressBar("games") as show:
+        rated = rate(policy, games, seed, workers=workers, progress=watch)
     print_json(_as_object(rated)) if as_json else console().print(_as_text(rated))
 
 
 def _as_object(rated: "RatedPolicy") -> dict[str, Any]:
     from trainers.matches.score import finite_or_none
 
-    counts = ("games", "wins", "draws", "losses", "score")
-    matches = {
-        rung: {key: getattr(score, key) for key in counts} for rung, score in rated.matches.items()
-    }
+    matches = {rung: score.as_json() for rung, score in rated.matches.items()}
     ends = {"low": finite_or_none(rated.low), "high": finite_or_none(rated.high)}
     return vars(rated) | ends | {"matches": matches}
 
 
 def _as_text(rated: "RatedPolicy") -> str:
     from trainers.matches.score import interval_text
+    from trainers.outputs import format_table
     from trainers.rating.ladder import RUNGS
 
     stages = ", ".join(f"{stage} {share:.1%}" for stage, share in rated.accuracy_by_stage.items())
@@ -51,8 +49,9 @@ def _as_text(rated: "RatedPolicy") -> str:
         f"in {rated.games:,} games on ladder {rated.ladder}",
         f"Keeps the exact value in {rated.accuracy:.1%} of solved positions ({stages})",
         "",
-        " Elo   Score  Games  Rung",
     ]
-    for rung, score in reversed(rated.matches.items()):
-        lines.append(f"{RUNGS[rung]:4}  {score.score:6.1%}  {score.games:5}  {rung}")
-    return "\n".join(lines)
+    rows = [
+        (RUNGS[rung], f"{score.score:.1%}", score.games, rung)
+        for rung, score in reversed(rated.matches.items())
+    ]
+    return "\n".join([*lines, format_table([("Elo", "Score", "Games", "Rung"), *rows], ">>><")])

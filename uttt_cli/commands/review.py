@@ -12,11 +12,11 @@ from uttt_cli.common import (
     GameNumber,
     Json,
     Numbering,
+    ProgressBar,
     Rules,
     Seed,
     WorkerCount,
     console,
-    following,
     print_json,
 )
 
@@ -60,7 +60,7 @@ def command(
     with (
         importable(),
         contextlib.redirect_stdout(sys.stderr),  # a policy's own prints are no result
-        following("games") as show,
+        ProgressBar("games") as show,
         contextlib.closing(review_all(records.values(), policy, budget, seed, workers)) as results,
     ):
         for number, review in zip(records, results, strict=True):

@@ -46,20 +46,23 @@ def command(
     ] = False,
 ) -> None:
     """Serve a page to play and analyse on, and a table that speaks the backend's protocol."""
-    from algorithms.policies.spec import PolicySpec
-    from algorithms.registry import label_of, make_analyst
+    from algorithms.policies.registry import PolicySpec
+    from trainers.matches.players import Player
     from trainers.studying.study import PageStudy
-    from uttt_cli.policies import opened
     from uttt_env.bridge import Server
     from uttt_env.errors import InputError
-    from uttt_env.policy import close_policies
     from uttt_env.records import RecordWriter
 
     with contextlib.ExitStack() as stack:
-        player = stack.enter_context(opened(PolicySpec.parse(opponent), seed)) if opponent else None
-        analyst = analyst or (opponent if hasattr(player, "analyze") else None)
-        thinker = make_analyst(analyst, seed) if analyst else None
-        stack.callback(close_policies, [thinker] if thinker else [])
+        resident = Player.of(opponent, seed, in_process=True) if opponent else None
+        policy = resident and stack.enter_context(resident.open())
+        analyst = analyst or (opponent if hasattr(policy, "analyze") else None)
+        adviser = (
+            Player.of(analyst, seed, adjust=PolicySpec.for_study, in_process=True)
+            if analyst
+            else None
+        )
+        thinker = adviser and stack.enter_context(adviser.open())
         if thinker and not hasattr(thinker, "analyze"):
             raise InputError(f"{analyst} cannot be the analyst, since it has no analyze method")
         server = Server(
@@ -71,7 +74,7 @@ def command(
             move_pause=move_pause,
             move_limit=move_limit,
             analyst=thinker,
-            analyst_name=label_of(analyst) if analyst else "",
+            analyst_name=adviser.name if adviser else "",
             on_game=stack.enter_context(RecordWriter(out)).write if out else None,
             allow_file_pages=allow_file_pages,
             study=PageStudy(seed),
@@ -82,4 +85,4 @@ def command(
         console().print(f"Play and analyse at {address}/play")
         console().print(f"Watch or sit at {address}/table  (Ctrl-C stops)")
         with contextlib.suppress(KeyboardInterrupt):
-            server.run(player, label_of(opponent) if opponent else "", seed)
+            server.run(policy, resident.name if resident else "", seed)

@@ -1,18 +1,20 @@
 """`uttt tournament`."""
 
-import contextlib
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Game, Json, RulesOrEngines, Seed, WorkerCount, print_json, progress_bar
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-    from trainers.tournament import Standings
+from uttt_cli.common import (
+    Game,
+    Json,
+    ProgressBar,
+    RulesOrEngines,
+    Seed,
+    WorkerCount,
+    print_json,
+)
 
 GAMES, SPRT_GAMES, SPRT_ELO = 100, 20_000, (0.0, 20.0)
 
@@ -65,7 +67,7 @@ def command(
     """Play a match or a round robin, and rate the players."""
     from algorithms.options import Seconds, parse
     from trainers.matches.sprt import Sprt
-    from trainers.tournament import Plan, report, run_tournament
+    from trainers.tournament import Plan, Standings, report, run_tournament
     from trainers.workers import open_workers
 
     test = Sprt(*(sprt_elo or SPRT_ELO)) if sprt or sprt_elo else None
@@ -73,14 +75,25 @@ def command(
     games = games or (SPRT_GAMES if test else GAMES)
     plan = Plan(policies, games, seed, game, rules, opening_plies, timeout, test, gauntlet)
 
-    watcher, was_interrupted = _Watcher(progress_bar()), False
+    standings: Standings | None = None
+    named, was_interrupted = set[str](), False
+
+    def follow(so_far: Standings) -> None:
+        nonlocal standings
+        standings = so_far
+        show(so_far.games, so_far.games + so_far.games_left, report.running_score(so_far))
+        for name, player in zip(plan.names, so_far.players, strict=True):
+            if player.forfeits and name not in named:
+                named.add(name)
+                show.console.print(f"{name} forfeits a game: {player.first_forfeit}")
+
     try:
-        with open_workers(backend, workers, address) as pool, contextlib.closing(watcher):
-            run_tournament(plan, pool, out, watcher.show)
+        with open_workers(backend, workers, address) as pool, ProgressBar() as show:
+            run_tournament(plan, pool, out, follow)
     except KeyboardInterrupt:
         was_interrupted = True
 
-    if standings := watcher.standings:
+    if standings:
         if json:
             print_json(report.as_json(standings))
         elif standings.games:
@@ -89,30 +102,3 @@ def command(
         advice = " Run the same command to go on." if out else ""
         print(f"Interrupted.{advice}", file=sys.stderr)
         raise KeyboardInterrupt
-
-
-class _Watcher:
-    """Keeps the progress bar up to date, and names each player at its first forfeit."""
-
-    def __init__(self, bar: "Progress") -> None:
-        self.standings: Standings | None = None
-        self._bar = bar
-        self._named: set[str] = set()
-
-    def show(self, standings: "Standings") -> None:
-        from trainers.tournament.report import running_score
-
-        if self.standings is None:
-            self.standings = standings
-            self._task = self._bar.add_task("", completed=standings.games)
-            self._bar.start()
-        total, score = standings.games + standings.games_left, running_score(standings)
-        self._bar.update(self._task, completed=standings.games, total=total, description=score)
-        for name, player in zip(standings.plan.names, standings.players, strict=True):
-            if player.forfeits and name not in self._named:
-                self._named.add(name)
-                self._bar.console.print(f"{name} forfeits a game: {player.first_forfeit}")
-
-    def close(self) -> None:
-        if self.standings:
-            self._bar.stop()

@@ -5,12 +5,13 @@ import pytest
 from algorithms import make_policy
 from tests.players import Cards
 from trainers.matches.pairings import paired_games
-from trainers.matches.play import Entrant, play_games, play_match
+from trainers.matches.play import play_games, play_match
+from trainers.matches.players import Player
 from trainers.workers import Workers
 from uttt_env import State
 from uttt_env.errors import Failure
 
-RANDOM = Entrant.from_spec("random")
+RANDOM = Player.of("random")
 
 
 def records(entrants, pairings, count=2, group=1):
@@ -32,7 +33,7 @@ def test_each_pair_of_a_card_game_has_a_deal_of_its_own():
 
 
 def test_a_seeded_game_is_the_same_alone_after_others_or_beside_them():
-    entrants = Entrant.from_spec("mcts:simulations=20"), RANDOM
+    entrants = Player.of("mcts:simulations=20"), RANDOM
     pairings = list(paired_games(State(), 6, seed=3))
     alone = [records(entrants, [pairing])[0].actions for pairing in pairings]
     for count, group in ((1, 1), (3, 1), (2, 4)):
@@ -48,7 +49,7 @@ def test_a_policy_that_chooses_many_is_asked_about_its_games_together():
             return [state.legal_actions()[0] for state in states]
 
     with Workers(1) as workers:
-        score = play_match(Entrant("squad", Squad), RANDOM, State(), 8, 0, workers, group=8)
+        score = play_match(Player("squad", Squad), RANDOM, State(), 8, 0, workers, group=8)
     assert score.games == 8
     assert max(sizes) >= 4
 
@@ -68,20 +69,20 @@ def slow(observation):
     ],
 )
 def test_a_faulty_policy_forfeits_in_either_seat(policy, ending, note):
-    faulty = Entrant("faulty", lambda: policy, 0.04 if ending == "timeout" else None)
+    faulty = Player("faulty", lambda: policy, 0.04 if ending == "timeout" else None)
     games = records((faulty, RANDOM), paired_games(State(), 2, seed=0))
     assert [(game.winner, game.ending) for game in games] == [(1, ending), (0, ending)]
     assert all(note in game.note for game in games)
 
 
 def test_an_endless_search_is_cut_short_at_the_move_timeout():
-    endless = Entrant("endless", lambda: make_policy("mcts:seconds=1h,memory=1M"), 0.05)
+    endless = Player("endless", lambda: make_policy("mcts:seconds=1h,memory=1M"), 0.05)
     (game,) = records((endless, RANDOM), paired_games(State(), 1, seed=0))
     assert (game.winner, game.ending) == (1, "timeout")
 
 
 def test_stopping_a_match_is_not_mistaken_for_a_timeout():
-    endless = Entrant("endless", lambda: make_policy("mcts:seconds=1h,memory=1M"), 3600)
+    endless = Player("endless", lambda: make_policy("mcts:seconds=1h,memory=1M"), 3600)
 
     def interrupted():
         yield from paired_games(State(), 2, seed=0)
@@ -93,6 +94,6 @@ def test_stopping_a_match_is_not_mistaken_for_a_timeout():
 
 
 def test_a_forfeit_does_not_pass_for_strength_in_a_plain_match():
-    broken = Entrant("broken", lambda: lambda observation: 1 / 0)
+    broken = Player("broken", lambda: lambda observation: 1 / 0)
     with Workers(1) as workers, pytest.raises(Failure, match="ZeroDivisionError"):
         play_match(RANDOM, broken, State(), 2, 0, workers)

@@ -4,14 +4,25 @@ Between `add_positions` and `settle`, the evaluator gives each undecided child i
 values then serve as priors too, and the best of them is the simulation's result.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from algorithms.search import puct
-from algorithms.search.tree import OPEN, PROVEN, Nodes, add_children, children
+from algorithms.search.tree import LANES, OPEN, PROVEN, Nodes, add_children, children
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
-from uttt_env.kernels.compiler import Array, Record, inline
+from uttt_env.kernels import simd
+from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.intrinsics import prefetch
 
 _SUREST = np.float32(0.9999)  # only a proof is worth 1 or -1
+
+
+class AllChildren(NamedTuple):
+    value_temperature: float = 0.3  # priors are the softmax of the children's values over this,
+    policy_weight: float = 0.65  # plus this much of the policy head's logits
+    virtual_visits: float = 2.0  # what a child's own evaluation weighs in its mean
+    minimax_weight: float = 0.45  # the share of its best child's value in a node's, beside its mean
 
 
 @inline
@@ -41,10 +52,8 @@ def settle(
     """End the simulation. `logits` go by action, and the rest by child, for the child's mover."""
     node = path.nodes[path.length - 1]
     first, draw_value = nodes.first_child[node], np.float32(-puct.draw_value(settings, path))
-    sharpness, weight = (
-        np.float32(1 / settings.value_temperature),
-        np.float32(settings.policy_weight),
-    )
+    sharpness = np.float32(1 / settings.expansion.value_temperature)
+    weight = np.float32(settings.expansion.policy_weight)
     best, best_value, decided = 0, np.float32(-2), 0
     for index, child in enumerate(children(nodes, node)):
         position = after[index]
@@ -74,3 +83,29 @@ def settle(
     if not puct.is_below_root(path):  # the root has no evaluation of its own
         nodes.mean[node] = -best_value
     puct.ascend(nodes, tree, settings, path, values[best], draws[best])
+
+
+@puct.update_path.implement(AllChildren)
+def _update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> None:
+    """A node's value is part mean and part minimax (Lanctot et al., 2014)."""
+    result = np.float32(value)
+    for depth in range(path.length - 1, -1, -1):
+        node = path.nodes[depth]
+        nodes.visits[node] += 1
+        if nodes.status[node] == OPEN:
+            count = np.float32(nodes.visits[node]) + np.float32(expansion.virtual_visits)
+            mean = nodes.mean[node] + (result - nodes.mean[node]) / count
+            minimax = -puct.largest_among_children(nodes, node, nodes.value)
+            nodes.mean[node] = mean
+            nodes.value[node] = mean + np.float32(expansion.minimax_weight) * (minimax - mean)
+        result = -result
+
+
+@puct.child_values.implement(AllChildren)
+def _child_values(expansion: Any, nodes: Nodes, node: Int, at: Int, visits: Any) -> Any:
+    return simd.load(nodes.value, at, LANES)
+
+
+@puct.prefetch_children.implement(AllChildren)
+def _prefetch_children(expansion: Any, nodes: Nodes, first: Int) -> None:
+    prefetch(nodes.mean[first:])

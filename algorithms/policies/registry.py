@@ -1,13 +1,26 @@
-"""One spelling for every policy: `LABEL=name:key=value,key=value`."""
+"""Every policy by its name, and its one spelling: `LABEL=name:key=value,key=value`."""
 
 import difflib
+import pkgutil
 import re
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from uttt_env.errors import InputError, choose, shown
 
-NAMES = ("random", "mcts", "heuristic", "az", "ppo", "minimax", "linear", "human", "engine", "py")
+# Named rather than imported, since `human` in turn makes a policy for its hints.
+POLICIES = {
+    "random": "random:RandomPolicy",
+    "mcts": "mcts:MCTSPolicy",
+    "heuristic": "mcts:HeuristicPolicy",
+    "az": "az:AZPolicy",
+    "ppo": "ppo:PPOPolicy",
+    "minimax": "minimax:MinimaxPolicy",
+    "linear": "linear:LinearPolicy",
+    "human": "human:HumanPolicy",
+    "engine": "engine:EnginePolicy",
+    "py": "factory:from_factory",
+}
 _MAX_LENGTH = 10_000
 _MAX_LABEL = 60
 _OPTION = re.compile(r"""([^=,]*)=\s*(?:"([^"]*)"\s*|'([^']*)'\s*|((?!["'\s])[^,]*|))(?:,|\Z)""")
@@ -45,6 +58,19 @@ class PolicySpec:
         return replace(self, options={"contempt": "0"} | self.options)
 
 
+def make_policy(spec: str | PolicySpec, seed: int | None = None, game: str = "uttt") -> Any:
+    """Make a policy from its spelling, such as `mcts:simulations=800`.
+
+    A `seed=` among the options wins over the argument.
+    """
+    spec = spec if isinstance(spec, PolicySpec) else PolicySpec.parse(spec)
+    make = pkgutil.resolve_name(f"{__package__}.{POLICIES[spec.name]}")
+    try:
+        return make(**{"seed": seed, "game": game, **spec.options})
+    except InputError as error:
+        raise InputError(f"{spec.name}: {error}") from None
+
+
 def _read_name(name: str, text: str, is_labelled: bool) -> str:
     if re.fullmatch(r"(?a:\w+\.)+(?!safetensors$)[a-zA-Z_]\w*|.*\.py", name):
         factory = text[text.rindex(name) :].strip()
@@ -53,13 +79,13 @@ def _read_name(name: str, text: str, is_labelled: bool) -> str:
             f"{shown(text)} is not a policy; for a function or class of your own, "
             f"write py:factory={factory}"
         )
-    is_option = is_labelled and not difflib.get_close_matches(name.lower(), NAMES)
+    is_option = is_labelled and not difflib.get_close_matches(name.lower(), POLICIES)
     if is_option or set(name) & set("(./\\"):  # options without their colon, or a bare checkpoint
         raise InputError(
             f"{shown(text)} is not a policy; write name:key=value, as in "
             "mcts:simulations=800 or az:checkpoint=runs/mine"
         )
-    return choose("policy", name, NAMES)
+    return choose("policy", name, POLICIES)
 
 
 def _read_options(rest: str, name: str, text: str) -> dict[str, str]:
