@@ -11,7 +11,7 @@ import numpy as np
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from uttt_env.errors import InputError, shown, unknown
+from uttt_env.errors import InputError, short_repr, unknown
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -67,17 +67,19 @@ def _bytes(value: Any) -> Any:
 def _device(name: Any) -> str:
     spelled = str(name).strip().lower()
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]?))?", spelled):
-        raise InputError(f"unknown device {shown(name)}; choose from auto, cpu, cuda, cuda:N, mps")
+        raise InputError(
+            f"unknown device {short_repr(name)}; choose from auto, cpu, cuda, cuda:N, mps"
+        )
     return spelled
 
 
 Device = Annotated[str, BeforeValidator(_device)]
-Whole = Annotated[int, BeforeValidator(_number)]
+Integer = Annotated[int, BeforeValidator(_number)]
 Real = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
-Seed = Annotated[Whole, Field(ge=0)]
-Simulations = Annotated[Whole, Field(ge=1, le=MAX_SIMULATIONS)]
-Threads = Annotated[Whole, Field(ge=1, le=1024)]
+Seed = Annotated[Integer, Field(ge=0)]
+Simulations = Annotated[Integer, Field(ge=1, le=MAX_SIMULATIONS)]
+Threads = Annotated[Integer, Field(ge=1, le=1024)]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS), BeforeValidator(_seconds)]
 TimeLimit = Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(_seconds)]  # 0: none
 Bytes = Annotated[int, Field(ge=2**16, le=2**40), BeforeValidator(_bytes)]
@@ -99,7 +101,7 @@ def explain(
     )
     if isinstance(fault.get("ctx", {}).get("error"), InputError):
         return InputError(f"{key}: {reason}" if key else reason)
-    return InputError(f"{kind} '{key}' {reason}, not {shown(fault['input'])}")
+    return InputError(f"{kind} '{key}' {reason}, not {short_repr(fault['input'])}")
 
 
 def checked(function: F) -> F:

@@ -14,7 +14,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
-from uttt_env.errors import Failure, InputError, shown
+from uttt_env.errors import Failure, InputError, short_repr
 
 _OUR_PACKAGES = ("uttt_env", "algorithms", "trainers", "uttt_cli")
 
@@ -32,7 +32,7 @@ def resolve(spelling: str) -> Callable[..., Any]:
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot import {spelling}: {describe(error)}{_clash(error)}") from error
     if not callable(found):
-        raise InputError(f"{spelling} is {shown(found)}, not a function or a class")
+        raise InputError(f"{spelling} is {short_repr(found)}, not a function or a class")
     return found
 
 
@@ -109,7 +109,8 @@ def _split(spelling: str) -> tuple[str, str]:
         raise InputError(f"{match[1]}: no such file")
     if not re.fullmatch(r"\w+([.:]\w+)+", spelling):
         raise InputError(
-            f"write module.name for the function or class name in module.py, not {shown(spelling)}"
+            f"write module.name for the function or class name in module.py, "
+            f"not {short_repr(spelling)}"
         )
     module, _, name = spelling.rpartition(":" if ":" in spelling else ".")
     return module, name

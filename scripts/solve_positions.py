@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator
 
 from algorithms import HeuristicPolicy, solve
-from trainers.rating.accuracy import STAGES, stage_of
+from trainers.evaluation.accuracy import STAGES, stage_of
 from uttt_env import State
 
 PER_STAGE = 200

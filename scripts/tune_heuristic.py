@@ -9,8 +9,8 @@ import sys
 import numpy as np
 
 from algorithms.games.uttt.heuristic import Weights
-from trainers.matches.play import play_match
-from trainers.matches.players import Player
+from trainers.evaluation.play import play_match
+from trainers.evaluation.players import Player
 from trainers.workers import Workers
 from uttt_env import State
 from uttt_env.kernels.compiler import Array

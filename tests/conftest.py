@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 from types import SimpleNamespace
 
 import hypothesis
@@ -32,6 +33,44 @@ def uttt(capsys):
         return SimpleNamespace(status=stop.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        is_required = os.environ.get("CI", "").lower() == "true"
+        (pytest.fail if is_required else pytest.skip)("Chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        flags = ["--disable-background-networking", "--disable-component-update"]
+        yield driver.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a server's page. A script error, or a request to anywhere else, fails the test."""
+    from tests.uttt_env.bridge.tools import WAIT
+
+    contexts, faults = [], []
+
+    def open_page(server, path="", **options):
+        address = server.url.replace("ws", "http")
+        contexts.append(browser.new_context(reduced_motion="reduce", **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(1000 * WAIT)
+        page.on("pageerror", faults.append)
+        page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
+        page.on("response", lambda reply: reply.ok or faults.append(reply.url))
+        page.goto(f"{address}/{path}")
+        page.locator("#board .cell").first.wait_for()
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
 
 
 def pytest_configure(config):

@@ -93,7 +93,7 @@ def test_searches_stay_within_their_arrays(tmp_path):
     files = [
         "tests/algorithms/test_mcts.py",
         "tests/algorithms/test_az.py",
-        "tests/algorithms/test_expand_all.py",
+        "tests/algorithms/test_all_children.py",
         "tests/algorithms/test_minimax.py",
         "tests/algorithms/solvers",
         "tests/uttt_env/envs/test_gymnasium.py",

@@ -8,11 +8,11 @@ import struct
 import pytest
 
 from algorithms import make_policy
-from algorithms.linear.model import LinearModel
+from algorithms.linear import LinearModel
 from algorithms.networks.checkpoint import Network
 from tests.helpers import DATA
 from trainers.az.config import AZConfig
-from trainers.runs.run import Run
+from trainers.core.run import Run
 from uttt_env import InputError
 from uttt_env.records import read_records
 

@@ -10,6 +10,7 @@ share their variables. A comment on the line before a fence changes that:
 import io
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -39,21 +40,24 @@ FENCE = re.compile(
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def run_shell(code, place):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-e", "-o", "pipefail", "-c", code],
-        env=os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)},
-        input="",
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+def run_shell(code, place, uttt):
+    """Plain `uttt` commands run in this process, which saves loading the package for each."""
+    lines = code.replace("\\\n", " ").splitlines()
+    if all(line.startswith("uttt ") for line in lines) and not set(code) & set("$|<>&*~"):
+        for line in lines:
+            done = uttt(*shlex.split(line, comments=True)[1:])
+            assert done.status == 0, f"{place}\n{line}\n{done.err[-2000:]}"
+        return
+    command = ["bash", "-e", "-o", "pipefail", "-c", code]
+    done = subprocess.run(command, input="", capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, f"{place}\n{code}\n{done.stderr[-2000:]}"
 
 
 @every_page
-def test_every_snippet_runs_as_printed(page, tmp_path, monkeypatch):
+def test_every_snippet_runs_as_printed(page, tmp_path, monkeypatch, uttt):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
     for folder in ("configs", "docs", "scripts", "tests/data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
@@ -69,7 +73,7 @@ def test_every_snippet_runs_as_printed(page, tmp_path, monkeypatch):
         elif fence["rule"] is None and language in SHELLS:
             if language == "console":
                 code = "\n".join(re.findall(r"^\$ (.*)", code, re.MULTILINE))
-            run_shell(code, f"{page.name}, line {lines_before + 1}")
+            run_shell(code, f"{page.name}, line {lines_before + 1}", uttt)
 
 
 @every_page

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from uttt_env.packages import name_clash
+from uttt_env.errors import name_clash
 
 if clash := name_clash("algorithms"):
     raise ImportError(clash)
@@ -12,14 +12,14 @@ if clash := name_clash("algorithms"):
 _HOMES = {
     "az_loss": "trainers.az.loss",
     "compare": "trainers.comparison.compare",
-    "default_terms": "trainers.losses",
+    "default_terms": "trainers.core.learner",
     "ppo_loss": "trainers.ppo.loss",
-    "rate": "trainers.rating.rate",
-    "review": "trainers.reviews.games",
+    "rate": "trainers.evaluation.ladder",
+    "review": "trainers.evaluation.review",
     "train_az": "trainers.az.train",
     "train_linear": "trainers.linear.train",
     "train_ppo": "trainers.ppo.train",
-    "write_dataset": "trainers.datasets.write",
+    "write_dataset": "trainers.datasets",
 }
 
 __all__ = list(_HOMES)

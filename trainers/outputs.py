@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from trainers.matches.score import finite_or_none
+from trainers.evaluation.statistics import finite_or_none
 from uttt_env.errors import printable
 
 

@@ -1,17 +1,21 @@
 """The entry point: lists the subcommands, and turns a user's mistake into one line."""
 
+import _thread
 import atexit
+import contextlib
 import functools
 import gc
 import importlib
+import signal
 import sys
-from collections.abc import Callable, Sequence
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from types import FrameType
 from typing import Any, NoReturn
 
 import typer
-
-from uttt_cli.signals import interrupted_by_signals
 
 FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130  # exit statuses
 JOBS = {  # as `uttt --help` groups the commands
@@ -21,6 +25,8 @@ JOBS = {  # as `uttt --help` groups the commands
     "Study": ("show", "review", "analyze", "verify", "replay", "interpret"),
     "Export": ("dataset", "export"),
 }
+
+_RETRY = 0.01  # seconds
 
 
 def build_app() -> typer.Typer:
@@ -32,8 +38,10 @@ def build_app() -> typer.Typer:
 
     for job, names in JOBS.items():
         for name in names:
-            module = importlib.import_module(f"uttt_cli.commands.{name.replace('-', '_')}")
-            app.command(name, rich_help_panel=job)(_expanding_paths(module.command))
+            file, _, variant = name.partition("-")
+            module = importlib.import_module(f"uttt_cli.commands.{file}")
+            command = getattr(module, f"{file}_{variant}" if variant else "command")
+            app.command(name, rich_help_panel=job)(_expanding_paths(command))
     return app
 
 
@@ -75,8 +83,7 @@ def _verdict(error: Exception) -> tuple[int, str] | None:
         advice = f" (see `{context.command_path} --help`)" if context else ""
         return MISTAKE, error.format_message().removesuffix(".") + advice
 
-    from uttt_env.errors import Failure, InputError
-    from uttt_env.packages import name_clash
+    from uttt_env.errors import Failure, InputError, name_clash
 
     if isinstance(error, InputError):
         return MISTAKE, str(error)
@@ -95,3 +102,23 @@ def _verdict(error: Exception) -> tuple[int, str] | None:
 
 def _is_torch_out_of_memory(error: Exception) -> bool:
     return type(error).__name__ == "OutOfMemoryError" or "DefaultCPUAllocator" in str(error)
+
+
+@contextlib.contextmanager
+def interrupted_by_signals() -> Iterator[None]:
+    """Let `kill` and a closed terminal act as Ctrl-C does: results are kept, and children ended."""
+    with contextlib.ExitStack() as stack:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)  # Windows has no SIGHUP
+            # A signal that the caller ignores, as nohup does, stays ignored.
+            if number and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                stack.callback(signal.signal, number, signal.signal(number, _interrupt))
+        yield
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Waits for LLVM to return: an exception in its callbacks is lost, and breaks the kernel."""
+    modules = (caller.f_globals.get("__name__", "") for caller, _ in traceback.walk_stack(frame))
+    if "llvmlite.binding.ffi" not in modules:
+        raise KeyboardInterrupt
+    threading.Timer(_RETRY, _thread.interrupt_main, [number]).start()

@@ -3,6 +3,8 @@
 import difflib
 import reprlib
 from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 60
@@ -16,7 +18,7 @@ class Failure(RuntimeError):
     """A job that could not go on, through no mistake in its input. The message says why."""
 
 
-def shown(value: object) -> str:
+def short_repr(value: object) -> str:
     """Quote a user's value for a message, cut to a readable length."""
     return " ".join(_SHORT.repr(value).splitlines())
 
@@ -34,7 +36,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
         advice = f"did you mean '{nearest[0]}'?"
     else:
         advice = f"choose from {', '.join(choices)}" if choices else "there are none"
-    return InputError(f"unknown {kind} {shown(name)}; {advice}")
+    return InputError(f"unknown {kind} {short_repr(name)}; {advice}")
 
 
 def choose(kind: str, name: object, known: Iterable[str]) -> str:
@@ -45,3 +47,16 @@ def choose(kind: str, name: object, known: Iterable[str]) -> str:
         if choice.replace("-", "_") == spelled:
             return choice
     raise unknown(kind, name, choices)
+
+
+def name_clash(*packages: str) -> str | None:
+    """Says which of `packages` would be imported from somewhere else, and what to do about it."""
+    for name in packages:
+        spec, ours = find_spec(name), Path(__file__).resolve().parents[1] / name / "__init__.py"
+        if spec and spec.origin and (found := Path(spec.origin).resolve()) != ours:
+            theirs = found.parent if spec.submodule_search_locations else found
+            return (
+                f"{theirs} hides the package '{name}' of uttt-env; rename it, or move it into a "
+                "package of your own"
+            )
+    return None

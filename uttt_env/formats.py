@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.files import read_text
 
 
@@ -33,14 +33,14 @@ class Format:
         if not isinstance(header, dict) or (self.is_named and "format" not in header):
             raise InputError(f"{place}damaged, or not a file of the format '{self.name}'")
         if self.is_named and header["format"] != self.name:
-            found = shown(header["format"])
+            found = short_repr(header["format"])
             raise InputError(f"{place}its format is {found}, but '{self.name}' is needed")
         if (version := header.get("version")) not in range(1, self.version + 1):
             raise InputError(
-                f"{place}{self.name} version {shown(version)} is unknown to this release, which "
-                f"reads up to {self.version}; upgrade uttt-env"
+                f"{place}{self.name} version {short_repr(version)} is unknown to this release, "
+                f"which reads up to {self.version}; upgrade uttt-env"
             )
-        return int(version)
+        return int(header["version"])
 
     def upgrade(self, header: Any, source: object, *contents: Any) -> None:
         """Check a file's header, and then bring it and any further contents to today's version."""
@@ -49,7 +49,7 @@ class Format:
                 if step := self.upgrades.get(version):
                     step(header, *contents)
             except (LookupError, TypeError, ValueError, AttributeError) as error:
-                raise InputError(f"{source}: damaged ({shown(error)})") from None
+                raise InputError(f"{source}: damaged ({short_repr(error)})") from None
         header["version"] = self.version
 
     def loads(self, text: str | bytes, source: object, *contents: Any) -> dict[str, Any]:

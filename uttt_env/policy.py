@@ -13,7 +13,7 @@ from uttt_env.games.state import BoardState, GameState, as_action
 from uttt_env.kernels.compiler import Array
 
 AnyPolicy: TypeAlias = Callable[[Any], Any]
-Situation: TypeAlias = GameState | Mapping[str, Any] | Array  # a state or an observation
+StateOrObservation: TypeAlias = GameState | Mapping[str, Any] | Array  # a state or an observation
 
 _ROUNDING = 0.01  # as much as half precision may be off
 
@@ -41,12 +41,12 @@ class Policy(ABC):
 
     game: str = "uttt"
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         """Choose an action, given an observation or a state."""
         return self.analyze(observation).action
 
     @abstractmethod
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         """Think about a position, without changing what the policy later plays."""
 
     def reset(self, seed: int | None = None) -> None:  # noqa: B027
@@ -62,7 +62,7 @@ class Policy(ABC):
         self.close()
 
 
-def playable_state(situation: Situation, game: str) -> BoardState:
+def playable_state(situation: StateOrObservation, game: str) -> BoardState:
     """The unfinished position of a board game that a state or an observation shows."""
     kind = board_class(game)
     state = situation if isinstance(situation, GameState) else kind.from_observation(situation)
@@ -89,7 +89,7 @@ def masked_actions(mask: Any, num_actions: int) -> list[int]:
     return flags.nonzero()[0].tolist()
 
 
-def check_mask(situation: Situation, legal: list[int], num_actions: int) -> None:
+def check_mask(situation: StateOrObservation, legal: list[int], num_actions: int) -> None:
     """For a policy that plays by the rules alone: refuse a mask that says something else."""
     mask = situation.get("action_mask") if isinstance(situation, Mapping) else None
     if mask is not None and masked_actions(mask, num_actions) != legal:

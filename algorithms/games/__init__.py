@@ -15,7 +15,7 @@ from typing import Any
 
 from algorithms.games.features import Features
 from algorithms.games.inputs import WORD_BITS
-from algorithms.games.scorers import NoScore
+from algorithms.search.scorers import NoScore
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 

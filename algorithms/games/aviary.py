@@ -4,12 +4,21 @@ import numpy as np
 
 from algorithms.games.features import Choice, Features
 from uttt_env.companions.aviary import Aviary
-from uttt_env.companions.aviary.cards import COST, POINTS
 from uttt_env.companions.aviary.observation import View
-from uttt_env.companions.aviary.table import DECK, DRAW, FOOD, PLAY, SLOTS, TURNS, Table
+from uttt_env.companions.aviary.rules import (
+    COST,
+    DECK,
+    DRAW,
+    FOOD,
+    PLAY,
+    POINTS,
+    SLOTS,
+    TURNS,
+    Table,
+)
 from uttt_env.errors import InputError
 from uttt_env.games.state import GameState
-from uttt_env.policy import Situation, check_mask
+from uttt_env.policy import StateOrObservation, check_mask
 
 _MOVES = {
     "play": "chooses to play a card",
@@ -32,18 +41,18 @@ _MOVES = {
 }
 _STATE = {
     "constant": "always 1",
-    "point_lead": "points ahead of the best rival",
+    "point_lead": "points ahead of the best opponent",
     "late_point_lead": "the same, times the share of the game that has been played",
-    "food_lead": "food more than that rival, while turns remain to spend it",
-    "card_lead": "cards more than that rival, while turns remain to play them",
+    "food_lead": "food more than that opponent, while turns remain to spend it",
+    "card_lead": "cards more than that opponent, while turns remain to play them",
     "hand_points": "points in the hand that are in reach",
-    "turn_lead": "turns left more than that rival",
+    "turn_lead": "turns left more than that opponent",
 }
 _MEAN_POINTS = sum(POINTS) / len(POINTS)
 _COLUMN = {name: column for column, name in enumerate(_MOVES)}
 
 
-def view_of(situation: Situation) -> View:
+def view_of(situation: StateOrObservation) -> View:
     """What the mover knows. Even of a whole state, no more is read than their observation."""
     if not isinstance(situation, GameState):
         view = View.of(situation)
@@ -110,22 +119,26 @@ def _best(cards: list[int], food: int, spare_turns: int) -> int:
 
 def _state_features(table: Table) -> list[float]:
     mover, points = table.to_move, table.points()
-    rival = max(set(range(len(points))) - {mover}, key=points.__getitem__)
-    lead, turns, hand = points[mover] - points[rival], table.turns_left(mover), table.hands[mover]
+    opponent = max(set(range(len(points))) - {mover}, key=points.__getitem__)
+    lead, turns, hand = (
+        points[mover] - points[opponent],
+        table.turns_left(mover),
+        table.hands[mover],
+    )
     has_time = turns > 2 and len(table.birds[mover]) < SLOTS
     return [
         1,
         lead,
         lead * (1 - turns / TURNS),
-        has_time * (table.food[mover] - table.food[rival]),
-        has_time * (len(hand) - len(table.hands[rival])),
+        has_time * (table.food[mover] - table.food[opponent]),
+        has_time * (len(hand) - len(table.hands[opponent])),
         sum(POINTS[card] for card in hand if COST[card] < table.food[mover] + turns),
-        turns - table.turns_left(rival),
+        turns - table.turns_left(opponent),
     ]
 
 
 class _AviaryFeatures(Features):
-    def describe(self, situation: Situation) -> Choice:
+    def describe(self, situation: StateOrObservation) -> Choice:
         if isinstance(situation, Aviary) and not situation.is_over:
             return choice_at(situation.table)
         return choice_at(view_of(situation).table)

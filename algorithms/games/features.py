@@ -8,7 +8,7 @@ import numpy as np
 
 from uttt_env.games.operations import MAX_ACTIONS, legal_moves
 from uttt_env.kernels.compiler import Array, Record, kernel, operation
-from uttt_env.policy import Situation, playable_state
+from uttt_env.policy import StateOrObservation, playable_state
 
 MAX_FEATURES = 64
 
@@ -34,7 +34,7 @@ class Features(ABC):
     state: dict[str, str]
 
     @abstractmethod
-    def describe(self, situation: Situation) -> Choice:
+    def describe(self, situation: StateOrObservation) -> Choice:
         """The decision that faces the mover, in terms of nothing that is hidden from them."""
 
 
@@ -58,7 +58,7 @@ def fields(meanings: dict[str, str]) -> "np.dtype[Any]":
 class BoardFeatures(Features):
     """For a game that has bodies for `move_features` and `state_features`."""
 
-    def describe(self, situation: Situation) -> Choice:
+    def describe(self, situation: StateOrObservation) -> Choice:
         record = playable_state(situation, self.game).record()
         actions = np.empty(MAX_ACTIONS, np.uint8)
         moves = np.empty((MAX_ACTIONS, len(self.moves)), np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.games.features import BoardFeatures, fields, move_features, state_features
 from algorithms.games.inputs import WORD_BITS, read_observation, write_inputs
-from algorithms.games.scorers import move_hint, static_score
+from algorithms.search.scorers import move_hint, static_score
 from uttt_env.companions.isolation import BOARD, CELL, POSITION, slides, targets
 from uttt_env.games.operations import play
 from uttt_env.kernels.compiler import Array, Record, inline

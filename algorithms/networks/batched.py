@@ -76,7 +76,7 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
             )
             puct.choose_ahead(forest.nodes, settings, path)
         else:
-            puct.ascend(forest.nodes, tree, settings, path, value, draw)
+            puct.backup(forest.nodes, tree, settings, path, value, draw)
 
     row = 0
     for index, tree in enumerate(forest.trees):

@@ -14,10 +14,10 @@ from algorithms.games import count_inputs
 from algorithms.games.inputs import WORD_BITS
 from algorithms.games.uttt.inputs import PLAIN_WORDS
 from algorithms.networks.shapes import DEFAULT_HIDDEN, LAYERS, MAX_HIDDEN, VALUE_UNITS
-from algorithms.options import Whole, explain
+from algorithms.options import Integer, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
 from algorithms.user_code import resolve
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 
@@ -26,9 +26,9 @@ COMPILED = "_orig_mod"  # the attribute in which the wrapper from torch.compile 
 ModuleFactory: TypeAlias = Callable[[], Any]  # makes a user's own torch module
 Kind: TypeAlias = Literal["pattern", "compact", "resnet", "custom"]
 KINDS = get_args(Kind)
-Hidden = Annotated[Whole, Field(ge=1, le=MAX_HIDDEN)]
-Blocks = Annotated[Whole, Field(ge=1, le=80)]
-Channels = Annotated[Whole, Field(ge=1, le=1024)]
+Hidden = Annotated[Integer, Field(ge=1, le=MAX_HIDDEN)]
+Blocks = Annotated[Integer, Field(ge=1, le=80)]
+Channels = Annotated[Integer, Field(ge=1, le=1024)]
 
 
 class Architecture(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -63,7 +63,7 @@ def module_factory(module: ModuleFactory | str | None) -> ModuleFactory | None:
         name = type(factory).__name__
         raise InputError(f"module= wants the class, not an instance: write {name}, not {name}()")
     if factory is not None and not callable(factory):
-        raise InputError(f"module= wants a torch module's class, not {shown(module)}")
+        raise InputError(f"module= wants a torch module's class, not {short_repr(module)}")
     return factory
 
 

@@ -90,7 +90,7 @@ def _search_one_leaf(
             if puct.descend(forest, index, settings, path, leaf):
                 value, draw = evaluate(weights, leaf[0], logits)
                 one_leaf.expand(forest, index, settings, path, leaf[0], logits)
-                puct.ascend(forest.nodes, tree, settings, path, -value, draw)
+                puct.backup(forest.nodes, tree, settings, path, -value, draw)
             allowance -= 1
             if not allowance:
                 return False

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from algorithms.games.scorers import SCORE_UNIT, move_hint, static_score
 from algorithms.games.uttt.chances import tactical_hint
 from algorithms.games.uttt.patterns import (
     BITS,
@@ -39,6 +38,7 @@ from algorithms.networks.integers import (
     write_logits,
 )
 from algorithms.networks.shapes import MAX_HIDDEN, SECOND_UNITS, VALUE_UNITS, VECTOR
+from algorithms.search.scorers import SCORE_UNIT, move_hint, static_score
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel

@@ -21,7 +21,7 @@ from algorithms.networks.checkpoint import (
 from algorithms.networks.devices import seeded
 from algorithms.networks.modules import CompactNet, PatternNet, ResNet, built_in
 from algorithms.networks.packing import as_array, from_group, in_group, pack, unpack
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.files import check_new_file, user_path
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
@@ -44,7 +44,9 @@ def load_module(
 def save_module(module: nn.Module, path: str | os.PathLike[str], game: str | None = None) -> None:
     """Write a checkpoint that `az` plays. A module of your own is for `game`, by default uttt."""
     if not isinstance(module, nn.Module):
-        raise InputError(f"save_module takes a torch module and then a path, not {shown(module)}")
+        raise InputError(
+            f"save_module takes a torch module and then a path, not {short_repr(module)}"
+        )
     if not all(weights.isfinite().all() for weights in module.parameters()):
         raise InputError("some weights are not finite, so the module was not saved")
     file = user_path(path)
@@ -68,7 +70,7 @@ def new_module(network: Network, seed: int = 0) -> nn.Module:
             return built_in(network.game, network.architecture)
         module = network.factory()
         if not isinstance(module, nn.Module):
-            raise InputError(f"module= must make a torch module, but it made {shown(module)}")
+            raise InputError(f"module= must make a torch module, but it made {short_repr(module)}")
         _answers(module.cpu(), network.game, rows=2)  # this also gives lazy layers their shapes
         return module.train()
 

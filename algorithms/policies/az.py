@@ -17,28 +17,28 @@ from algorithms.options import (
     Bytes,
     Device,
     Fraction,
+    Integer,
     Real,
     Seconds,
     Seed,
-    Whole,
     checked,
 )
 from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Exploration
 from algorithms.policies.persistent_tree import PersistentTree
-from algorithms.policies.turns import takes_turns
+from algorithms.policies.synchronized import synchronized
 from algorithms.search.budget import Budget, cancellable
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.tree import capacity_for
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.kernels.rng import new_rng
-from uttt_env.policy import Analysis, Policy, Situation, playable_state
+from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
 
 _CONTEMPT = 0.3
 _KEPT_SEARCHES = 4  # room for what earlier moves left in the tree, in searches
 
 
-@takes_turns
+@synchronized
 class AZPolicy(Policy):
     """AlphaZero's search, with the packaged network unless `checkpoint` names another.
 
@@ -61,7 +61,7 @@ class AZPolicy(Policy):
     @checked
     def __init__(
         self,
-        simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
+        simulations: Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
         *,
         seconds: Seconds | None = None,
         checkpoint: InstanceOf[Network] | str | Path | None = None,
@@ -74,11 +74,11 @@ class AZPolicy(Policy):
         virtual_visits: Annotated[Real, Field(ge=0, le=1000)] | None = None,
         minimax_weight: Fraction | None = None,
         visit_bonus: Annotated[Real, Field(ge=0, le=1e9)] | None = None,
-        threads: Annotated[Whole, Field(ge=1, le=8)] = 1,
+        threads: Annotated[Integer, Field(ge=1, le=8)] = 1,
         reuse: bool = True,
         memory: Bytes = DEFAULT_MEMORY,
         device: Device = "auto",
-        batch: Annotated[Whole, Field(ge=1, le=1024)] = 16,
+        batch: Annotated[Integer, Field(ge=1, le=1024)] = 16,
         module: ModuleFactory | str | None = None,
         seed: Seed | None = None,
         game: str | None = None,
@@ -119,12 +119,12 @@ class AZPolicy(Policy):
         self._trees[0].warm_up()
         self._choose_symmetries(seed)
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         if not self._reuses:
             _forget(self._trees)
         return self._search(self._trees, observation).action
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         self._study = self._study or self._new_trees()
         for tree, playing in zip(self._study, self._trees, strict=True):
             tree.symmetry = playing.symmetry
@@ -151,7 +151,7 @@ class AZPolicy(Policy):
         for symmetry, tree in enumerate(self._trees, int(new_rng(seed)[0]) >> 32):
             tree.symmetry = symmetry % len(self._kind.action_symmetries)
 
-    def _search(self, trees: list[PersistentTree], situation: Situation) -> Analysis:
+    def _search(self, trees: list[PersistentTree], situation: StateOrObservation) -> Analysis:
         state, (own, *others) = playable_state(situation, self.game), trees
         if not others:
             return own.search(state, self._budget)

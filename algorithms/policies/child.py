@@ -15,7 +15,7 @@ from subprocess import PIPE
 from typing import Any
 
 from algorithms.search.budget import check_cancelled
-from uttt_env.errors import Failure, shown
+from uttt_env.errors import Failure, short_repr
 
 MAX_LINE = 1 << 16  # bytes
 _POLL_SECONDS = 0.02
@@ -100,7 +100,7 @@ class Child:
             self._listener.join(_LEAVING_SECONDS)
         how = f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}"
         said = self._errors.decode(errors="backslashreplace").strip().rpartition("\n")[2]
-        return f"the process {how}" + (f", saying {shown(said)}" if said else "")
+        return f"the process {how}" + (f", saying {short_repr(said)}" if said else "")
 
 
 def _in_thread(function: Callable[..., None], *arguments: Any) -> threading.Thread:

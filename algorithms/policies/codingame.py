@@ -7,7 +7,7 @@ moves, and one line for each. It answers `row col`, perhaps with more text after
 import re
 from collections.abc import Iterable, Iterator
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.policy import AnyPolicy, ask
 from uttt_env.ultimate.state import State
 
@@ -23,7 +23,7 @@ def format_move(action: int) -> str:
 def parse_move(line: str) -> int:
     if match := _MOVE.match(line):
         return 9 * int(match[1]) + int(match[2])
-    raise InputError(f"{shown(line)} is not a move; expected 'row col', each from 0 to 8")
+    raise InputError(f"{short_repr(line)} is not a move; expected 'row col', each from 0 to 8")
 
 
 def format_turn(last_action: int | None, actions: list[int]) -> str:
@@ -59,7 +59,9 @@ def _play(state: State, action: int) -> State:
 def _read_offer(lines: Iterator[str], state: State) -> list[int]:
     count = _next_line(lines)
     if count not in map(str, range(1, state.num_actions + 1)):
-        raise InputError(f"expected the number of legal moves, from 1 to 81, not {shown(count)}")
+        raise InputError(
+            f"expected the number of legal moves, from 1 to 81, not {short_repr(count)}"
+        )
     offered = [parse_move(_next_line(lines)) for _ in range(int(count))]
     for action in set(offered).difference(state.legal_actions()):
         _play(state, action)  # to say why it is not legal

@@ -10,17 +10,17 @@ import numpy as np
 from algorithms.options import Seconds, Seed, checked
 from algorithms.policies import codingame
 from algorithms.policies.child import Child
-from algorithms.policies.turns import takes_turns
-from uttt_env.errors import Failure, InputError, shown
+from algorithms.policies.synchronized import synchronized
+from uttt_env.errors import Failure, InputError, short_repr
 from uttt_env.games import state_class
 from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, Situation, playable_state
+from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
 from uttt_env.ultimate.state import State
 
 _SCRIPTS = (".py", ".js", ".ts", ".rb", ".pl", ".lua", ".php", ".sh", ".jar", ".java", ".dll")
 
 
-@takes_turns
+@synchronized
 class EnginePolicy(Policy):
     """Runs `command` once for each game, which it must follow from the empty board.
 
@@ -57,7 +57,7 @@ class EnginePolicy(Policy):
         """The seconds that the next move may take beyond a move timeout."""
         return 0 if self._answered else self._startup
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         state = playable_state(observation, self.game)
         assert isinstance(state, State)
         if self._answered and self._answered[0] == state:  # a bot cannot be asked twice
@@ -70,7 +70,7 @@ class EnginePolicy(Policy):
         self._answered = state, action
         return action
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         action = self(state)
         return Analysis(action, None, np.eye(State.num_actions)[action], (action,))
 
@@ -113,7 +113,9 @@ class EnginePolicy(Policy):
         try:
             return Child(self._command, quiet=True)
         except OSError as error:
-            raise InputError(f"cannot run {shown(self._command[0])}: {error.strerror}") from None
+            raise InputError(
+                f"cannot run {short_repr(self._command[0])}: {error.strerror}"
+            ) from None
 
     def _reply_that_led_to(self, state: State) -> int:
         if self._answered:
@@ -138,13 +140,13 @@ def _words_of(command: str) -> list[str]:
         # A backslash separates folders on Windows, and escapes nothing.
         words = shlex.split(command.replace("\\", "\\\\") if os.sep == "\\" else command)
     except ValueError as error:
-        raise InputError(f"cannot read the command {shown(command)}: {error}") from None
+        raise InputError(f"cannot read the command {short_repr(command)}: {error}") from None
     if not words or "\0" in command:
         raise InputError("the command must name a program, as in command=./bot")
     words = [os.path.expanduser(word) for word in words]  # noqa: PTH111, as Path would drop ./
     if not shutil.which(words[0]):
         raise InputError(
-            f"cannot run {shown(words[0])}: it is not an executable file or a program on the PATH "
+            f"cannot run {short_repr(words[0])}: it is no executable file or program on the PATH "
             "(write ./bot for one in this folder, or 'python bot.py' for a script)"
         )
     return words

@@ -7,7 +7,7 @@ from typing import Any
 
 from algorithms.options import Seed, parse
 from algorithms.user_code import describe, importable, resolve
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.games import state_class
 from uttt_env.policy import AnyPolicy
 
@@ -43,7 +43,7 @@ def from_factory(
         return _agent_policy(policy, game)
     if not callable(policy):
         raise InputError(
-            f"{factory} returned {shown(policy)}, not a callable from observation to action"
+            f"{factory} returned {short_repr(policy)}, not a callable from observation to action"
         )
     return policy
 

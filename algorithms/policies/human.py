@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.options import Seed, checked
 from algorithms.policies.registry import PolicySpec, make_policy
-from algorithms.policies.turns import takes_turns
+from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import BoardState, GameState
@@ -14,7 +14,7 @@ from uttt_env.policy import (
     Analysis,
     AnyPolicy,
     Policy,
-    Situation,
+    StateOrObservation,
     ask,
     close_policies,
     playable_state,
@@ -37,7 +37,7 @@ class Undo(Exception):
     """The person wants their last move back."""
 
 
-@takes_turns
+@synchronized
 class HumanPolicy(Policy):
     """Draws the position and reads a move, asking again after a mistake.
 
@@ -55,7 +55,7 @@ class HumanPolicy(Policy):
             raise InputError("hints need a policy that can take over any position, such as mcts")
         self._adviser: AnyPolicy | None = None
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         if not isinstance(state, GameState) or isinstance(state, BoardState):
             state = playable_state(state, self.game)
         action = self.prompt(state)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from algorithms.games.aviary import choice_at, view_of
-from algorithms.linear.model import LinearModel, pick
+from algorithms.linear import LinearModel, pick
 from algorithms.search.budget import Budget, check_cancelled
-from uttt_env.companions.aviary.table import NUM_ACTIONS, Table, payoffs
+from uttt_env.companions.aviary.rules import NUM_ACTIONS, Table, payoffs
 from uttt_env.kernels.compiler import Array
-from uttt_env.policy import Analysis, Situation
+from uttt_env.policy import Analysis, StateOrObservation
 
 _NODE_BYTES = 400
 
@@ -37,7 +37,7 @@ class Search:
         self._rng = random.Random(int(rng[0]))
         rng[0] = self._rng.getrandbits(64)
 
-    def run(self, situation: Situation, budget: Budget) -> Analysis:
+    def run(self, situation: StateOrObservation, budget: Budget) -> Analysis:
         view, root = view_of(situation), _Node()
         for simulations in budget.slices():
             for _ in range(simulations):

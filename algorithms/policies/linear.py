@@ -7,16 +7,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, InstanceOf
 
-from algorithms.linear.model import LinearModel, pick
+from algorithms.linear import LinearModel, pick
 from algorithms.options import Real, Seed, checked
-from algorithms.policies.turns import takes_turns
+from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, Situation
+from uttt_env.policy import Analysis, Policy, StateOrObservation
 
 
-@takes_turns
+@synchronized
 class LinearPolicy(Policy):
     """Draws each move from the softmax in a checkpoint or run folder of `uttt train-linear`.
 
@@ -45,17 +45,17 @@ class LinearPolicy(Policy):
         self._rng = np.random.default_rng(seed)
         self._model.features.describe(self._kind())  # load the kernel before any clock runs
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         return self._think(observation, self._rng).action
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         return self._think(state, copy.deepcopy(self._rng))
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
             self._rng = np.random.default_rng(check_seed(seed))
 
-    def _think(self, situation: Situation, rng: np.random.Generator) -> Analysis:
+    def _think(self, situation: StateOrObservation, rng: np.random.Generator) -> Analysis:
         choice = self._model.features.describe(situation)
         chances = self._model.chances(choice, self._temperature)
         action = choice.actions[pick(chances, rng.random())]

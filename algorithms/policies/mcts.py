@@ -8,10 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from algorithms.games.uttt.heuristic import GreedyPlayout, Weights, score_of
-from algorithms.linear.model import LinearModel
-from algorithms.linear.sampling import LinearPlayout
-from algorithms.options import Bytes, Fraction, Real, Seconds, Seed, Simulations, Whole, checked
-from algorithms.policies.turns import takes_turns
+from algorithms.linear import LinearModel, LinearPlayout
+from algorithms.options import Bytes, Fraction, Integer, Real, Seconds, Seed, Simulations, checked
+from algorithms.policies.synchronized import synchronized
 from algorithms.search import uct
 from algorithms.search.budget import Budget
 from algorithms.search.tree import (
@@ -21,7 +20,7 @@ from algorithms.search.tree import (
     Forest,
     capacity_for,
     new_forest,
-    plant,
+    reset_trees,
     summarise,
     write_move_values,
 )
@@ -30,7 +29,7 @@ from uttt_env.games import state_class
 from uttt_env.games.operations import MAX_PLIES
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import new_rng
-from uttt_env.policy import Analysis, Policy, Situation, playable_state
+from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
 
 DEFAULT_SIMULATIONS = 800
 DEFAULT_MEMORY = 2**28
@@ -53,7 +52,7 @@ def read_analysis(
     return Analysis(moves[0], value, shares, moves, nodes, values)
 
 
-@takes_turns
+@synchronized
 class MCTSPolicy(Policy):
     """Textbook UCT with random playouts. It plays the most visited move, from a new tree each time.
 
@@ -88,10 +87,10 @@ class MCTSPolicy(Policy):
         self._playout = self._choose_playout()
         self._think(self._kind(), Budget(1), new_rng(0))  # load the kernel before any clock runs
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         return self._think(observation, self._budget, self._rng).action
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         return self._think(state, self._budget, self._rng.copy())
 
     def reset(self, seed: int | None = None) -> None:
@@ -107,7 +106,7 @@ class MCTSPolicy(Policy):
     def _choose_playout(self) -> Any:
         return uct.RandomPlayout() if self._model is None else LinearPlayout(self._model.weights)
 
-    def _think(self, situation: Situation, budget: Budget, rng: Array) -> Analysis:
+    def _think(self, situation: StateOrObservation, budget: Budget, rng: Array) -> Analysis:
         if self.game == "aviary":
             from algorithms.policies.information_sets import Search
 
@@ -115,7 +114,7 @@ class MCTSPolicy(Policy):
         record = playable_state(situation, self.game).record()
         forest = self._idle.pop() if self._idle else new_forest(record, 1, self._capacity)
         paths = np.empty(1, PATH)
-        plant(forest, record, budget.work)
+        reset_trees(forest, record, budget.work)
         for simulations in budget.slices():
             uct.search(forest, paths, simulations, self._exploration, self._playout, rng)
         analysis = read_analysis(forest, 0, self._kind.num_actions)
@@ -123,7 +122,7 @@ class MCTSPolicy(Policy):
         return analysis
 
 
-@takes_turns
+@synchronized
 class HeuristicPolicy(MCTSPolicy):
     """UCT whose playouts take the statically best move with probability `bias`.
 
@@ -139,7 +138,7 @@ class HeuristicPolicy(MCTSPolicy):
         seconds: Seconds | None = None,
         exploration: Exploration = 0.7,
         bias: Fraction = 0.8,
-        depth: Annotated[Whole, Field(ge=0, le=1000)] = 50,
+        depth: Annotated[Integer, Field(ge=0, le=1000)] = 50,
         memory: Bytes = DEFAULT_MEMORY,
         seed: Seed | None = None,
         game: str = "uttt",
@@ -159,7 +158,7 @@ class HeuristicPolicy(MCTSPolicy):
     def weights(self) -> dict[str, float]:
         return self._greedy.weights._asdict()
 
-    def breakdown(self, state: Situation) -> dict[str, float]:
+    def breakdown(self, state: StateOrObservation) -> dict[str, float]:
         """What each feature adds to the mover's static score. The value is tanh of their sum."""
         record = playable_state(state, self.game).record()
         silent = dict.fromkeys(Weights._fields, 0.0)

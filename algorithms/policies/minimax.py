@@ -8,28 +8,28 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from algorithms import alphabeta
 from algorithms.games import scorers_of
-from algorithms.games.scorers import SCORE_UNIT
 from algorithms.machine import check_memory
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.pattern import bake
-from algorithms.options import Bytes, Seconds, Seed, Whole, checked
-from algorithms.policies.turns import takes_turns
+from algorithms.options import Bytes, Integer, Seconds, Seed, checked
+from algorithms.policies.synchronized import synchronized
+from algorithms.search import alphabeta
 from algorithms.search.budget import Budget
+from algorithms.search.scorers import SCORE_UNIT
 from algorithms.tensor_files import PACKAGED
 from uttt_env.errors import InputError, choose
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES
 from uttt_env.games.state import BoardState
 from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, Situation, playable_state
+from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
 
 _DEFAULT_NODES = 200_000
 _SUREST_GUESS = 0.999
 
 
-@takes_turns
+@synchronized
 class MinimaxPolicy(Policy):
     """Full-width alpha-beta. It takes the fastest win that it sees, and the slowest loss.
 
@@ -44,7 +44,7 @@ class MinimaxPolicy(Policy):
     @checked
     def __init__(
         self,
-        depth: Annotated[Whole, Field(ge=1, le=MAX_PLIES)] | None = None,
+        depth: Annotated[Integer, Field(ge=1, le=MAX_PLIES)] | None = None,
         *,
         seconds: Seconds | None = None,
         score: str | None = None,
@@ -66,7 +66,7 @@ class MinimaxPolicy(Policy):
         self._break_ties(seed)
         self._think(kind(), Budget(1))  # load the kernel before any clock runs
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         self._think(playable_state(state, self.game), self._budget)
         return self.best_so_far()
 

@@ -8,7 +8,7 @@ from algorithms.search import reuse
 from algorithms.search.all_children import AllChildren
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
-from algorithms.search.tree import PROVEN, Nodes, new_forest, plant
+from algorithms.search.tree import PROVEN, Nodes, new_forest, reset_trees
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.games.state import BoardState
@@ -43,7 +43,7 @@ class PersistentTree:
         reuse.copy_subtree(state["_forest"].nodes, 0, self._forest, 0)
 
     def forget(self) -> None:
-        plant(self._forest, self._kind.start, 0)
+        reset_trees(self._forest, self._kind.start, 0)
 
     def warm_up(self) -> None:
         """Load every kernel before any clock runs."""
@@ -96,7 +96,7 @@ class PersistentTree:
 
     def _move_root_to(self, state: BoardState) -> None:
         node = reuse.find_descendant(self._forest, state.records([state, state]))
-        plant(self._spare, state.record(), 0)
+        reset_trees(self._spare, state.record(), 0)
         is_same_side = self._forest.positions["to_move"][0] == state.to_move
         if node != reuse.NOT_FOUND and (is_same_side or not self._settings.contempt):
             reuse.copy_subtree(self._forest.nodes, node, self._spare, 0)

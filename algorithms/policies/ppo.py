@@ -11,13 +11,13 @@ from pydantic import Field, InstanceOf
 from algorithms.networks.checkpoint import ModuleFactory, Network
 from algorithms.options import Device, Real, Seed, checked
 from algorithms.policies.az import AZPolicy
-from algorithms.policies.turns import takes_turns
+from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import InputError
 from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, Situation
+from uttt_env.policy import Analysis, Policy, StateOrObservation
 
 
-@takes_turns
+@synchronized
 class PPOPolicy(Policy):
     """Plays the favourite move of the network in a checkpoint or run folder of `uttt train-ppo`.
 
@@ -44,10 +44,10 @@ class PPOPolicy(Policy):
         self.game, self._temperature = self._network.game, temperature
         self._rng = np.random.default_rng(seed)
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         return self._think(observation, self._rng).action
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         return self._think(state, copy.deepcopy(self._rng))
 
     def reset(self, seed: int | None = None) -> None:
@@ -55,7 +55,7 @@ class PPOPolicy(Policy):
         if seed is not None:
             self._rng = np.random.default_rng(check_seed(seed))
 
-    def _think(self, situation: Situation, rng: np.random.Generator) -> Analysis:
+    def _think(self, situation: StateOrObservation, rng: np.random.Generator) -> Analysis:
         answer = self._network.analyze(situation)
         if not self._temperature:
             return answer

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from algorithms.options import Seed, checked
-from algorithms.policies.turns import takes_turns
+from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, Situation, masked_actions, playable_state
+from uttt_env.policy import Analysis, Policy, StateOrObservation, masked_actions, playable_state
 
 
-@takes_turns
+@synchronized
 class RandomPolicy(Policy):
     """It keeps to an observation's `action_mask`, even one that leaves legal moves out."""
 
@@ -25,11 +25,11 @@ class RandomPolicy(Policy):
         self._observation_size = start.observe()["observation"].size
         self._rng = np.random.default_rng(seed)
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         actions = self._legal_actions(observation)
         return actions[self._rng.integers(len(actions))]
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         actions = self._legal_actions(state)
         action = actions[copy.deepcopy(self._rng).integers(len(actions))]
         probabilities = np.zeros(self._num_actions)
@@ -40,7 +40,7 @@ class RandomPolicy(Policy):
         if seed is not None:
             self._rng = np.random.default_rng(check_seed(seed))
 
-    def _legal_actions(self, situation: Situation) -> list[int]:
+    def _legal_actions(self, situation: StateOrObservation) -> list[int]:
         if isinstance(situation, GameState):
             if situation.game != self.game:
                 raise InputError(

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from uttt_env.errors import InputError, choose, shown
+from uttt_env.errors import InputError, choose, short_repr
 
 # Named rather than imported, since `human` in turn makes a policy for its hints.
 POLICIES = {
@@ -37,13 +37,15 @@ class PolicySpec:
         """Read a spelling. This runs nothing, and checks the name but not the options' meaning."""
         if not isinstance(text, str) or len(text) > _MAX_LENGTH:
             raise InputError(
-                f"a policy is text of up to {_MAX_LENGTH} characters, not {shown(text)}"
+                f"a policy is text of up to {_MAX_LENGTH} characters, not {short_repr(text)}"
             )
         head, _, rest = text.partition(":")
         label, is_labelled, name = (part.strip() for part in head.rpartition("="))
         name = _read_name(name, text, bool(is_labelled))
         if is_labelled and not (0 < len(label) <= _MAX_LABEL and label.isprintable()):
-            raise InputError(f"a label is 1 to {_MAX_LABEL} printable characters: {shown(text)}")
+            raise InputError(
+                f"a label is 1 to {_MAX_LABEL} printable characters: {short_repr(text)}"
+            )
         return cls(name, _read_options(rest, name, text), label or None)
 
     @property
@@ -76,13 +78,13 @@ def _read_name(name: str, text: str, is_labelled: bool) -> str:
         factory = text[text.rindex(name) :].strip()
         factory = f"{factory}:NAME" if factory.endswith(".py") else factory
         raise InputError(
-            f"{shown(text)} is not a policy; for a function or class of your own, "
+            f"{short_repr(text)} is not a policy; for a function or class of your own, "
             f"write py:factory={factory}"
         )
     is_option = is_labelled and not difflib.get_close_matches(name.lower(), POLICIES)
     if is_option or set(name) & set("(./\\"):  # options without their colon, or a bare checkpoint
         raise InputError(
-            f"{shown(text)} is not a policy; write name:key=value, as in "
+            f"{short_repr(text)} is not a policy; write name:key=value, as in "
             "mcts:simulations=800 or az:checkpoint=runs/mine"
         )
     return choose("policy", name, POLICIES)
@@ -94,14 +96,16 @@ def _read_options(rest: str, name: str, text: str) -> dict[str, str]:
         match = _OPTION.match(rest)
         if not match or not match[1].strip():
             raise InputError(
-                f"cannot read {shown(rest)} in policy {shown(text)}: write options as "
+                f"cannot read {short_repr(rest)} in policy {short_repr(text)}: write options as "
                 "key=value,key=value, with quotes around a value that holds a comma"
             )
         key = match[1].strip().replace("-", "_")
         if name != "py":  # the options of a user's own factory keep their letter case
             key = key.lower()
         if key in options:
-            raise InputError(f"option {shown(key)} is given twice in policy {shown(text)}")
+            raise InputError(
+                f"option {short_repr(key)} is given twice in policy {short_repr(text)}"
+            )
         options[key] = match[2] or match[3] or (match[4] or "").strip()
         rest = rest[match.end() :]
     return options

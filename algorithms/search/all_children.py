@@ -82,7 +82,7 @@ def settle(
             puct.prove(nodes, path, int(values[best]), settings)
     if not puct.is_below_root(path):  # the root has no evaluation of its own
         nodes.mean[node] = -best_value
-    puct.ascend(nodes, tree, settings, path, values[best], draws[best])
+    puct.backup(nodes, tree, settings, path, values[best], draws[best])
 
 
 @puct.update_path.implement(AllChildren)

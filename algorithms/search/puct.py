@@ -101,7 +101,7 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     if nodes.status[node] == OPEN:
         return True
     result = verdict(nodes, node)
-    ascend(nodes, tree, settings, path, result, 1 - abs(result))
+    backup(nodes, tree, settings, path, result, 1 - abs(result))
     return False
 
 
@@ -112,7 +112,7 @@ def is_below_root(path: Record) -> bool:
 
 
 @inline
-def ascend(
+def backup(
     nodes: Nodes, tree: Record, settings: Settings, path: Record, value: Any, draw: Any
 ) -> None:
     """End a simulation with the `value` for whoever moved into the leaf, and a `draw`'s chance."""

@@ -72,7 +72,7 @@ def new_forest(like: Array, count: int, capacity: int) -> Forest:
 
 
 @kernel
-def plant(forest: Forest, positions: Array, budget: int) -> None:
+def reset_trees(forest: Forest, positions: Array, budget: int) -> None:
     """Clear a tree for each of `positions`, and leave any other trees idle."""
     for index, tree in enumerate(forest.trees):
         tree.free = tree.root + 1
@@ -170,7 +170,7 @@ def cost_index(nodes: Nodes, tree: Record, node: Int) -> Int:
 def move_value(nodes: Nodes, tree: Record, child: Int) -> float:
     """What the move to a child of the root is worth to the mover, with a draw counting 0.
 
-    Contempt is added back rightly only if all the tree's simulations came after `plant`.
+    Contempt is added back rightly only if all the tree's simulations came after `reset_trees`.
     """
     if nodes.status[child] == PROVEN:
         return float(verdict(nodes, child))

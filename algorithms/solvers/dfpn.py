@@ -66,8 +66,8 @@ def advance(stack: Stack, question: Question, nodes: int) -> bool:
     while True:
         frame, children = stack.frames[ply], stack.children[ply]
         phi, delta, best = combine(children)
-        is_tired = status.nodes >= status.give_up_at
-        if phi >= frame.phi_limit or delta >= frame.delta_limit or is_tired:
+        out_of_budget = status.nodes >= status.give_up_at
+        if phi >= frame.phi_limit or delta >= frame.delta_limit or out_of_budget:
             work = status.nodes - frame.nodes_before
             remember(question, stack.positions[ply], phi, delta, work)
             if ply == 0:
@@ -85,8 +85,8 @@ def advance(stack: Stack, question: Question, nodes: int) -> bool:
             if open_cells(stack.positions[ply]) > question.alpha_beta_cells:
                 if frame.delta_limit < INFINITE:
                     phi_limit = frame.delta_limit - (delta - children.phi[best])
-                rival = _second_smallest_delta(children, best)
-                delta_limit = min(frame.phi_limit, int(rival * (1 + question.epsilon)) + 1)
+                opponent = _second_smallest_delta(children, best)
+                delta_limit = min(frame.phi_limit, int(opponent * (1 + question.epsilon)) + 1)
             ply += 1
             stack.positions[ply] = stack.positions[ply - 1]
             play(stack.positions[ply], children.actions[best])

@@ -75,7 +75,9 @@ class BestFirst(Prover):
 
     def begin(self, record: Array, question: Question) -> None:
         self._question, self._jobs = question, [np.zeros(1, tree.JOB) for _ in self._stacks]
-        self._tree = tree.plant(self._nodes, record, self._split_threshold, len(self._stacks) > 1)
+        self._tree = tree.reset_trees(
+            self._nodes, record, self._split_threshold, len(self._stacks) > 1
+        )
 
     def advance(self, nodes: int) -> bool:
         self._stop = self.nodes + nodes

@@ -14,10 +14,10 @@ from pydantic import Field
 from algorithms.machine import check_memory, core_count
 from algorithms.options import (
     Bytes,
+    Integer,
     Real,
     Seconds,
     Threads,
-    Whole,
     checked,
 )
 from algorithms.search.budget import Budget
@@ -26,7 +26,7 @@ from algorithms.solvers.expansion import Question, new_question
 from algorithms.solvers.provers import BestFirst, DepthFirst, Prover
 from algorithms.solvers.table import STORED, copy_used, new_table
 from algorithms.solvers.value import Solution, find_value
-from uttt_env.errors import InputError, choose, shown
+from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.files import check_new_file
 from uttt_env.games.state import GameState
 from uttt_env.ultimate.state import State
@@ -54,7 +54,7 @@ def solve(
     max_mem: Bytes | None = None,
     table_mem: Bytes | None = None,
     epsilon: Annotated[Real, Field(ge=0, le=100)] = 0.25,
-    split_threshold: Annotated[Whole, Field(ge=1, le=10**12)] | None = None,
+    split_threshold: Annotated[Integer, Field(ge=1, le=10**12)] | None = None,
     load_table: Path | None = None,
     dump_table: Path | None = None,
     dump_interval: Seconds = 300,
@@ -99,7 +99,7 @@ def _ultimate(state: object) -> State:
         return state
     if isinstance(state, GameState):
         raise InputError(f"the solvers know only uttt; for {state.game}, use minimax")
-    raise InputError(f"a solver needs a uttt_env.State, not {shown(state)}")
+    raise InputError(f"a solver needs a uttt_env.State, not {short_repr(state)}")
 
 
 def _check_table_files(engine: str, load: Path | None, dump: Path | None) -> None:

@@ -7,8 +7,8 @@ being written, and a reader discards what it read unless the version was even an
 
 import numpy as np
 
-from algorithms.games.scorers import mix
 from algorithms.games.uttt.small_boards import exact_key
+from algorithms.search.scorers import mix
 from algorithms.solvers.atomics import read_in_order, swap_if, write_last
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import prefetch

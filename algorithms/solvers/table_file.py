@@ -15,7 +15,7 @@ import numpy as np
 
 from algorithms.solvers.proof import INFINITE, PENDING
 from algorithms.solvers.table import STORED, copy_used, store_all
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.files import write_atomically
 from uttt_env.formats import Format
 from uttt_env.kernels.compiler import Array
@@ -63,7 +63,7 @@ def _check_header(path: Path, line: bytes, rules: str) -> None:
     header = FORMAT.loads(line, path)
     if header.get("rules") != rules:
         raise InputError(
-            f"{path}: the table is for {shown(header.get('rules'))} rules, not '{rules}'"
+            f"{path}: the table is for {short_repr(header.get('rules'))} rules, not '{rules}'"
         )
 
 

@@ -68,7 +68,7 @@ def new_nodes(size: int) -> Array:
     return np.zeros(min(size // NODE.itemsize, 2**32), NODE)
 
 
-def plant(nodes: Array, record: Array, split_threshold: int, is_shared: bool) -> Tree:
+def reset_trees(nodes: Array, record: Array, split_threshold: int, is_shared: bool) -> Tree:
     nodes[_ROOT] = 1, 1, _NONE, _NONE, 0, 0
     return Tree(np.array([(0, 1, _NONE, False)], STATUS), nodes, record, split_threshold, is_shared)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from scripts.benchmarks.harness import Figure, ratio
 from scripts.benchmarks.search import self_play_rates
 from trainers import train_az
-from trainers.runs.run import RunStatus
+from trainers.core.run import RunStatus
 from trainers.workers import open_workers
 
 ON_REQUEST = True

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from algorithms import AZPolicy, MinimaxPolicy
 from scripts.benchmarks.harness import ROOT, Figure, match
 from trainers import train_az, train_linear
-from trainers.matches.pairings import openings
+from trainers.evaluation.pairings import openings
 from uttt_env.companions.isolation import Isolation
 from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.games.state import GameState

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from trainers.matches.play import play_match
-from trainers.matches.players import Player
+from trainers.evaluation.play import play_match
+from trainers.evaluation.players import Player
 from trainers.workers import Workers
 from uttt_env import State
 from uttt_env.games import state_class

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from scripts.benchmarks.harness import Figure
-from trainers.matches.play import play_match
-from trainers.matches.players import Player
-from trainers.matches.ratings import Ratings
-from trainers.matches.score import MatchScore
-from trainers.rating.ladder import RUNGS
+from trainers.evaluation.ladder import RUNGS
+from trainers.evaluation.play import play_match
+from trainers.evaluation.players import Player
+from trainers.evaluation.statistics import MatchScore, Ratings
 from trainers.workers import Workers
 from uttt_env import State
 

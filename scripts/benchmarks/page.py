@@ -14,8 +14,8 @@ from websockets.sync.client import connect
 from scripts.benchmarks import harness
 from scripts.benchmarks.harness import ROOT, Figure, match
 from trainers.backend import evaluate
-from trainers.studying.levels import OFFERS
-from uttt_env.bridge.server.visitors import MAX_QUESTIONS, MAX_VISITORS
+from uttt_cli.web.levels import OFFERS
+from uttt_cli.web.visitors import MAX_QUESTIONS, MAX_VISITORS
 
 GAME = (
     "eb bb ba af fb bh hg gf fe eg gh ha ai ii ih hc ca ad dd dg gi if fh hb bf ea ag gd di ic cd"

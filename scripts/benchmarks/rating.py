@@ -5,9 +5,8 @@ import time
 from collections.abc import Iterator
 
 from scripts.benchmarks.harness import Figure
+from trainers.evaluation.ladder import RUNGS, RatedPolicy, rate
 from trainers.linear.train import train_linear
-from trainers.rating.ladder import RUNGS
-from trainers.rating.rate import RatedPolicy, rate
 
 ON_REQUEST = True
 KNOWN = list(RUNGS)[::3]

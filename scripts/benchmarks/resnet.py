@@ -15,8 +15,8 @@ from algorithms.networks.inference import TorchModel
 from scripts.benchmarks.harness import ROOT, Figure, rates, ratio
 from trainers.az.config import AZConfig
 from trainers.az.selfplay import SelfPlayer
-from trainers.learning.start import untrained_network
-from trainers.runs.config import read_layers
+from trainers.core.config import read_layers
+from trainers.core.start import untrained_network
 from trainers.workers import Workers
 from uttt_env import State
 

@@ -26,7 +26,7 @@ POLICIES = (
     "az:checkpoint=packaged-v1",
 )
 TINY = ["iterations=2", "eval.every=0", "selfplay.games=16"]
-RUNS = (
+RUNS: tuple[tuple[str, str, list[str]], ...] = (
     ("az", "smoke", []),
     ("az", "az_tictactoe", TINY),
     ("az", "az_resnet_cpu", [*TINY, "arena.games=2"]),
@@ -51,9 +51,9 @@ def game_of(spec: str) -> str:
 def run() -> Iterator[Figure]:
     for spec in POLICIES:
         yield Figure(spec, game_of(spec))
-    endgames = list(positions("endgames"))[:20]
+    middlegames = list(positions("middlegames"))[:3]
     for engine in "dfpn", "pn":
-        nodes = sum(algorithms.solve(state, engine).nodes for state in endgames)
+        nodes = sum(algorithms.solve(state, engine).nodes for state in middlegames)
         yield Figure(engine, f"{nodes:,} nodes")
     for trainer, preset, overrides in RUNS:
         with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from scripts.benchmarks.harness import ROOT, Figure
 from trainers.az.train import train_az
-from trainers.rating.rate import rate
+from trainers.evaluation.ladder import rate
 
 ON_REQUEST = True
 SECONDS, SEEDS, GAMES = 100, 3, 200

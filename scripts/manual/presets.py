@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trainers.az.config import AZConfig
+from trainers.core.config import Section
 from trainers.linear.config import LinearConfig
 from trainers.ppo.config import PPOConfig
-from trainers.runs.config import Section
 
 FOLDER = Path(__file__).parents[2] / "configs"
 CONFIGS = {"az": AZConfig, "ppo": PPOConfig, "linear": LinearConfig}

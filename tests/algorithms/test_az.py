@@ -16,7 +16,7 @@ from algorithms.policies.persistent_tree import Opinion
 from algorithms.search import gumbel
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
-from algorithms.search.tree import PROVEN, capacity_for, new_forest, plant
+from algorithms.search.tree import PROVEN, capacity_for, new_forest, reset_trees
 from tests.helpers import EXAMPLE, RULE_SETS, play_game, random_game, reference, small_network
 from tests.naive import has_line
 from uttt_env import State
@@ -51,7 +51,7 @@ class CompactAsModel:
 def searched(evaluator, states, simulations, settings=ALPHAZERO):
     records = State.records(states)
     forest = new_forest(records, len(states), capacity_for(simulations))
-    plant(forest, records, simulations)
+    reset_trees(forest, records, simulations)
     forest.trees["noise"] = np.random.default_rng(0).random((len(states), 81))
     evaluator.search(forest, settings)
     return forest

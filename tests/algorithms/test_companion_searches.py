@@ -7,12 +7,12 @@ import pytest
 from algorithms import MCTSPolicy, MinimaxPolicy, make_policy
 from tests.companions import isolation_moves, random_states, territory_lead
 from tests.helpers import DATA, compact_inputs
-from trainers.matches.play import play_match
-from trainers.matches.players import Player
+from trainers.evaluation.play import play_match
+from trainers.evaluation.players import Player
 from trainers.workers import Workers
 from uttt_env import InputError
 from uttt_env.companions.aviary import Aviary
-from uttt_env.companions.aviary.table import FOOD, PLAY
+from uttt_env.companions.aviary.rules import FOOD, PLAY
 from uttt_env.companions.isolation import Isolation
 from uttt_env.companions.tictactoe import TicTacToe
 

@@ -6,7 +6,7 @@ import pytest
 from algorithms import MCTSPolicy, make_policy
 from algorithms.games import features_of
 from algorithms.games.features import MAX_FEATURES
-from algorithms.linear.model import FORMAT, LinearModel
+from algorithms.linear import FORMAT, LinearModel
 from algorithms.policies.linear import LinearPolicy
 from tests.companions import isolation_moves, random_states, territory_lead
 from tests.helpers import DATA, EXAMPLE

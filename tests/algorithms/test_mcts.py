@@ -7,7 +7,7 @@ import pytest
 from algorithms import HeuristicPolicy, MCTSPolicy, RandomPolicy
 from algorithms.games.uttt.heuristic import Weights, play_greedy, score_of
 from algorithms.search import uct
-from algorithms.search.tree import PATH, new_forest, plant
+from algorithms.search.tree import PATH, new_forest, reset_trees
 from tests.helpers import play_game, random_game, reference
 from tests.naive import NaiveGame, count_lines
 from uttt_env import State
@@ -24,7 +24,7 @@ def test_each_simulation_follows_ucb1():
     """Before each one, work out from the tree which path the textbook would take."""
     record, rng, paths = random_game(4)[0][30].record(), new_rng(0), np.empty(1, PATH)
     forest = new_forest(record, 1, 50_000)
-    plant(forest, record, 0)
+    reset_trees(forest, record, 0)
     nodes = forest.nodes
     for _ in range(1500):
         used = forest.trees["free"][0]

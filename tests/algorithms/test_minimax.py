@@ -5,13 +5,10 @@ import time
 import numpy as np
 import pytest
 
-from algorithms import MinimaxPolicy, alphabeta, make_policy
+from algorithms import MinimaxPolicy, make_policy
 from algorithms.games import scorers_of
-from algorithms.games.scorers import (
-    SCORE_UNIT,
-    position_key,
-    static_score,
-)
+from algorithms.search import alphabeta
+from algorithms.search.scorers import SCORE_UNIT, position_key, static_score
 from tests.helpers import EXAMPLE, RULE_SETS, random_game, reference
 from uttt_env import InputError, State
 from uttt_env.kernels.compiler import kernel

@@ -13,7 +13,7 @@ from algorithms import MCTSPolicy, make_policy
 from algorithms.options import Bytes, Seconds, parse
 from algorithms.policies.registry import PolicySpec
 from tests.helpers import EXAMPLE, play_game, random_game
-from trainers.matches.players import Player
+from trainers.evaluation.players import Player
 from uttt_env import InputError, State
 from uttt_env.games import state_class
 

@@ -2,7 +2,7 @@
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from trainers.runs.formats import STATE
+from trainers.core.formats import STATE
 
 
 def contents(folder):

@@ -18,13 +18,13 @@ from algorithms.networks.checkpoint import Network
 from tests.helpers import DATA, ROOT
 from tests.players import PLAYERS
 from trainers.az.config import AZConfig
-from trainers.comparison import folder as comparison_folder
+from trainers.comparison import report
 from trainers.comparison.curves import Point, lead, mean_point, student_95
 from trainers.comparison.groups import StoredRun, grouped
-from trainers.learning.start import untrained_network
-from trainers.matches.ratings import Rating
-from trainers.rating.ladder import Ladder
-from trainers.runs.folder import numbered_files, saved_config
+from trainers.core.folder import numbered_files, saved_config
+from trainers.core.start import untrained_network
+from trainers.evaluation.ladder import Ladder
+from trainers.evaluation.statistics import Rating
 from uttt_env import InputError, State
 
 SMOKE = ROOT / "configs" / "smoke.yaml"
@@ -172,7 +172,7 @@ def test_seeds_of_two_releases_form_one_group(tmp_path, rated):
 def test_seeds_that_spent_one_time_limit_end_where_each_did(runs, rated, monkeypatch):
     for seed, tick in enumerate([1, 2]):
         clock = SimpleNamespace(monotonic=itertools.count(step=tick).__next__)
-        monkeypatch.setattr("trainers.runs.run.time", clock)
+        monkeypatch.setattr("trainers.core.run.time", clock)
         settings = [*LINEAR, f"seed={seed}", "iterations=99", "time_limit=20", "checkpoint_every=3"]
         trainers.train_linear(None, f"timed/{seed}", settings)
     (group,) = trainers.compare("timed")
@@ -185,10 +185,10 @@ def test_a_record_names_a_run_on_another_drive_in_full(monkeypatch):
         def resolve(self):
             return self
 
-    monkeypatch.setattr(comparison_folder, "Path", OnWindows)
-    monkeypatch.setattr(comparison_folder, "os", SimpleNamespace(path=ntpath))
+    monkeypatch.setattr(report, "Path", OnWindows)
+    monkeypatch.setattr(report, "os", SimpleNamespace(path=ntpath))
     runs = [OnWindows("C:/runs/a"), OnWindows("D:/runs/b")]
-    assert comparison_folder._relative(runs, OnWindows("C:/runs/out")) == ["../a", "D:/runs/b"]
+    assert report._relative(runs, OnWindows("C:/runs/out")) == ["../a", "D:/runs/b"]
 
 
 def test_checkpoints_start_untrained_and_follow_the_learner_past_a_shut_gate(runs):

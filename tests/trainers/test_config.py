@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scripts.manual.presets import CONFIGS, described, preset_text
 from tests.helpers import ROOT
 from trainers.az.config import AZConfig
-from trainers.runs.config import read_layers
+from trainers.core.config import read_layers
 from uttt_env import InputError
 
 CLEAN = "iterations: 10\nlearner:\n  learning_rate: 0.001\narena:\n  gating: false\n"

@@ -13,8 +13,7 @@ import trainers
 from algorithms import make_policy
 from tests.helpers import DATA, ROOT, python, random_game
 from trainers.az.buffer import Samples
-from trainers.datasets.archive import write_archive
-from trainers.datasets.games import FIELDS
+from trainers.datasets import FIELDS, write_archive
 from uttt_env import InputError, State
 from uttt_env.records import GameRecord, RecordWriter
 

@@ -8,7 +8,7 @@ import nbformat
 import numpy as np
 import pytest
 
-from algorithms.linear.model import LinearModel
+from algorithms.linear import LinearModel
 from algorithms.policies.linear import LinearPolicy
 from tests.helpers import ROOT
 from trainers import train_az, train_linear

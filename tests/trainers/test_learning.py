@@ -9,8 +9,8 @@ from algorithms import AZPolicy
 from tests.helpers import ROOT, observations_of, random_game
 from tests.trainers import zoo
 from tests.trainers.runs import contents, events
-from trainers.learning.learner import log_policy
-from trainers.learning.muon import Muon
+from trainers.core.learner import log_policy
+from trainers.core.optimizer import Muon
 from trainers.ppo.loss import default_loss, log_ratios
 from uttt_env import InputError, State
 

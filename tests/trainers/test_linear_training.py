@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from algorithms.linear.model import LinearModel
+from algorithms.linear import LinearModel
 from tests.helpers import DATA, ROOT
 from trainers import train_linear
+from trainers.core.config import read_layers
 from trainers.linear.config import LinearConfig
-from trainers.linear.learner import reinforce
 from trainers.linear.selfplay import Experience, play_in_python, self_play
-from trainers.runs.config import read_layers
+from trainers.linear.train import reinforce
 from uttt_env.companions.tictactoe import TicTacToe
 
 SHORT = ["selfplay.games=20", "arena.games=4", "eval.every=0"]

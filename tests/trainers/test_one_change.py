@@ -16,10 +16,10 @@ from tests.trainers import zoo
 from tests.trainers.runs import events
 from tests.trainers.test_learning import az, ppo
 from trainers.az.config import AZConfig
-from trainers.learning.learner import IN_TORCH
-from trainers.learning.start import resolve_network
-from trainers.runs.config import read_layers
-from trainers.runs.folder import saved_config
+from trainers.core.config import read_layers
+from trainers.core.folder import saved_config
+from trainers.core.learner import IN_TORCH
+from trainers.core.start import resolve_network
 from uttt_env import InputError, State
 
 

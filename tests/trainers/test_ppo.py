@@ -15,11 +15,11 @@ import trainers
 from algorithms import PPOPolicy, RandomPolicy, make_policy
 from tests.helpers import DATA, ROOT, observations_of, play_game, random_game
 from tests.trainers.runs import contents, events, steps
+from trainers.core.config import read_layers
+from trainers.core.formats import STATE
 from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch
-from trainers.ppo.rollout import Games, Rollout, advantages_of, sample
-from trainers.runs.config import read_layers
-from trainers.runs.formats import STATE
+from trainers.ppo.rollout import Rollout, SelfPlayEnvs, advantages_of, sample
 from uttt_env import InputError, State
 from uttt_env.errors import Failure
 
@@ -77,8 +77,8 @@ def test_seeds_of_ppo_form_a_group_whose_curve_starts_untrained(uttt, tmp_path):
 def test_a_few_seconds_of_training_beat_random(tmp_path):
     larger = "selfplay.parallel_games=256", "selfplay.rollouts=8", "learner.batch_size=1024"
     status = train(tmp_path, "iterations=6", "learner.learning_rate=1e-2", *larger)
-    ours, rival = PPOPolicy(status.best, seed=0), RandomPolicy(seed=0)
-    assert sum(play_game(rival, ours)[1].winner == 1 for _ in range(100)) >= 65
+    ours, opponent = PPOPolicy(status.best, seed=0), RandomPolicy(seed=0)
+    assert sum(play_game(opponent, ours)[1].winner == 1 for _ in range(100)) >= 65
 
 
 def test_resumed_run_equals_an_uninterrupted_one_and_another_seed_does_not(straight, tmp_path):
@@ -131,17 +131,17 @@ def test_the_pool_holds_the_newest_copies(straight):
     assert "pool/2/policy.bias" not in stored
 
 
-def test_a_rival_plays_one_side_of_its_share_and_the_last_mover_gets_the_reward():
+def test_a_opponent_plays_one_side_of_its_share_and_the_last_mover_gets_the_reward():
     settings = "selfplay.parallel_games=4", "selfplay.moves=200", "pool.share=0.5"
-    games = Games(PPOConfig.from_settings(*read_layers(None, settings)), torch.device("cpu"))
+    games = SelfPlayEnvs(PPOConfig.from_settings(*read_layers(None, settings)), torch.device("cpu"))
     rollout, _ = games.play(Fixed(), Fixed(slope=50))
-    for game, rival_seat in enumerate((0, 1, None, None)):
+    for game, opponent_seat in enumerate((0, 1, None, None)):
         state = State()
         for _, _, action, _, _, reward, ended, is_own in zip(
             *(column[:, game] for column in rollout), strict=True
         ):
             mover = state.to_move
-            assert is_own == (mover != rival_seat)
+            assert is_own == (mover != opponent_seat)
             assert action == (min if is_own else max)(state.legal_actions())
             state = state.play(int(action))
             assert ended == state.is_over

@@ -11,10 +11,9 @@ from algorithms import make_policy, solve
 from tests.helpers import ROOT, play_game
 from tests.players import PLAYERS, engine
 from trainers.az.evaluation import solved_endgames
-from trainers.matches.score import expected_score
-from trainers.matches.solved import read_solved
-from trainers.rating.accuracy import SOLVED, STAGES, stage_of
-from trainers.rating.ladder import RUNGS, Ladder
+from trainers.evaluation.accuracy import SOLVED, STAGES, read_solved, stage_of
+from trainers.evaluation.ladder import RUNGS, Ladder
+from trainers.evaluation.statistics import expected_score
 from trainers.workers import Workers
 from uttt_env import InputError, State
 

@@ -11,9 +11,8 @@ from algorithms import make_policy, solve
 from algorithms.search.budget import Budget
 from algorithms.solvers.oracle import Oracle
 from tests.helpers import DATA, RULE_SETS, python, random_game
-from trainers.reviews.marks import mark_of
-from trainers.reviews.positions import judge_game
-from trainers.reviews.stages import mistakes_by_stage
+from trainers.evaluation.judgements import judge_game
+from trainers.evaluation.review import mark_of, mistakes_by_stage
 from uttt_env import Analysis, InputError, Policy, State
 from uttt_env.records import GameRecord, RecordWriter, parse_games
 

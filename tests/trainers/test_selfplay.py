@@ -5,11 +5,11 @@ import pytest
 
 from algorithms.networks.checkpoint import Network
 from tests.helpers import small_network
-from trainers.az.batch import Batch
 from trainers.az.buffer import POLICY_STEPS, ReplayBuffer, Samples
 from trainers.az.config import AZConfig
+from trainers.az.loss import Batch
 from trainers.az.selfplay import self_play
-from trainers.runs.config import read_layers
+from trainers.core.config import read_layers
 from trainers.workers import Workers
 from uttt_env import InputError, State
 from uttt_env.games.operations import DRAW

@@ -23,11 +23,10 @@ from trainers.az.config import AZConfig
 from trainers.az.evaluation import solved_endgames
 from trainers.az.loss import default_loss
 from trainers.az.player import BatchPlayer
-from trainers.learning.muon import Muon
-from trainers.learning.optimizer import scheduled_rate
-from trainers.runs.config import read_layers
-from trainers.runs.folder import saved_config, saved_settings
-from trainers.runs.formats import RUN, STATE
+from trainers.core.config import read_layers
+from trainers.core.folder import saved_config, saved_settings
+from trainers.core.formats import RUN, STATE
+from trainers.core.optimizer import Muon, scheduled_rate
 from uttt_env import InputError
 from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.errors import Failure

@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from algorithms import alphabeta, solve
+from algorithms import solve
+from algorithms.search import alphabeta
 from tests.helpers import DATA, ROOT, reference
 from tests.players import PLAYERS
 from uttt_env import State

@@ -10,9 +10,8 @@ import pytest
 import typer.main
 
 from tests.helpers import EXAMPLE, ROOT, python
-from trainers.runs.naming import new_folder
-from uttt_cli.main import build_app
-from uttt_cli.signals import interrupted_by_signals
+from trainers.core.folder import new_folder
+from uttt_cli.main import build_app, interrupted_by_signals
 
 
 @pytest.fixture(autouse=True)

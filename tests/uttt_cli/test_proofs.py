@@ -1,13 +1,14 @@
 import json
 
 import pytest
+from hypothesis import strategies
 
 from algorithms import solve
-from algorithms.solvers import strategies
+from algorithms.solvers import oracle
 from algorithms.solvers.oracle import Oracle
 from tests.helpers import DATA, RULE_SETS, random_game, reference
 from uttt_env import State
-from uttt_env.proofs.check import DRAW, Proof, Unsound, follow, verify
+from uttt_env.proofs import DRAW, Proof, Unsound, follow, verify
 
 SAMPLE = DATA / "proofs/version1.json"
 FIELDS = json.loads(SAMPLE.read_text())
@@ -131,7 +132,7 @@ def test_a_file_that_is_no_proof_is_a_mistake(check, change):
 )
 def test_no_file_is_written_without_a_proof(uttt, arguments, status, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(strategies, "MAX_MOVES", 2)
+    monkeypatch.setattr(oracle, "MAX_MOVES", 2)
     (tmp_path / "kept").write_text("mine")
     done = uttt("analyze", *arguments, *SMALL)
     assert (done.status, cause in done.err) == (status, True)

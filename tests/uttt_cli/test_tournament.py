@@ -14,8 +14,8 @@ from PIL import Image
 from algorithms.tensor_files import PACKAGED
 from tests.helpers import DATA, ROOT, small_network
 from tests.players import PLAYERS, add_cards, engine, have_ended, wait_until
-from trainers.matches.play import play_match
-from trainers.matches.players import Player
+from trainers.evaluation.play import play_match
+from trainers.evaluation.players import Player
 from trainers.tournament import Plan, run_tournament
 from trainers.workers import Workers
 from uttt_env import InputError, State

@@ -6,19 +6,19 @@ from pydantic import Field, model_validator
 
 from algorithms.machine import installed_memory
 from algorithms.networks.checkpoint import Architecture
-from algorithms.options import Device, Fraction, Threads, Whole
+from algorithms.options import Device, Fraction, Integer, Threads
 from algorithms.search.tree import NODE_BYTES, capacity_for
-from trainers.learning.config import NetworkConfig, NotNegative, OptimizerConfig, Positive
-from trainers.runs.config import Count, CountOrZero, Section, one_of, setting
+from trainers.core.config import Count, CountOrZero, Section, one_of, setting
+from trainers.core.network_config import NetworkConfig, NotNegative, OptimizerConfig, Positive
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
 
 _GAMES_IN_KERNEL, _GAMES_IN_TORCH = 32, 160  # side by side; a call into torch needs a large batch
 
-Simulations = Annotated[Whole, Field(ge=1, le=10**6)]
-Plies = Annotated[Whole, Field(ge=0, le=MAX_PLIES)]
-GumbelMoves = Annotated[Whole, Field(ge=2, le=81)]
+Simulations = Annotated[Integer, Field(ge=1, le=10**6)]
+Plies = Annotated[Integer, Field(ge=0, le=MAX_PLIES)]
+GumbelMoves = Annotated[Integer, Field(ge=2, le=81)]
 Search = Annotated[str, one_of("puct", "gumbel")]
 Backend = Annotated[str, one_of("threads", "ray")]
 

@@ -1,21 +1,25 @@
-"""How good a network is: against the best so far and the yardsticks, and on solved endgames."""
+"""How good a network is, in the arena and against the yardsticks, and what TensorBoard shows."""
 
 import functools
+import textwrap
 from pathlib import Path
+
+import numpy as np
 
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.devices import torch_threads
-from trainers.az import report
 from trainers.az.config import AZConfig
 from trainers.az.player import BatchPlayer
-from trainers.matches.play import play_match
-from trainers.matches.players import Player
-from trainers.matches.score import MatchScore
-from trainers.matches.solved import read_solved
-from trainers.runs.dashboard import Entries
-from trainers.runs.yardsticks import against_yardsticks
+from trainers.az.selfplay import SelfPlayResult
+from trainers.core.dashboard import Entries
+from trainers.evaluation.accuracy import read_solved
+from trainers.evaluation.play import against_yardsticks, play_match
+from trainers.evaluation.players import Player
+from trainers.evaluation.statistics import MatchScore
+from trainers.figures import heat_map
 from trainers.workers import Workers
 from uttt_env.games import board_class
+from uttt_env.games.operations import DRAW
 from uttt_env.games.state import BoardState
 from uttt_env.ultimate.state import State
 
@@ -45,7 +49,7 @@ def measure(network: Network, config: AZConfig, workers: Workers) -> Entries:
         player = ours.make()
         if config.game == "uttt":
             entries["eval/endgame_best_moves"] = _share_of_best_moves(player)
-        return entries | report.on_play(player, _start(config))
+        return entries | on_play(player, _start(config))
 
 
 def _entrant(name: str, network: Network, config: AZConfig, simulations: int) -> Player:
@@ -61,3 +65,28 @@ def _share_of_best_moves(player: BatchPlayer) -> float:
     states, best_moves = zip(*solved_endgames(), strict=True)
     chosen = player.choose_many(states)
     return sum(move in best for move, best in zip(chosen, best_moves, strict=True)) / len(states)
+
+
+def on_self_play(games: SelfPlayResult) -> Entries:
+    return {
+        "selfplay/games_per_second": len(games.results) / games.seconds,
+        "selfplay/simulations_per_second": games.simulations / games.seconds,
+        "selfplay/game_length": float(games.lengths.mean()),
+        "selfplay/x_wins": float(np.mean(games.results == 0)),
+        "selfplay/o_wins": float(np.mean(games.results == 1)),
+        "selfplay/draws": float(np.mean(games.results == DRAW)),
+    }
+
+
+def on_play(player: BatchPlayer, start: BoardState) -> Entries:
+    """The network's own opening policy, and one game against itself."""
+    opening = player.without_search(start)
+    state, actions = start, []
+    while not state.is_over:
+        actions += player.choose_many([state])
+        state = state.play(actions[-1])
+    moves = textwrap.fill(" ".join(map(state.move_name, actions)), 60)
+    return {
+        "eval/opening_policy": heat_map(opening.probabilities.reshape(start.observation_shape[:2])),
+        "eval/sample_game": f"{moves}\n\n{state.render_text(actions[-1])}",
+    }

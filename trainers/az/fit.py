@@ -8,10 +8,10 @@ import torch
 
 from algorithms.networks.devices import seeded
 from algorithms.networks.torch_io import policy_and_value
-from trainers.az.batch import Batch
 from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
-from trainers.learning.learner import Learner, log_policy
+from trainers.az.loss import Batch
+from trainers.core.learner import Learner, log_policy
 from uttt_env.kernels.rng import derive_seed
 
 _SAMPLES_AT_ONCE = 2**15  # drawn together, since a draw visits every iteration's arrays

@@ -1,28 +1,124 @@
-"""What the network learns. A loss returns named terms, and their sum is minimised."""
+"""What the network learns: a batch, and the named terms of the loss, whose sum is minimised."""
 
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from trainers.az.batch import Batch
-from trainers.learning.learner import log_policy
+from trainers.az.buffer import Samples
+from trainers.az.config import AZConfig
+from trainers.core.learner import log_policy
+from uttt_env.errors import InputError
+from uttt_env.games import board_class
+from uttt_env.games.operations import DRAW, observe, write_mask
+from uttt_env.kernels.compiler import Array, kernel
 
 _DRAW_WEIGHT = 0.5
 
 
+class Batch:
+    """Samples as tensors on the module's device, each as its mover sees it, under one symmetry.
+
+    A field is made when it is first read. All are float32 but for the masks.
+    """
+
+    def __init__(self, samples: Samples, config: AZConfig, device: torch.device) -> None:
+        self.config = config  # the run's settings, such as `learner.value_weight`
+        self._samples, self._kind, self._device = samples, board_class(config.game), device
+
+    def __len__(self) -> int:
+        return len(self._samples.values)
+
+    @cached_property
+    def observations(self) -> Tensor:
+        """[batch, row, col, plane]"""
+        return self._observe(self._samples.positions)
+
+    @cached_property
+    def masks(self) -> Tensor:
+        """bool [batch, action]: the legal moves."""
+        masks = np.empty(self._samples.policies.shape, np.int8)
+        _write_masks(self._samples.positions, masks)
+        return torch.from_numpy(masks.view(bool)).to(self._device)
+
+    @cached_property
+    def policies(self) -> Tensor:
+        """[batch, action]: the search's policy, which sums to 1."""
+        shares = self._floats(self._samples.policies)
+        return shares.div_(shares.sum(dim=1, keepdim=True))
+
+    @cached_property
+    def values(self) -> Tensor:
+        """[batch]: the search's values, blended with the outcome by `selfplay.td_lambda`."""
+        return self._floats(self._samples.values)
+
+    @cached_property
+    def draws(self) -> Tensor:
+        """[batch]: 1 if the game was drawn, and 0 if not."""
+        return self._floats(self._samples.draws)
+
+    @cached_property
+    def outcomes(self) -> Tensor:
+        """[batch]: the game's result: 1, 0 or -1."""
+        results = self._with_endings("outcomes").endings["result"]
+        is_won = results == self._samples.positions["to_move"]
+        return self._floats(np.where(results == DRAW, 0, np.where(is_won, 1, -1)))
+
+    @cached_property
+    def final_observations(self) -> Tensor:
+        """[batch, row, col, plane]: how the game ended."""
+        return self._observe(self._with_endings("final_observations").endings)
+
+    @cached_property
+    def plies_left(self) -> Tensor:
+        """[batch]: the moves from the position to the end, which is at least 1."""
+        return self._floats(self._with_endings("plies_left").plies_left)
+
+    def default_terms(self, outputs: Any) -> dict[str, Tensor]:
+        terms = az_loss(outputs[0], outputs[1], self)
+        if hasattr(outputs, "draw_logits"):  # the pattern and compact networks have more to learn
+            draw_loss = binary_cross_entropy_with_logits(outputs.draw_logits, self.draws)
+            terms["draw_loss"] = _DRAW_WEIGHT * draw_loss
+            if sparsity := self.config.learner.sparsity:
+                terms["sparsity_loss"] = sparsity * outputs.hidden.mean()
+        return terms
+
+    def _with_endings(self, field: str) -> Samples:
+        if not self._samples.plies_left.all():
+            raise InputError(
+                f"the loss reads batch.{field}, but this run holds samples of an earlier release, "
+                "which did not store how games ended. Start a new run with start_from=THIS_RUN, "
+                "or go on with the built-in loss for learner.window iterations"
+            )
+        return self._samples
+
+    def _observe(self, positions: Array) -> Tensor:
+        planes = np.empty((len(self), *self._kind.observation_shape), np.int8)
+        _write_observations(positions, self._samples.positions, planes)
+        return self._floats(planes)
+
+    def _floats(self, array: Array) -> Tensor:
+        floats = array.astype(np.float32)  # NumPy asks for huge pages, so it faults far less
+        return torch.from_numpy(floats).to(self._device)
+
+
+@kernel
+def _write_observations(positions: Array, viewers: Array, observations: Array) -> None:
+    for row, position in enumerate(positions):
+        observe(position, viewers[row].to_move, observations[row])
+
+
+@kernel
+def _write_masks(positions: Array, masks: Array) -> None:
+    for row, position in enumerate(positions):
+        write_mask(position, position.to_move, masks[row])
+
+
 def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    return default_terms(module(batch.observations), batch)
-
-
-def default_terms(outputs: Any, batch: Batch) -> dict[str, Tensor]:
-    terms = az_loss(outputs[0], outputs[1], batch)
-    if hasattr(outputs, "draw_logits"):  # the pattern and compact networks have more to learn
-        draw_loss = binary_cross_entropy_with_logits(outputs.draw_logits, batch.draws)
-        terms["draw_loss"] = _DRAW_WEIGHT * draw_loss
-        if sparsity := batch.config.learner.sparsity:
-            terms["sparsity_loss"] = sparsity * outputs.hidden.mean()
-    return terms
+    return batch.default_terms(module(batch.observations))
 
 
 def az_loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:

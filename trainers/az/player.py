@@ -14,7 +14,7 @@ from algorithms.networks.evaluator import (
 from algorithms.policies.mcts import read_analysis
 from algorithms.search import gumbel
 from algorithms.search.puct import Settings
-from algorithms.search.tree import OPEN, Forest, best_child, capacity_for, new_forest, plant
+from algorithms.search.tree import OPEN, Forest, best_child, capacity_for, new_forest, reset_trees
 from trainers.az.config import AZConfig
 from uttt_env.games.state import BoardState
 from uttt_env.kernels.compiler import Int, kernel
@@ -54,7 +54,7 @@ class BatchPlayer:
     def _search(self, states: Sequence[BoardState], simulations: int, settings: Settings) -> Forest:
         records = states[0].records(states)
         forest = new_forest(records, len(states), capacity_for(simulations))
-        plant(forest, records, simulations)
+        reset_trees(forest, records, simulations)
         self._evaluator.search(forest, settings)
         return forest
 

@@ -23,7 +23,7 @@ from algorithms.search.tree import (
     children,
     move_value,
     new_forest,
-    plant,
+    reset_trees,
     verdict,
     write_visit_shares,
 )
@@ -47,7 +47,7 @@ from uttt_env.kernels.rng import derive_seed, new_rng, random_below, random_frac
 
 
 @dataclass(frozen=True)
-class Games:
+class SelfPlayResult:
     samples: Samples
     results: Array  # [game]: 0 or 1 for the winner, or DRAW
     lengths: Array  # [game]: plies
@@ -55,7 +55,7 @@ class Games:
     seconds: float = 0.0
 
     @classmethod
-    def joined(cls, parts: Sequence["Games"], seconds: float) -> "Games":
+    def joined(cls, parts: Sequence["SelfPlayResult"], seconds: float) -> "SelfPlayResult":
         return cls(
             Samples.joined([part.samples for part in parts]),
             np.concatenate([part.results for part in parts]),
@@ -65,14 +65,14 @@ class Games:
         )
 
 
-def self_play(network: Network, config: AZConfig, seed: int, workers: Workers) -> Games:
+def self_play(network: Network, config: AZConfig, seed: int, workers: Workers) -> SelfPlayResult:
     """One iteration's games. The groups are fixed, so the workers change nothing but the time."""
     total, size = config.selfplay.games, config.parallel_games(network.architecture)
     groups = [(at, min(size, total - at), derive_seed(seed, at)) for at in range(0, total, size)]
     started = time.perf_counter()
     played = workers.map(functools.partial(SelfPlayer, network, config), groups)
     with contextlib.closing(played):
-        return Games.joined(list(played), time.perf_counter() - started)
+        return SelfPlayResult.joined(list(played), time.perf_counter() - started)
 
 
 class _Group(NamedTuple):
@@ -96,7 +96,7 @@ class SelfPlayer:
         if config.selfplay.search == "puct":
             self._settings = self._settings._replace(noise_fraction=config.selfplay.noise_fraction)
 
-    def run(self, task: tuple[int, int, int]) -> Games:
+    def run(self, task: tuple[int, int, int]) -> SelfPlayResult:
         """Play `count` games. Numbered from `first`, they take the rule sets in turn."""
         first, count, seed = task
         config, rng, noise = self._config, new_rng(seed), np.random.default_rng(seed)
@@ -108,7 +108,7 @@ class SelfPlayer:
         while len(live := np.flatnonzero(group.now["result"] == ONGOING)):
             check_cancelled()
             forest = Forest(pool.nodes, pool.trees[: len(live)], pool.positions[: len(live)])
-            plant(forest, group.now[live], config.simulations)
+            reset_trees(forest, group.now[live], config.simulations)
             forest.trees["noise"] = self._noise(noise, len(live))
             self.evaluator.search(forest, self._settings)
             simulations += _move(
@@ -127,7 +127,7 @@ class SelfPlayer:
             endings,
             (group.plies[:, None] - ply)[kept].astype(np.uint8),
         )
-        return Games(samples, group.now["result"].copy(), group.plies, simulations)
+        return SelfPlayResult(samples, group.now["result"].copy(), group.plies, simulations)
 
     def close(self) -> None:
         """It holds nothing but memory."""

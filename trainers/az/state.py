@@ -6,10 +6,10 @@ from algorithms.networks.packing import from_group
 from algorithms.networks.torch_io import as_searched
 from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
-from trainers.learning.learner import Learner
-from trainers.learning.start import state_of
-from trainers.runs.folder import numbered_files
-from trainers.runs.run import Run
+from trainers.core.folder import numbered_files
+from trainers.core.learner import Learner
+from trainers.core.run import Run
+from trainers.core.start import state_of
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
 

@@ -5,21 +5,20 @@ import os
 from collections.abc import Sequence
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from trainers.az import report
 from trainers.az.config import AZConfig
-from trainers.az.evaluation import measure, play_arena
+from trainers.az.evaluation import measure, on_self_play, play_arena
 from trainers.az.fit import fit
 from trainers.az.loss import default_loss
-from trainers.az.selfplay import Games, self_play
+from trainers.az.selfplay import SelfPlayResult, self_play
 from trainers.az.state import TrainingState
-from trainers.learning.learner import Loss
-from trainers.learning.optimizer import OptimizerFactory
-from trainers.learning.start import open_learning_run
-from trainers.runs.config import ConfigSource
-from trainers.runs.dashboard import Entries
-from trainers.runs.run import Run, RunStatus, Watcher
+from trainers.core.config import ConfigSource
+from trainers.core.dashboard import Entries
+from trainers.core.learner import Loss
+from trainers.core.optimizer import OptimizerFactory
+from trainers.core.run import Run, RunStatus, Watcher
+from trainers.core.start import open_learning_run
 from trainers.workers import Workers, open_workers
-from trainers.workers.background import in_background
+from trainers.workers.threads import in_background
 from uttt_env.kernels.rng import derive_seed
 
 _PLAYING, _LEARNING, _ARENA = range(3)  # each has a seed of its own in each iteration
@@ -61,7 +60,7 @@ def train_az(
 def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
     config, next_games = run.config, None
 
-    def play(network: Network, iteration: int) -> Games:
+    def play(network: Network, iteration: int) -> SelfPlayResult:
         return self_play(network, config, derive_seed(config.seed, iteration, _PLAYING), workers)
 
     run.keep_checkpoint(0, state.best)
@@ -83,7 +82,7 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
         state.player = previous if config.overlaps else state.best
         if run.is_due(iteration, config.eval.every):
             scores |= measure(candidate, config, workers)
-        entries |= report.on_self_play(games) | scores
+        entries |= on_self_play(games) | scores
         result.save(run.status.best)
         run.keep_checkpoint(iteration, candidate)
         run.complete(len(games.results), entries, state.save(iteration))

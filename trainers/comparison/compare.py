@@ -10,14 +10,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from algorithms.options import MAX_SIMULATIONS, Threads, Whole, checked
-from trainers.comparison.checkpoints import Rater
+from algorithms.options import MAX_SIMULATIONS, Integer, Threads, checked
+from trainers.comparison.checkpoints import History, Rater, comparable, shared_points
 from trainers.comparison.curves import Group, Point, RunCurve, mean_point
-from trainers.comparison.folder import check_folder, write_folder
 from trainers.comparison.groups import StoredRun, find_runs, grouped
-from trainers.comparison.history import History, comparable, shared_points
-from trainers.rating.ladder import Games, Ladder
-from trainers.runs.folder import evenly_spaced
+from trainers.comparison.report import check_folder, write_folder
+from trainers.core.folder import evenly_spaced
+from trainers.evaluation.ladder import GameCount, Ladder
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
@@ -28,9 +27,9 @@ def compare(
     runs: str | Path | list[str | Path],
     out: Path | None = None,
     *,
-    games: Games = 100,
-    points: Annotated[Whole, Field(ge=2, le=1000)] = 8,
-    simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
+    games: GameCount = 100,
+    points: Annotated[Integer, Field(ge=2, le=1000)] = 8,
+    simulations: Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
     modules: Sequence[str] = (),
     workers: Threads | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,

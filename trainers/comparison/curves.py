@@ -6,8 +6,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from trainers.matches.ratings import Rating
-from trainers.matches.score import Z_95
+from trainers.evaluation.statistics import Z_95, Rating
 
 
 @dataclass(frozen=True)

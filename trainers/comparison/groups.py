@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from algorithms.options import Seed, parse
-from trainers.runs.folder import is_run, saved_settings, trainer_of
-from uttt_env.errors import InputError, shown
+from trainers.core.folder import is_run, saved_settings, trainer_of
+from uttt_env.errors import InputError, short_repr
 from uttt_env.files import user_path
 
 MAX_RUNS = 1000
@@ -48,7 +48,9 @@ def find_runs(arguments: Iterable[str | Path]) -> list[StoredRun]:
         for folder in inside or [path]:
             first, earlier = found.get(folder.resolve(), (folder, ""))
             if label and earlier not in ("", label):
-                raise InputError(f"{folder} has two labels, {shown(earlier)} and {shown(label)}")
+                raise InputError(
+                    f"{folder} has two labels, {short_repr(earlier)} and {short_repr(label)}"
+                )
             found[folder.resolve()] = first, label or earlier
     if not 0 < len(found) <= MAX_RUNS:
         raise InputError(f"a comparison takes 1 to {MAX_RUNS:,} runs, not {len(found):,}")
@@ -63,7 +65,7 @@ def _label_and_path(argument: str | Path) -> tuple[str, Path]:
     start = next((at for at in starts if os.path.lexists(user_path(argument[at:]))), starts[-1])
     label = " ".join(argument[: max(start - 1, 0)].split())
     if len(label) > MAX_LABEL:
-        raise InputError(f"a label has at most {MAX_LABEL} characters, unlike {shown(label)}")
+        raise InputError(f"a label has at most {MAX_LABEL} characters, unlike {short_repr(label)}")
     return label, user_path(argument[start:])
 
 

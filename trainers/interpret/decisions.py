@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.linear.model import LinearModel
+from algorithms.linear import LinearModel
 from algorithms.policies.registry import PolicySpec, make_policy
+from trainers.core.folder import evenly_spaced
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, to_trace
+from trainers.interpret.study import InterpretedRun, to_trace
 from trainers.linear.selfplay import sample_games
-from trainers.runs.folder import evenly_spaced
 from uttt_env.games.state import GameState
 
 _MOVES_SHOWN = 4
@@ -18,7 +18,7 @@ _POSITIONS_SEARCHED = 60
 _DISPUTES_SHOWN = 5
 
 
-def trace(study: Study) -> list[Finding]:
+def trace(study: InterpretedRun) -> list[Finding]:
     """The study's position, or else decisions from across one game."""
     if study.position is not None:
         return [_explain(study.model, study.position, "A decision")]
@@ -61,7 +61,7 @@ class _Dispute(NamedTuple):
     gap: float  # between the search's shares of visits for the two moves
 
 
-def disagreements(study: Study) -> list[Finding]:
+def disagreements(study: InterpretedRun) -> list[Finding]:
     game = study.start.game
     spec = f"{'az' if game == 'uttt' else 'mcts'}:simulations={study.simulations}"
     decisions, disputes = evenly_spaced(study.decisions, _POSITIONS_SEARCHED), []

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from trainers.interpret import decisions, network, weights
-from trainers.interpret.curves import curves
-from trainers.interpret.finding import Finding
-from trainers.interpret.study import Study, open_study
+from trainers.core.dashboard import read_curves
+from trainers.interpret import decisions, network, plots, weights
+from trainers.interpret.finding import Cell, Finding
+from trainers.interpret.modes import curves
+from trainers.interpret.study import InterpretedRun, NothingSaved, open_study
 from uttt_env.errors import InputError, choose, unknown
 
-Mode = Callable[[Study], list[Finding]]
+Mode = Callable[[InterpretedRun], list[Finding]]
 
 # In the order of a report. The first is the default.
 _NETWORK_MODES: dict[str, Mode] = {
@@ -36,7 +37,7 @@ _MODES: dict[str, dict[str, Mode]] = {
 MODE_NAMES = tuple(_MODES["linear"])
 
 
-def modes_for(study: Study) -> dict[str, Mode]:
+def modes_for(study: InterpretedRun) -> dict[str, Mode]:
     if study.trainer not in _MODES:
         raise unknown("trainer", study.trainer, _MODES)
     return _MODES[study.trainer]
@@ -60,3 +61,18 @@ def interpret(
     if study.position is not None and mode != "trace":
         raise InputError(f"a position goes with the mode 'trace', not '{mode}'")
     return modes[mode](study)
+
+
+def curves(study: InterpretedRun) -> list[Finding]:
+    series = {
+        tag: (list(points), list(points.values()))
+        for tag, points in sorted(read_curves(study.folder).items())
+        if not tag.startswith("weights/")  # those are `evolution`
+    }
+    if not series:
+        raise NothingSaved(f"{study.folder} has no TensorBoard events")
+    rows: list[list[Cell]] = [[tag, y[0], y[-1], min(y), max(y)] for tag, (_, y) in series.items()]
+    columns = ["Curve", "First", "Last", "Lowest", "Highest"]
+    figure = plots.panels(series, "Iteration")
+    text = "As TensorBoard shows them."
+    return [Finding("Training curves", text, columns, rows, figure, significant=True)]

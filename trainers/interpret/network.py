@@ -3,11 +3,11 @@
 import numpy as np
 
 from algorithms.policies.az import AZPolicy
+from trainers.core.folder import evenly_spaced
 from trainers.figures import heat_map
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, to_trace
-from trainers.runs.folder import evenly_spaced
+from trainers.interpret.study import InterpretedRun, to_trace
 from uttt_env.games import board_class
 from uttt_env.games.state import GameState
 from uttt_env.policy import Analysis
@@ -16,7 +16,7 @@ _MAPS = 8
 _MOVES_SHOWN = 6
 
 
-def evolution(study: Study) -> list[Finding]:
+def evolution(study: InterpretedRun) -> list[Finding]:
     start, maps = study.start, {}
     grid = board_class(start.game).observation_shape[:2]
     rows: list[list[Cell]] = []
@@ -31,7 +31,7 @@ def evolution(study: Study) -> list[Finding]:
     return [Finding("Openings", text, columns, rows, plots.pictures(maps))]
 
 
-def trace(study: Study) -> list[Finding]:
+def trace(study: InterpretedRun) -> list[Finding]:
     network, search = (
         AZPolicy(
             simulations, checkpoint=study.best, contempt=0, seed=study.seed, game=study.start.game
@@ -46,7 +46,7 @@ def trace(study: Study) -> list[Finding]:
         ]
 
 
-def _from_game(study: Study, network: AZPolicy) -> list[tuple[str, GameState]]:
+def _from_game(study: InterpretedRun, network: AZPolicy) -> list[tuple[str, GameState]]:
     """Positions from across one game, whose moves are drawn from the network's policy."""
     rng, states = np.random.default_rng(study.seed), [study.start]
     while not states[-1].is_over:

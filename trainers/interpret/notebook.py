@@ -9,7 +9,7 @@ from nbformat import v4
 
 from trainers.interpret.finding import save_beside
 from trainers.interpret.modes import Mode, modes_for
-from trainers.interpret.study import NothingSaved, Study, open_study
+from trainers.interpret.study import InterpretedRun, NothingSaved, open_study
 from uttt_env.files import user_path
 
 _INTRODUCTION = """\
@@ -51,7 +51,7 @@ def write_report(
     return save_beside(user_path(folder) / "report.ipynb", text.encode())
 
 
-def _cell(study: Study, name: str, mode: Mode) -> Any:
+def _cell(study: InterpretedRun, name: str, mode: Mode) -> Any:
     arguments = f"RUN, {name!r}"
     if name == "trace" and study.position is not None:
         arguments += f", position={study.position.notation()!r}"

@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from algorithms.linear.model import LinearModel
-from algorithms.options import Seed, Simulations, Whole, checked
+from algorithms.linear import LinearModel
+from algorithms.options import Integer, Seed, Simulations, checked
 from algorithms.tensor_files import BEST
+from trainers.core.folder import evenly_spaced, numbered_files, saved_settings, trainer_of
 from trainers.linear.selfplay import Decision, sample_games
-from trainers.runs.folder import evenly_spaced, numbered_files, saved_settings, trainer_of
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
 from uttt_env.games import state_class
@@ -23,7 +23,7 @@ class NothingSaved(InputError):
 
 
 @dataclass(frozen=True)
-class Study:
+class InterpretedRun:
     folder: Path
     trainer: str
     start: GameState
@@ -58,10 +58,10 @@ def open_study(
     run: Path,
     *,
     position: str | None = None,
-    games: Annotated[Whole, Field(ge=1, le=2000)] = 100,
+    games: Annotated[Integer, Field(ge=1, le=2000)] = 100,
     simulations: Simulations = 2000,
     seed: Seed = 0,
-) -> Study:
+) -> InterpretedRun:
     folder = user_path(run)
     trainer = trainer_of(folder)
     if not (folder / BEST).exists():
@@ -71,7 +71,7 @@ def open_study(
     kind = state_class(settings.get("game", "uttt"))
     start = kind(rules[0] if rules and isinstance(rules, list) else rules)
     traced = None if position is None else kind.from_notation(position, start.rules)
-    return Study(folder, trainer, start, traced, games, simulations, seed)
+    return InterpretedRun(folder, trainer, start, traced, games, simulations, seed)
 
 
 def to_trace(states: list[GameState]) -> list[tuple[str, GameState]]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.linear.model import LinearModel
+from algorithms.linear import LinearModel
+from trainers.core.folder import evenly_spaced
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study
-from trainers.runs.folder import evenly_spaced
+from trainers.interpret.study import InterpretedRun
 from uttt_env.kernels.compiler import Array
 
 _WEAKEST_RULE = 0.2  # in weight
@@ -22,7 +22,7 @@ _SCALES = np.linspace(-1, 2, 7)
 _MOST_CHECKPOINTS = 200
 
 
-def weights(study: Study) -> list[Finding]:
+def weights(study: InterpretedRun) -> list[Finding]:
     model = study.model
     moves = "A score is the sum of features times weights. Each 1 multiplies a move's odds by 2.7."
     state = "Features times weights add up to the result that the mover expects, from -1 to 1."
@@ -46,7 +46,7 @@ def _ranked(title: str, text: str, meanings: dict[str, str], values: Array, lead
 class _Sample:
     """The moves of many decisions in one matrix, to try other weights on all of them at once."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: InterpretedRun) -> None:
         self.moves = np.concatenate([made.choice.moves for made in study.decisions]).astype(float)
         self._sizes = [len(made.chances) for made in study.decisions]
         self._starts = np.cumsum([0, *self._sizes[:-1]])
@@ -84,7 +84,7 @@ def _scaled(model: LinearModel, feature: int, scale: float) -> Array:
     return weights
 
 
-def _effects(study: Study) -> list[_Effect]:
+def _effects(study: InterpretedRun) -> list[_Effect]:
     """The most important first."""
     model, sample, effects = study.model, _Sample(study), []
     chances, was_best = sample.chances(model.weights), sample.chances(model.weights, True) > 0
@@ -100,7 +100,7 @@ def _effects(study: Study) -> list[_Effect]:
     return sorted(effects, key=lambda effect: -effect.shifts)
 
 
-def importance(study: Study) -> list[Finding]:
+def importance(study: InterpretedRun) -> list[Finding]:
     effects = _effects(study)
     text = (
         f"Each weight in turn is set to 0, over {len(study.decisions):,} decisions from self-play: "
@@ -114,7 +114,7 @@ def importance(study: Study) -> list[Finding]:
     return [Finding("Importance", text, columns, [list(effect) for effect in effects], figure)]
 
 
-def summary(study: Study) -> list[Finding]:
+def summary(study: InterpretedRun) -> list[Finding]:
     rows: list[list[Cell]] = []
     for effect in _effects(study):
         if (size := abs(effect.weight)) >= _WEAKEST_RULE:
@@ -131,7 +131,7 @@ def summary(study: Study) -> list[Finding]:
     return [Finding("Strategy", text, ["Rule", "Odds", "Probability moved, %"], rows)]
 
 
-def what_if(study: Study) -> list[Finding]:
+def what_if(study: InterpretedRun) -> list[Finding]:
     model, sample, curves = study.model, _Sample(study), {}
     for feature, name in enumerate(model.features.moves):
         applies, is_top = sample.tops(feature)
@@ -148,7 +148,7 @@ def what_if(study: Study) -> list[Finding]:
     return [Finding("What if", text, ["Feature", *(f"× {s:g}" for s in _SCALES)], rows, figure)]
 
 
-def evolution(study: Study) -> list[Finding]:
+def evolution(study: InterpretedRun) -> list[Finding]:
     saved = dict(evenly_spaced(list(study.checkpoints().items()), _MOST_CHECKPOINTS))
     history = [LinearModel.load(path, study.start.game).weights for path in saved.values()]
     by_name = dict(zip(study.model.features.moves, np.transpose(history), strict=True))

@@ -5,11 +5,11 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from algorithms.games import features_of
-from algorithms.options import Fraction, Real, Simulations, Whole
-from trainers.runs.config import Count, CountOrZero, Game, Section, TrainingConfig, setting
+from algorithms.options import Fraction, Integer, Real, Simulations
+from trainers.core.config import Count, CountOrZero, Game, Section, TrainingConfig, setting
 from uttt_env.games import state_class
 
-Games = Annotated[Whole, Field(ge=1, le=50_000)]
+Games = Annotated[Integer, Field(ge=1, le=50_000)]
 Damping = Annotated[Real, Field(ge=1e-6, le=1000)]
 
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.games.features import MAX_FEATURES, Choice, move_features, state_features
-from algorithms.linear.model import LinearModel, pick
-from algorithms.linear.sampling import draw, write_chances
+from algorithms.linear import LinearModel, draw, pick, write_chances
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES, ONGOING, outcome, play
 from uttt_env.games.state import BoardState, GameState
 from uttt_env.kernels.compiler import Array, Record, inline, kernel

@@ -6,8 +6,9 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from algorithms.machine import installed_memory
-from algorithms.options import Fraction, Simulations, Threads, Whole
-from trainers.learning.config import (
+from algorithms.options import Fraction, Integer, Simulations, Threads
+from trainers.core.config import Count, CountOrZero, Game, Section, setting
+from trainers.core.network_config import (
     BatchSize,
     NetworkConfig,
     NotNegative,
@@ -15,14 +16,13 @@ from trainers.learning.config import (
     Positive,
     RuleSets,
 )
-from trainers.runs.config import Count, CountOrZero, Game, Section, setting
 from uttt_env.envs.vector import MAX_ENVS
 from uttt_env.errors import InputError
 from uttt_env.ultimate.state import State
 
 _BYTES_PER_MOVE = 3 * math.prod(State.observation_shape)  # as it is gathered, stacked and chosen
 
-Envs = Annotated[Whole, Field(ge=1, le=MAX_ENVS)]
+Envs = Annotated[Integer, Field(ge=1, le=MAX_ENVS)]
 
 
 class SelfPlayConfig(Section, frozen=True):
@@ -35,7 +35,7 @@ class SelfPlayConfig(Section, frozen=True):
 
 class PoolConfig(Section, frozen=True):
     share: Fraction = setting(0.2, "of the games, in which a copy plays one side; 0 for none")
-    size: Annotated[Whole, Field(ge=1, le=1000)] = setting(8, "the newest copies are kept")
+    size: Annotated[Integer, Field(ge=1, le=1000)] = setting(8, "the newest copies are kept")
     every: Count = setting(5, "iterations between copies")
 
 

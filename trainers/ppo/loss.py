@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from trainers.learning.learner import log_policy
+from trainers.core.learner import log_policy
 from trainers.ppo.config import PPOConfig
 
 
@@ -21,13 +21,12 @@ class Batch(NamedTuple):
     returns: Tensor  # [batch]: the value's targets
     config: PPOConfig
 
+    def default_terms(self, outputs: Any) -> dict[str, Tensor]:
+        return ppo_loss(outputs[0], outputs[1], self)
+
 
 def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    return default_terms(module(batch.observations), batch)
-
-
-def default_terms(outputs: Any, batch: Batch) -> dict[str, Tensor]:
-    return ppo_loss(outputs[0], outputs[1], batch)
+    return batch.default_terms(module(batch.observations))
 
 
 def ppo_loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:

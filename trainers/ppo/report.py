@@ -5,10 +5,10 @@ import time
 import torch
 from torch import Tensor, nn
 
-from trainers.learning.learner import log_policy
+from trainers.core.dashboard import Entries
+from trainers.core.learner import log_policy
 from trainers.ppo.loss import Batch, log_ratios
 from trainers.ppo.rollout import Rollout, answer
-from trainers.runs.dashboard import Entries
 from uttt_env.ultimate.observation import OTHER, OWN
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from algorithms.networks.torch_io import policy_and_value
-from trainers.learning.learner import log_policy
+from trainers.core.learner import log_policy
 from trainers.ppo.config import PPOConfig
 from uttt_env import State
 from uttt_env.kernels.compiler import Array
@@ -26,11 +26,11 @@ class Rollout(NamedTuple):
     values: Tensor
     rewards: Tensor
     ended: Tensor
-    is_own: Tensor  # whether the learner chose the move, and not a rival from the pool
+    is_own: Tensor  # whether the learner chose the move, and not a opponent from the pool
 
 
-class Games:
-    """Games that go on from rollout to rollout. In the first `pool.share` of them, a rival plays
+class SelfPlayEnvs:
+    """Games that go on from rollout to rollout. In the first `pool.share` of them, a opponent plays
     one side: X in the even games, and O in the odd ones."""
 
     def __init__(self, config: PPOConfig, device: torch.device) -> None:
@@ -44,8 +44,8 @@ class Games:
             autoreset_mode="same_step",
         )
         self._seen, _ = self._envs.reset(seed=0)  # with no opponent, nothing is left to chance
-        self._rival_seats = torch.arange(count, device=device) % 2
-        self._rival_seats[round(config.pool.share * count) :] = -1
+        self._opponent_seats = torch.arange(count, device=device) % 2
+        self._opponent_seats[round(config.pool.share * count) :] = -1
 
     @property
     def observations(self) -> Array:
@@ -59,21 +59,25 @@ class Games:
             self._seen, _ = self._envs.reset(options=options)
 
     @torch.no_grad()
-    def play(self, module: nn.Module, rival: nn.Module) -> tuple[Rollout, Tensor]:
+    def play(self, module: nn.Module, opponent: nn.Module) -> tuple[Rollout, Tensor]:
         """One rollout, and the values of the positions that it stops at."""
         steps = []
         for _ in range(self._moves):
             observations, masks = self._tensors()
             logits, values = answer(module, observations)
-            is_rival = observations[:, 0, 0, _IS_O] == self._rival_seats
-            if is_rival.any():
-                logits = logits.index_put((is_rival,), answer(rival, observations[is_rival])[0])
+            is_opponent = observations[:, 0, 0, _IS_O] == self._opponent_seats
+            if is_opponent.any():
+                logits = logits.index_put(
+                    (is_opponent,), answer(opponent, observations[is_opponent])[0]
+                )
             log_probs = log_policy(logits, masks)
             actions = sample(log_probs, masks)
             self._seen, rewards, ended, _, _ = self._envs.step(actions.cpu().numpy())
             chosen = log_probs.gather(1, actions[:, None])[:, 0]
             results = values.new_tensor(rewards), masks.new_tensor(ended)
-            steps.append(Rollout(observations, masks, actions, chosen, values, *results, ~is_rival))
+            steps.append(
+                Rollout(observations, masks, actions, chosen, values, *results, ~is_opponent)
+            )
         rollout = Rollout(*map(torch.stack, zip(*steps, strict=True)))
         return rollout, answer(module, self._tensors()[0])[1]
 

@@ -11,18 +11,18 @@ from algorithms.networks.devices import seeded
 from algorithms.networks.packing import from_group
 from algorithms.networks.torch_io import as_searched, module_of, uncompiled
 from algorithms.policies.ppo import PPOPolicy
-from trainers.learning.learner import Learner, Loss
-from trainers.learning.optimizer import OptimizerFactory
-from trainers.learning.start import open_learning_run, state_of
-from trainers.matches.players import Player
+from trainers.core.config import ConfigSource
+from trainers.core.dashboard import Entries
+from trainers.core.learner import Learner, Loss
+from trainers.core.optimizer import OptimizerFactory
+from trainers.core.run import Run, RunStatus, Watcher
+from trainers.core.start import open_learning_run, state_of
+from trainers.evaluation.play import against_yardsticks
+from trainers.evaluation.players import Player
 from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch, default_loss
 from trainers.ppo.report import Report
-from trainers.ppo.rollout import Games, Rollout, advantages_of
-from trainers.runs.config import ConfigSource
-from trainers.runs.dashboard import Entries
-from trainers.runs.run import Run, RunStatus, Watcher
-from trainers.runs.yardsticks import against_yardsticks
+from trainers.ppo.rollout import Rollout, SelfPlayEnvs, advantages_of
 from trainers.workers import Workers
 from uttt_env import State
 from uttt_env.kernels.rng import derive_seed
@@ -54,7 +54,11 @@ def train_ppo(
 
 
 def _train(run: Run[PPOConfig], learner: Learner) -> None:
-    config, games, pool = run.config, Games(run.config, learner.device), _stored_pool(run, learner)
+    config, games, pool = (
+        run.config,
+        SelfPlayEnvs(run.config, learner.device),
+        _stored_pool(run, learner),
+    )
     if run.saved_tensors:
         games.go_on_from(run.saved_tensors["observations"])
 
@@ -62,9 +66,9 @@ def _train(run: Run[PPOConfig], learner: Learner) -> None:
     for iteration in run.remaining_iterations():
         report, seed = Report(), derive_seed(config.seed, iteration)
         with learner.iteration(iteration) as curves, seeded(seed, learner.device):
-            rival = uncompiled(module_of(pool[int(torch.randint(len(pool), ()))]))
+            opponent = uncompiled(module_of(pool[int(torch.randint(len(pool), ()))]))
             for left in reversed(range(config.selfplay.rollouts)):
-                rollout, last_values = games.play(learner.module, rival.to(learner.device))
+                rollout, last_values = games.play(learner.module, opponent.to(learner.device))
                 report.add_rollout(rollout)
                 for batch in _batches(rollout, last_values, config):
                     if not left:
@@ -82,8 +86,8 @@ def _train(run: Run[PPOConfig], learner: Learner) -> None:
             entries |= _measure(network, config)
         network.save(run.status.best)
         run.keep_checkpoint(iteration, network)
-        rivals = {f"pool/{place}": member.tensors for place, member in enumerate(pool)}
-        state = state_of(learner, **rivals) | {"observations": games.observations}
+        opponents = {f"pool/{place}": member.tensors for place, member in enumerate(pool)}
+        state = state_of(learner, **opponents) | {"observations": games.observations}
         run.complete(report.games, curves | entries, state)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from algorithms.policies import codingame
 from algorithms.policies.registry import PolicySpec
-from trainers.matches.pairings import Pairing, default_plies, paired_games
-from trainers.matches.players import GivenPlayer, Player
-from trainers.matches.sprt import Sprt
+from trainers.evaluation.pairings import Pairing, default_plies, paired_games
+from trainers.evaluation.players import GivenPlayer, Player
+from trainers.evaluation.statistics import Sprt
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState

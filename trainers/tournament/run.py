@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable
 
-from trainers.matches.play import play_games
+from trainers.evaluation.play import play_games
 from trainers.tournament.folder import ResultsFolder
 from trainers.tournament.plan import Plan, Schedule
 from trainers.tournament.standings import Standings, match_of

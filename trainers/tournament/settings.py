@@ -11,7 +11,7 @@ from algorithms.policies.registry import PolicySpec
 from algorithms.tensor_files import PACKAGED, checkpoint_file
 from algorithms.user_code import fingerprint
 from trainers.tournament.plan import Plan, numbered
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.files import write_atomically
 from uttt_env.formats import Format
 
@@ -51,8 +51,8 @@ def check_settings(path: Path, wanted: dict[str, Any]) -> list[str]:
             continue
         if not key.startswith(_HASH):
             raise InputError(
-                f"{path.parent} holds a tournament with {key} {shown(stored.get(key))}, "
-                f"not {shown(value)}; use the same settings to go on, or {ELSEWHERE}"
+                f"{path.parent} holds a tournament with {key} {short_repr(stored.get(key))}, "
+                f"not {short_repr(value)}; use the same settings to go on, or {ELSEWHERE}"
             )
         if key in stored or not stored.get("lacks_hashes"):
             raise InputError(

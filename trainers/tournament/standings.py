@@ -3,10 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from trainers.matches.pairings import Pairing
-from trainers.matches.ratings import Rating, Ratings
-from trainers.matches.score import MatchScore
-from trainers.matches.sprt import Verdict
+from trainers.evaluation.pairings import Pairing
+from trainers.evaluation.statistics import MatchScore, Rating, Ratings, Verdict
 from trainers.tournament.plan import Match, Plan
 from uttt_env.records import GameRecord
 

@@ -1,9 +1,10 @@
 """Running the same function over many tasks, on this machine's threads."""
 
+import contextlib
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, Protocol, Self, TypeVar
 
@@ -114,3 +115,14 @@ class _StopCompiling(Listener):
 
     def on_end(self, event: object) -> None:
         pass
+
+
+@contextlib.contextmanager
+def in_background(call: Callable[[], R]) -> Iterator[Future[R]]:
+    """Leaving the block cancels the call at its next `check_cancelled`, and waits for it."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(1, thread_name_prefix="background") as pool:
+        try:
+            yield pool.submit(cancellable(stop)(call))
+        finally:
+            stop.set()

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from algorithms.search.budget import Budget
-from algorithms.solvers.oracle import Oracle
-from algorithms.solvers.strategies import prove, solve_all
+from algorithms.solvers.oracle import Oracle, prove, solve_all
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
-from uttt_cli.common import ProgressBar
+from uttt_cli.output import ProgressBar
 from uttt_cli.policies import note_unused
 from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import BoardState
-from uttt_env.proofs.file import write_proof
+from uttt_env.proofs import write_proof
 from uttt_env.ultimate.state import State
 
 FLAGS = {"all_moves", "proof"}

@@ -16,14 +16,14 @@ from algorithms.policies.registry import PolicySpec
 from algorithms.solvers.solve import ENGINES
 from algorithms.solvers.value import Solution
 from algorithms.user_code import blaming
-from trainers.matches.players import Player
+from trainers.evaluation.players import Player
 from uttt_cli.analysis import moves_and_proof, report
 from uttt_cli.analysis.report import Report
-from uttt_cli.common import console, print_json
 from uttt_cli.games import GameSource, position_at
+from uttt_cli.output import console, print_json
 from uttt_cli.policies import flag, flags_of, note_unused, with_flags
 from uttt_cli.terminal import draw
-from uttt_env.errors import InputError, choose, shown
+from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.files import check_new_file, write_atomically
 from uttt_env.games import as_board
 from uttt_env.games.state import BoardState
@@ -98,7 +98,7 @@ def _solver_named(engine: str) -> str | None:
         _check_policy_name(name)
         return None
     if options:
-        raise InputError(f"{solver} takes flags, such as --limit 5s, and not {shown(options)}")
+        raise InputError(f"{solver} takes flags, such as --limit 5s, and not {short_repr(options)}")
     return solver
 
 

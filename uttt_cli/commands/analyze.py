@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Depth, Game, GameNumber, Json, Numbering, Ply, Rules, Seed
+from uttt_cli.options import Depth, Game, GameNumber, Json, Numbering, Ply, Rules, Seed
 
 
 def command(

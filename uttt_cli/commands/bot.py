@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Rules
+from uttt_cli.options import Rules
 
 _MAX_LINE = 1000
 
@@ -24,7 +24,7 @@ def command(
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # prints are not answers
         with _uncollected():
             from algorithms.policies.codingame import answer_turns
-            from trainers.matches.players import Player
+            from trainers.evaluation.players import Player
             from uttt_env import InputError, State
             from uttt_env.policy import reset_policy
 

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, ProgressBar, WorkerCount, console, print_json
+from uttt_cli.options import Json, WorkerCount
+from uttt_cli.output import ProgressBar, console, print_json
 
 
 def command(
@@ -33,10 +34,9 @@ def command(
     """Draw the learning curves of runs, in Elo, with the mean over seeds."""
     from algorithms.user_code import importable
     from trainers.comparison.compare import compare
-    from trainers.comparison.folder import FIGURES, TABLE
-    from trainers.comparison.folder import as_json as as_object
-    from trainers.comparison.report import summary
-    from trainers.runs.naming import new_folder
+    from trainers.comparison.report import FIGURES, TABLE, summary
+    from trainers.comparison.report import as_json as as_object
+    from trainers.core.folder import new_folder
 
     with contextlib.ExitStack() as stack:
         out = out or stack.enter_context(new_folder("compare"))

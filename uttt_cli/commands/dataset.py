@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Game, Json, ProgressBar, Rules, Seed, WorkerCount, console, print_json
+from uttt_cli.options import Game, Json, Rules, Seed, WorkerCount
+from uttt_cli.output import ProgressBar, console, print_json
 
 
 def command(
@@ -26,7 +27,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write positions with their policies, values and outcomes to a file that NumPy opens."""
-    from trainers.datasets.write import write_dataset
+    from trainers.datasets import write_dataset
 
     # What a user's policy prints must not get into the JSON.
     with ProgressBar("positions") as show, contextlib.redirect_stdout(sys.stderr):

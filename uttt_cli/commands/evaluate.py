@@ -6,15 +6,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import (
-    Json,
-    ProgressBar,
-    Rules,
-    Seed,
-    console,
-    print_json,
-    time_option,
-)
+from uttt_cli.options import Json, Rules, Seed, time_option
+from uttt_cli.output import ProgressBar, console, print_json
 
 
 def command(
@@ -49,7 +42,7 @@ def command(
 ) -> None:
     """Play a policy through the WebSocket backend, and report how it does."""
     from trainers.backend import Report, evaluate
-    from trainers.runs.naming import new_folder
+    from trainers.core.folder import new_folder
 
     latest: Report | None = None
 

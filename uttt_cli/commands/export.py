@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, console, print_json
+from uttt_cli.options import Json
+from uttt_cli.output import console, print_json
 
 
 def command(

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from uttt_cli.common import Json, Seed, console, print_json
+from uttt_cli.options import Json, Seed
+from uttt_cli.output import console, print_json
 
 if TYPE_CHECKING:
     from trainers.interpret import Finding

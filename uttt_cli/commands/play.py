@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Depth, Game, RulesOrEngines
+from uttt_cli.options import Depth, Game, RulesOrEngines
 
 
 def command(
@@ -37,7 +37,7 @@ def command(
     """Play one game in the terminal. Either side can be any policy."""
     from algorithms.options import TimeLimit, parse
     from algorithms.policies.human import Quit
-    from trainers.matches.players import Player
+    from trainers.evaluation.players import Player
     from trainers.tournament.plan import default_rules
     from uttt_cli.policies import flags_of, note_unused, with_flags
     from uttt_cli.terminal import TerminalGame

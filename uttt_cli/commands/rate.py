@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from uttt_cli.common import Json, ProgressBar, Seed, WorkerCount, console, print_json
+from uttt_cli.options import Json, Seed, WorkerCount
+from uttt_cli.output import ProgressBar, console, print_json
 
 if TYPE_CHECKING:
-    from trainers.matches.ratings import Rating
-    from trainers.rating.rate import RatedPolicy
+    from trainers.evaluation.ladder import RatedPolicy
+    from trainers.evaluation.statistics import Rating
 
 
 def command(
@@ -19,7 +20,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rate a policy: its Elo on a fixed ladder, and its accuracy on solved positions."""
-    from trainers.rating.rate import rate
+    from trainers.evaluation.ladder import rate
 
     def watch(played: int, rating: "Rating") -> None:
         show(played, games, f"games, Elo {rating.elo:z.0f}")
@@ -30,7 +31,7 @@ def command(
 
 
 def _as_object(rated: "RatedPolicy") -> dict[str, Any]:
-    from trainers.matches.score import finite_or_none
+    from trainers.evaluation.statistics import finite_or_none
 
     matches = {rung: score.as_json() for rung, score in rated.matches.items()}
     ends = {"low": finite_or_none(rated.low), "high": finite_or_none(rated.high)}
@@ -38,9 +39,9 @@ def _as_object(rated: "RatedPolicy") -> dict[str, Any]:
 
 
 def _as_text(rated: "RatedPolicy") -> str:
-    from trainers.matches.score import interval_text
+    from trainers.evaluation.ladder import RUNGS
+    from trainers.evaluation.statistics import interval_text
     from trainers.outputs import format_table
-    from trainers.rating.ladder import RUNGS
 
     stages = ", ".join(f"{stage} {share:.1%}" for stage, share in rated.accuracy_by_stage.items())
     interval = interval_text(rated.low, rated.high)

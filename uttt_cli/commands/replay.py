@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, Numbering, Rules, console, print_json, time_option
+from uttt_cli.options import Json, Numbering, Rules, time_option
+from uttt_cli.output import console, print_json
 
 
 def command(

@@ -7,18 +7,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import (
-    Game,
-    GameNumber,
-    Json,
-    Numbering,
-    ProgressBar,
-    Rules,
-    Seed,
-    WorkerCount,
-    console,
-    print_json,
-)
+from uttt_cli.options import Game, GameNumber, Json, Numbering, Rules, Seed, WorkerCount
+from uttt_cli.output import ProgressBar, console, print_json
 
 
 def command(
@@ -46,11 +36,10 @@ def command(
 ) -> None:
     """Find where games went wrong: each move's value, the best move, and the mistakes."""
     from algorithms.user_code import importable
-    from trainers.reviews.figure import review_figure
-    from trainers.reviews.games import review_all
-    from trainers.reviews.positions import DEFAULT_NODES
+    from trainers.evaluation.judgements import DEFAULT_NODES
+    from trainers.evaluation.review import review_all
     from uttt_cli.games import GameSource
-    from uttt_cli.reviews import as_object, as_text
+    from uttt_cli.reviews import as_object, as_text, review_figure
     from uttt_env.files import write_atomically
 
     records = GameSource(file, game, rules, numbering).numbered(game_number)
@@ -73,7 +62,7 @@ def command(
 
 
 def _check_figure(figure: Path, games: int) -> None:
-    from trainers.reviews.figure import MAX_GAMES
+    from uttt_cli.reviews import MAX_GAMES
     from uttt_env.errors import InputError
     from uttt_env.files import check_new_file
 

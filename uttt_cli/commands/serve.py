@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Rules, Seed, console, time_option
+from uttt_cli.options import Rules, Seed, time_option
+from uttt_cli.output import console
 
 
 def command(
@@ -47,22 +48,23 @@ def command(
 ) -> None:
     """Serve a page to play and analyse on, and a table that speaks the backend's protocol."""
     from algorithms.policies.registry import PolicySpec
-    from trainers.matches.players import Player
-    from trainers.studying.study import PageStudy
+    from trainers.evaluation.players import Player
+    from uttt_cli.web.api import PageApi
+    from uttt_cli.web.visitors import Visitors
     from uttt_env.bridge import Server
     from uttt_env.errors import InputError
     from uttt_env.records import RecordWriter
 
     with contextlib.ExitStack() as stack:
         resident = Player.of(opponent, seed, in_process=True) if opponent else None
-        policy = resident and stack.enter_context(resident.open())
+        policy = stack.enter_context(resident.open()) if resident else None
         analyst = analyst or (opponent if hasattr(policy, "analyze") else None)
         adviser = (
             Player.of(analyst, seed, adjust=PolicySpec.for_study, in_process=True)
             if analyst
             else None
         )
-        thinker = adviser and stack.enter_context(adviser.open())
+        thinker = stack.enter_context(adviser.open()) if adviser else None
         if thinker and not hasattr(thinker, "analyze"):
             raise InputError(f"{analyst} cannot be the analyst, since it has no analyze method")
         server = Server(
@@ -77,7 +79,7 @@ def command(
             analyst_name=adviser.name if adviser else "",
             on_game=stack.enter_context(RecordWriter(out)).write if out else None,
             allow_file_pages=allow_file_pages,
-            study=PageStudy(seed),
+            study=Visitors(PageApi(seed)),
         )
         stack.enter_context(server)
         console().print(f"Agents connect to {server.url}")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uttt_cli.common import Game, GameNumber, Numbering, Ply, Rules, console
+from uttt_cli.options import Game, GameNumber, Numbering, Ply, Rules
+from uttt_cli.output import console
 
 if TYPE_CHECKING:
     from uttt_env.games.state import GameState

@@ -6,15 +6,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import (
-    Game,
-    Json,
-    ProgressBar,
-    RulesOrEngines,
-    Seed,
-    WorkerCount,
-    print_json,
-)
+from uttt_cli.options import Game, Json, RulesOrEngines, Seed, WorkerCount
+from uttt_cli.output import ProgressBar, print_json
 
 GAMES, SPRT_GAMES, SPRT_ELO = 100, 20_000, (0.0, 20.0)
 
@@ -66,7 +59,7 @@ def command(
 ) -> None:
     """Play a match or a round robin, and rate the players."""
     from algorithms.options import Seconds, parse
-    from trainers.matches.sprt import Sprt
+    from trainers.evaluation.statistics import Sprt
     from trainers.tournament import Plan, Standings, report, run_tournament
     from trainers.workers import open_workers
 

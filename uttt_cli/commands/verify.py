@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, print_json
+from uttt_cli.options import Json
+from uttt_cli.output import print_json
 
 
 def command(
@@ -13,8 +14,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check a proof against every reply, with nothing but the rules."""
-    from uttt_env.proofs.check import Unsound, verify
-    from uttt_env.proofs.file import read_proof
+    from uttt_env.proofs import Unsound, read_proof, verify
 
     proof = read_proof(file)
     start, result = proof.start, ("loses", "draws", "wins")[proof.value + 1]

@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from uttt_env.bridge.protocol import Snapshot, state_message
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.games.state import as_action
-from uttt_env.policy import AnyPolicy, Situation, ask, playable_state
+from uttt_env.policy import AnyPolicy, StateOrObservation, ask, playable_state
 from uttt_env.ultimate.state import State
 
 _FIELDS = ("board", "macro_board", "active_macro", "valid_actions")
@@ -32,7 +32,7 @@ def state_of(
     It takes the agent's `player_id`, 1 or 2, since either seat may have opened.
     """
     if player_id not in (1, 2):
-        raise InputError(f"player_id is 1 or 2, not {shown(player_id)}")
+        raise InputError(f"player_id is 1 or 2, not {short_repr(player_id)}")
     fields = dict(zip(_FIELDS, (board, macro_board, active_macro, valid_actions), strict=True))
     try:
         snapshot = Snapshot.model_validate({"current_turn": player_id, **fields})
@@ -66,7 +66,7 @@ class AgentPolicy:
     def __init__(self, agent: Any) -> None:
         self.agent = agent
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         state = playable_state(observation, State.game)
         assert isinstance(state, State)
         message = json.loads(json.dumps(state_message(state)))  # all in lists, as on the wire
@@ -78,7 +78,9 @@ class AgentPolicy:
             x, y = map(as_action, move)
             if 0 <= x < 9 and 0 <= y < 9:
                 return 9 * y + x
-        raise InputError(f"deliberate returned {shown(move)}, not [x, y] with each from 0 to 8")
+        raise InputError(
+            f"deliberate returned {short_repr(move)}, not [x, y] with each from 0 to 8"
+        )
 
 
 def _result_of(pending: Awaitable[Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from uttt_env.errors import Failure, InputError, choose, shown
+from uttt_env.errors import Failure, InputError, choose, short_repr
 from uttt_env.records.record import Ending
 from uttt_env.ultimate.rules import CELL_OF, RULE_SETS
 from uttt_env.ultimate.state import State
@@ -121,7 +121,7 @@ def read_reply(data: str | bytes) -> Reply | None:
         problem = error.errors()[0]
         if problem["type"] == "union_tag_invalid":
             return None
-        field = ".".join(map(str, problem["loc"])) or shown(data)
+        field = ".".join(map(str, problem["loc"])) or short_repr(data)
         raise Failure(f"the server broke the protocol: {field}: {problem['msg']}") from None
 
 
@@ -187,5 +187,7 @@ def empty_board(opener: int, rules: str) -> State:
 
 def check_seconds(name: str, seconds: float, least: float = 0) -> float:
     if not isinstance(seconds, int | float) or not least <= seconds <= _MAX_WAIT:
-        raise InputError(f"{name} is from {least:g} to {_MAX_WAIT:,} seconds, not {shown(seconds)}")
+        raise InputError(
+            f"{name} is from {least:g} to {_MAX_WAIT:,} seconds, not {short_repr(seconds)}"
+        )
     return seconds

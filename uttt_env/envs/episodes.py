@@ -10,7 +10,7 @@ from uttt_env.envs import aec, stepping
 from uttt_env.envs.opponents import Opponent, Opponents, Weights, is_batched
 from uttt_env.envs.starts import StartPositions, Starts
 from uttt_env.envs.stepping import EITHER, MOVER, PYTHON, UNSTARTED
-from uttt_env.errors import InputError, choose, shown
+from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import Observation, as_action
 from uttt_env.kernels.compiler import Array
@@ -170,5 +170,5 @@ def as_actions(actions: Any, count: int) -> Array:
 def _seat_number(seat: object) -> int:
     number = {"0": 0, "x": 0, "1": 1, "o": 1, "random": EITHER}.get(str(seat).strip().lower())
     if number is None:
-        raise InputError(f"a seat is 0 (X), 1 (O) or 'random', not {shown(seat)}")
+        raise InputError(f"a seat is 0 (X), 1 (O) or 'random', not {short_repr(seat)}")
     return number

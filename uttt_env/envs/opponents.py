@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from uttt_env.envs.stepping import KERNEL, NOBODY, PYTHON, Pool
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.kernels.compiler import Array
 from uttt_env.policy import AnyPolicy, close_policies, reset_policy
 
@@ -74,17 +74,21 @@ def _replier(member: object) -> int:
         return KERNEL
     raise InputError(
         f"an opponent is 'random' or a callable, such as algorithms.make_policy('mcts'), "
-        f"not {shown(member)}"
+        f"not {short_repr(member)}"
     )
 
 
 def _cumulative(weights: Weights, members: int) -> Array:
     given = np.ones(members) if weights is None else np.asarray(weights)
     if given.shape != (members,) or given.dtype.kind not in "biuf":
-        raise InputError(f"give a weight for each of {members} opponents, not {shown(weights)}")
+        raise InputError(
+            f"give a weight for each of {members} opponents, not {short_repr(weights)}"
+        )
     totals = given.cumsum(dtype=np.float64)
     if given.min() < 0 or not 0 < totals[-1] < np.inf:
-        raise InputError(f"weights are finite, from 0 up, and not all 0, unlike {shown(weights)}")
+        raise InputError(
+            f"weights are finite, from 0 up, and not all 0, unlike {short_repr(weights)}"
+        )
     return totals / totals[-1]
 
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from uttt_env.envs.aec import playable_start
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate.state import State
 
@@ -25,7 +25,7 @@ class Starts:
             return
         listed = [given] if isinstance(given, State | str) else given
         if not isinstance(listed, Iterable):
-            raise InputError(f"start_positions is a list or a sampler, not {shown(given)}")
+            raise InputError(f"start_positions is a list or a sampler, not {short_repr(given)}")
         self._records = self._as_records(listed)
         if not len(self._records):
             raise InputError("the list of start positions is empty")
@@ -42,5 +42,5 @@ class Starts:
             try:
                 states.append(playable_start(position, self._empty))
             except InputError as error:
-                raise InputError(f"start position {shown(position)}: {error}") from None
+                raise InputError(f"start position {short_repr(position)}: {error}") from None
         return State.records(states)

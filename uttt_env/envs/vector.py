@@ -13,7 +13,7 @@ from uttt_env.envs.aec import observation_space, warn_of_unknown
 from uttt_env.envs.episodes import Episodes, as_actions
 from uttt_env.envs.opponents import Opponent, Weights
 from uttt_env.envs.starts import StartPositions
-from uttt_env.errors import InputError, choose, shown
+from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games.state import Observation
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import check_seed
@@ -52,7 +52,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         start_positions: StartPositions = None,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
-            raise InputError(f"num_envs is from 1 to {MAX_ENVS:,}, not {shown(num_envs)}")
+            raise InputError(f"num_envs is from 1 to {MAX_ENVS:,}, not {short_repr(num_envs)}")
         self.num_envs = int(num_envs)
         self._episodes = Episodes(
             self.num_envs, opponent, seat, rules, illegal, opponent_weights, start_positions
@@ -138,7 +138,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
                 return (getattr(self, f"single_{name}"),) * self.num_envs
             case "render_mode" | "metadata" | "spec":
                 return (getattr(self, name),) * self.num_envs
-        raise AttributeError(f"the games of the native vector env have no {shown(name)}")
+        raise AttributeError(f"the games of the native vector env have no {short_repr(name)}")
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
@@ -185,7 +185,7 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         if mask is None:
             return self._episodes.all
         if np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != bool:
-            raise InputError(f"reset_mask is {self.num_envs} booleans, not {shown(mask)}")
+            raise InputError(f"reset_mask is {self.num_envs} booleans, not {short_repr(mask)}")
         return np.flatnonzero(mask)
 
     def _seeds(self, seed: Any) -> Sequence[int | None]:
@@ -200,7 +200,7 @@ def _step_limit(steps: object) -> int:
     if steps in (None, -1):  # as for `gymnasium.make`
         return _NO_LIMIT
     if not isinstance(steps, int | np.integer) or steps < 1:
-        raise InputError(f"max_episode_steps is a whole number from 1 up, not {shown(steps)}")
+        raise InputError(f"max_episode_steps is a whole number from 1 up, not {short_repr(steps)}")
     return min(int(steps), _NO_LIMIT)
 
 

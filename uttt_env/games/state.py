@@ -9,13 +9,16 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.games import operations
 from uttt_env.games.operations import DRAW, ONGOING
 from uttt_env.kernels.compiler import Array, kernel
 from uttt_env.kernels.intrinsics import view_as
 
 Observation: TypeAlias = dict[str, Array]
+
+_MAX_LENGTH = 1000
+_QUOTES = "\"'`\ufeff\u2018\u2019\u201c\u201d"
 
 
 class GameState(ABC):
@@ -156,7 +159,7 @@ class BoardState(GameState):
         if type(action) is not int:
             action = as_action(action)
         if not 0 <= action < self.num_actions:
-            raise InputError(f"action {shown(action)} is not in 0..{self.num_actions - 1}")
+            raise InputError(f"action {short_repr(action)} is not in 0..{self.num_actions - 1}")
         data = bytearray(self._data)
         if not _play_if_legal(data, self.start, action):
             why = "the game is over" if self.is_over else self.describe_choices()
@@ -167,7 +170,7 @@ class BoardState(GameState):
         if player is None:
             player = self._data[0]
         elif player not in (0, 1):
-            raise InputError(f"a player is 0 or 1, not {shown(player)}")
+            raise InputError(f"a player is 0 or 1, not {short_repr(player)}")
         planes = np.empty(self.observation_shape, np.int8)
         mask = np.empty(self.num_actions, np.int8)
         _observe(self._data, self.start, int(player), planes, mask)
@@ -177,7 +180,7 @@ class BoardState(GameState):
         """The position rotated or mirrored: action `a` becomes `action_symmetries[symmetry, a]`."""
         count = len(self.action_symmetries)
         if symmetry not in range(count):
-            raise InputError(f"symmetry {shown(symmetry)} is not in 0..{count - 1}")
+            raise InputError(f"symmetry {short_repr(symmetry)} is not in 0..{count - 1}")
         record = self.record()
         _transform(record, int(symmetry))
         return self._holding(record)
@@ -224,7 +227,7 @@ def as_action(action: Any) -> int:
     if not isinstance(action, bool):
         with contextlib.suppress(TypeError):
             return operator.index(action.item() if is_single else action)
-    raise InputError(f"an action is an integer, not {shown(action)}")
+    raise InputError(f"an action is an integer, not {short_repr(action)}")
 
 
 def observed_planes(observation: Mapping[str, Any] | Array, shape: tuple[int, ...]) -> Array:
@@ -232,7 +235,7 @@ def observed_planes(observation: Mapping[str, Any] | Array, shape: tuple[int, ..
     given = observation.get("observation") if isinstance(observation, Mapping) else observation
     planes = np.asarray(given)
     if planes.shape != shape or planes.dtype.kind not in "biuf":
-        raise InputError(f"an observation holds numbers of shape {shape}, not {shown(given)}")
+        raise InputError(f"an observation holds numbers of shape {shape}, not {short_repr(given)}")
     if planes.dtype != np.int8 and not np.isin(planes, (0, 1)).all():
         raise InputError("an observation holds only 0 and 1")
     return np.require(planes, np.int8, ("C", "W"))
@@ -266,3 +269,12 @@ def _write_mask(data: bytes, like: Array, mask: Array) -> None:
 @kernel
 def _transform(record: Array, symmetry: int) -> None:
     operations.transform(record[0], symmetry)
+
+
+def tidied(text: str, kind: str) -> str:
+    """Drop the spaces, line breaks and quotes that pasting adds."""
+    if not isinstance(text, str) or len(text) > _MAX_LENGTH:
+        raise InputError(
+            f"a {kind} is text of at most {_MAX_LENGTH} characters, not {short_repr(text)}"
+        )
+    return "".join(text.split()).strip(_QUOTES).replace("\u2026", "...")

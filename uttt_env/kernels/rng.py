@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.kernels.compiler import Array, Int, inline
 
 
@@ -12,7 +12,7 @@ def check_seed(seed: object) -> int:
     """`seed` as a plain integer."""
     if isinstance(seed, int | np.integer) and seed >= 0:
         return operator.index(seed)
-    raise InputError(f"a seed is a whole number from 0 up, not {shown(seed)}")
+    raise InputError(f"a seed is a whole number from 0 up, not {short_repr(seed)}")
 
 
 def new_rng(seed: int | None, count: int = 1) -> Array:

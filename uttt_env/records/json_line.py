@@ -5,7 +5,7 @@ from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from uttt_env.errors import InputError, choose, shown, unknown
+from uttt_env.errors import InputError, choose, short_repr, unknown
 from uttt_env.formats import Format
 from uttt_env.games import state_class
 from uttt_env.records.record import Ending, GameRecord, play_named
@@ -112,7 +112,7 @@ def _checked_fields(line: str) -> _Fields:
     except (ValueError, RecursionError):
         raise InputError("the JSON is nested too deeply, or holds a huge number") from None
     if not isinstance(fields, dict):
-        raise InputError(f"a record is a JSON object, not {shown(fields)}")
+        raise InputError(f"a record is a JSON object, not {short_repr(fields)}")
     fields = {key: value for key, value in fields.items() if value is not None or key == "winner"}
     if type(fields.get("version")) is int:
         FORMAT.version_of(fields)
@@ -127,4 +127,4 @@ def _checked_fields(line: str) -> _Fields:
     if key not in fields:
         raise InputError(f"the record has no '{key}'")
     meaning = _Fields.model_fields[key].description
-    raise InputError(f"'{key}' must be {meaning}, not {shown(fields[key])}")
+    raise InputError(f"'{key}' must be {meaning}, not {short_repr(fields[key])}")

@@ -5,16 +5,19 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, short_repr
 from uttt_env.games.state import GameState
 from uttt_env.records.lines import Line, naming
-from uttt_env.records.numbers import NUMBERINGS, ROW_COL, is_number, move_names
 from uttt_env.records.record import GameRecord, play_named
+from uttt_env.ultimate.notation import LETTERS, move_name
 
 _LINES_TO_TELL = 200  # the numbering is told from the first lines, enough for two whole games
 _BRACKETED = re.compile(r"\(([^()]*)\)")
 _NOT_A_MOVE = re.compile(r"#.*|(?<![^\s,;])\d+[.):]+(?!\d)|[,;|\[\]\"'`\u2018\u2019\u201c\u201d]")
 _POSITION = re.compile(r"\W*+(?:[xo]\s*(?:;|$)|\d{9}|[^;#/]*+;[^;#/]*+;[^#/]*+/)", re.IGNORECASE)
+
+NUMBERINGS = ("grid", "boards")  # 9 * row + col, and 9 * board + cell
+ROW_COL = "row col"  # CodinGame's
 
 
 def typed_games(
@@ -136,3 +139,28 @@ def _is_move(word: str, start: GameState) -> bool:
     except InputError:
         return False
     return True
+
+
+def is_number(word: str) -> bool:
+    return bool(re.fullmatch(r"-?[0-9]{1,8}", word))
+
+
+def move_names(words: list[str], numbering: str) -> Iterator[str]:
+    """A line's numbers as moves in our notation."""
+    if numbering != ROW_COL:
+        for word in words:
+            number = _below(81, word)
+            by_board = LETTERS[number // 9] + LETTERS[number % 9]
+            yield move_name(number) if numbering == "grid" else by_board
+        return
+    for row, col in zip(words[::2], words[1::2], strict=False):
+        if (row, col) != ("-1", "-1"):  # what the referee tells the player who opens
+            yield move_name(9 * _below(9, row) + _below(9, col))
+    if len(words) % 2:
+        raise InputError(f"row {short_repr(words[-1])} has no column")
+
+
+def _below(limit: int, word: str) -> int:
+    if not is_number(word) or int(word) not in range(limit):
+        raise InputError(f"{short_repr(word)} is not a number from 0 to {limit - 1}")
+    return int(word)

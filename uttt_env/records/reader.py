@@ -11,8 +11,7 @@ from uttt_env.files import read_text, user_path
 from uttt_env.games import state_class
 from uttt_env.records.json_line import is_cut_short, parse_line
 from uttt_env.records.lines import Line, lines_of, naming
-from uttt_env.records.move_list import is_position, record_of, typed_games
-from uttt_env.records.numbers import NUMBERINGS
+from uttt_env.records.move_list import NUMBERINGS, is_position, record_of, typed_games
 from uttt_env.records.record import GameRecord
 from uttt_env.ultimate.diagram import is_diagram
 

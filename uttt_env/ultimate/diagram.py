@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.games.operations import DRAW, ONGOING
 from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate.notation import LETTERS, check_result, impossibility, new_record
@@ -95,7 +95,7 @@ def _mistyped_rows(lines: list[str]) -> list[str]:
 def _check_rows(rows: list[str], others: list[str]) -> None:
     if len(rows) < 9 and (mistyped := _mistyped_rows(others)):
         raise InputError(
-            f"a diagram's row is nine of X, O and '.', not {shown(mistyped[0].upper())}"
+            f"a diagram's row is nine of X, O and '.', not {short_repr(mistyped[0].upper())}"
         )
     if len(rows) != 9:
         raise InputError(f"a diagram has 9 rows, not {len(rows)}")

@@ -6,8 +6,9 @@ free move) and the game's result. 0 is empty or open, 1 is X, 2 is O, and 3 is d
 
 from uttt_env.errors import InputError
 from uttt_env.games.operations import DRAW, ONGOING
+from uttt_env.games.state import tidied
 from uttt_env.kernels.compiler import Array
-from uttt_env.ultimate.notation import check_result, parse_position, tidied
+from uttt_env.ultimate.notation import check_result, parse_position
 from uttt_env.ultimate.rules import FREE
 
 _PLACES = [  # what each digit stands for, and what it can be

@@ -1,21 +1,23 @@
 """A position as text for the terminal, or as a picture."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from uttt_env.games.drawing import (
+    ANSI,
+    BOARD_FILL,
+    INK,
+    LAST_COLOUR,
+    LEGAL_COLOUR,
+    LINE_COLOUR,
+    PAPER,
+    draw_mark,
+)
 from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate.notation import LETTERS
 from uttt_env.ultimate.rules import BOARD_OF, CELL_OF
 
-if TYPE_CHECKING:
-    from PIL.ImageDraw import ImageDraw
-
-ANSI = {"X": "1;36", "O": "1;33", "legal": "32", "dim": "2"}
-
-_INK = {"X": "#1668c7", "O": "#d9541e"}
-BOARD_FILL = {".": "#ffffff", "X": "#d5e6fa", "O": "#fbe1d3", "#": "#dcdfe3"}
-_PAPER, LINE_COLOUR, LEGAL_COLOUR, LAST_COLOUR = "#2b313a", "#c3c9d1", "#e2f6dc", "#ffe98f"
 _CELL, _GAP = 48, 8
 _SIZE = 9 * _CELL + 4 * _GAP
 _OVERSAMPLE = 2  # drawn large and then shrunk, for smooth edges
@@ -63,7 +65,7 @@ def as_image(scene: Scene) -> Array:
     """Legal cells are green, the last move is yellow, and a won board bears a large mark."""
     from PIL import Image, ImageDraw  # here, so that stepping an env never loads it
 
-    image = Image.new("RGB", (_SIZE * _OVERSAMPLE,) * 2, _PAPER)
+    image = Image.new("RGB", (_SIZE * _OVERSAMPLE,) * 2, PAPER)
     pen = ImageDraw.Draw(image, "RGBA")
     owners, results, legal, last_action = scene
     for action, owner in enumerate(owners):
@@ -74,7 +76,7 @@ def as_image(scene: Scene) -> Array:
         if owner >= 0:
             draw_mark(pen, "XO"[owner], box, faint=result != ".")
     for board, result in enumerate(results):
-        if result in _INK:
+        if result in INK:
             draw_mark(pen, result, _box(board // 3 * 3, board % 3 * 3, cells=3), faint=False)
     return np.array(image.reduce(_OVERSAMPLE))
 
@@ -82,16 +84,3 @@ def as_image(scene: Scene) -> Array:
 def _box(row: int, col: int, cells: int) -> list[int]:
     left, top = (index * _CELL + (index // 3 + 1) * _GAP for index in (col, row))
     return [edge * _OVERSAMPLE for edge in (left, top, left + cells * _CELL, top + cells * _CELL)]
-
-
-def draw_mark(pen: "ImageDraw", mark: str, box: list[int], faint: bool) -> None:
-    size = box[2] - box[0]
-    margin, width = size // 4, size // 10
-    left, top, right, bottom = box[0] + margin, box[1] + margin, box[2] - margin, box[3] - margin
-    ink = _INK[mark] + ("50" if faint else "ff")
-    if mark == "X":
-        pen.line((left, top, right, bottom), ink, width)
-        pen.line((left, bottom, right, top), ink, width)
-    else:
-        half = width // 2
-        pen.ellipse((left - half, top - half, right + half, bottom + half), None, ink, width)

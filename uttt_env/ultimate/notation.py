@@ -2,22 +2,21 @@
 
 import numpy as np
 
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.games.grid import HAS_LINE
 from uttt_env.games.operations import DRAW, ONGOING
+from uttt_env.games.state import tidied
 from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate.rules import ACTION_AT, BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS, set_up
 
 LETTERS = "abcdefghi"
-_MAX_LENGTH = 1000
-_QUOTES = "\"'`\ufeff\u2018\u2019\u201c\u201d"
 _MEANINGS = {".": "open", "@": "open", "X": "won by X", "O": "won by O", "#": "drawn"}
 _RESULTS = {0: "X has won", 1: "O has won", DRAW: "the game is drawn", ONGOING: "the game goes on"}
 
 
 def move_name(action: int) -> str:
     if action not in range(81):
-        raise InputError(f"action {shown(action)} is not in 0..80")
+        raise InputError(f"action {short_repr(action)} is not in 0..80")
     return LETTERS[BOARD_OF[action]] + LETTERS[CELL_OF[action]]
 
 
@@ -25,7 +24,7 @@ def parse_move(text: str) -> int:
     letters = tidied(text, "move").lower()
     if len(letters) != 2 or not set(letters) <= set(LETTERS):
         raise InputError(
-            f"{shown(text)} is not a move; write board then cell, each a to i, as in 'ae'"
+            f"{short_repr(text)} is not a move; write board then cell, each a to i, as in 'ae'"
         )
     return int(ACTION_AT[LETTERS.index(letters[0]), LETTERS.index(letters[1])])
 
@@ -80,32 +79,25 @@ def board_conflict(position: np.void) -> str | None:
     return f"both players have a line in board {LETTERS[both.bit_length() - 1]}" if both else None
 
 
-def tidied(text: str, kind: str) -> str:
-    """Drop the spaces, line breaks and quotes that pasting adds."""
-    if not isinstance(text, str) or len(text) > _MAX_LENGTH:
-        raise InputError(f"a {kind} is text of at most {_MAX_LENGTH} characters, not {shown(text)}")
-    return "".join(text.split()).strip(_QUOTES).replace("\u2026", "...")
-
-
 def _split(text: str) -> tuple[str, str, list[str]]:
     parts = text.split(";")
     if len(parts) != 3:
         raise InputError(
-            f"{shown(text)} is not a position: it needs the mover, the large board and the small "
-            "boards, with ';' between them (in a shell, put it in quotes)"
+            f"{short_repr(text)} is not a position: it needs the mover, the large board and the "
+            "small boards, with ';' between them (in a shell, put it in quotes)"
         )
     mover, large, boards = parts[0], parts[1], parts[2].split("/")
     if mover not in ("X", "O"):
-        raise InputError(f"the mover must be X or O, not {shown(mover)}")
+        raise InputError(f"the mover must be X or O, not {short_repr(mover)}")
     if len(large) != 9 or not set(large) <= set(_MEANINGS):
-        raise InputError(f"the large board must be nine of . X O # @, not {shown(large)}")
+        raise InputError(f"the large board must be nine of . X O # @, not {short_repr(large)}")
     if large.count("@") > 1:
-        raise InputError(f"only one board can be marked '@', but {shown(large)} has more")
+        raise InputError(f"only one board can be marked '@', but {short_repr(large)} has more")
     if len(boards) != 9:
         raise InputError(f"a position has 9 small boards with '/' between them, not {len(boards)}")
     for letter, board in zip(LETTERS, boards, strict=True):
         if len(board) != 9 or not set(board) <= set(".XO"):
-            raise InputError(f"board {letter} must be nine of . X O, not {shown(board)}")
+            raise InputError(f"board {letter} must be nine of . X O, not {short_repr(board)}")
     return mover, large, boards
 
 

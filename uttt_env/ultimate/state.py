@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uttt_env.errors import InputError, choose, shown
+from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games.grid import FULL, grid_symmetries
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import BoardState, observed_planes
@@ -69,9 +69,9 @@ class State(BoardState):
         if owners.shape != (9, 9) or not np.isin(owners, (-1, 0, 1)).all():
             raise InputError("a grid is 9 rows of 9 cells, each 0 (X), 1 (O) or -1 (empty)")
         if to_move not in (0, 1):
-            raise InputError(f"the player to move is 0 or 1, not {shown(to_move)}")
+            raise InputError(f"the player to move is 0 or 1, not {short_repr(to_move)}")
         if forced_board not in (None, *range(9)):
-            raise InputError(f"the forced board is None or in 0..8, not {shown(forced_board)}")
+            raise InputError(f"the forced board is None or in 0..8, not {short_repr(forced_board)}")
         forced = FREE if forced_board is None else int(forced_board)
         cells = owners.astype(np.int8).ravel()
         record = notation.new_record(cells, int(to_move), forced, _rules_index(rules))

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.games.scorers import mix, move_hint, position_key, static_score
 from algorithms.games.uttt.small_boards import CHANCES, exact_key, kind_of, winning_cells
+from algorithms.search.scorers import mix, move_hint, position_key, static_score
 from uttt_env.kernels.compiler import Int, Record, inline
 from uttt_env.kernels.intrinsics import scratch
 from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, MOST_BOARDS, POSITION, written_for

@@ -1,11 +1,9 @@
 """Reading and working the two pages, in a real browser."""
 
-import pytest
+from playwright.sync_api import expect
 
 from tests.uttt_env.bridge.tools import WAIT
 
-playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-expect = playwright.expect
 expect.set_options(timeout=1000 * WAIT)
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 PHONE_ON_ITS_SIDE = PHONE | {"viewport": {"width": 740, "height": 360}}

@@ -31,7 +31,7 @@ from tests.uttt_env.bridge.tools import (
 from trainers.backend import evaluate
 from uttt_env import InputError, Policy, State
 from uttt_env.bridge.client.mirror import Mirror
-from uttt_env.bridge.server import gate, room, sockets
+from uttt_env.bridge.server import connections, http
 from uttt_env.bridge.server.server import MAX_MESSAGE
 from uttt_env.errors import Failure
 from uttt_env.records import GameRecord
@@ -117,7 +117,7 @@ def test_a_failure_to_record_does_not_stop_play(caplog):
 
 
 def test_every_frontend_gets_every_move_while_one_never_reads(monkeypatch):
-    monkeypatch.setattr(sockets, "MAX_BACKLOG", 10_000)
+    monkeypatch.setattr(connections, "MAX_BACKLOG", 10_000)
     with quick_server() as server, contextlib.ExitStack() as stack:
         pages = [stack.enter_context(Peer(server.url, "frontend")) for _ in range(2)]
         stuck = stack.enter_context(Peer(server.url, "frontend", max_queue=1))
@@ -163,7 +163,7 @@ def test_no_message_crashes_the_server(caplog):
     with quick_server(analyst=make_policy("random")) as server:
         with Peer(server.url, "agent"):
             send()
-        until(lambda: server._room._table.sitters == [None, None])
+        until(lambda: server._room._table.occupants == [None, None])
         with Peer(server.url, "agent") as one, Peer(server.url, "agent") as two:
             assert play_out(one, two) == 1
     assert not caplog.records
@@ -177,8 +177,8 @@ def test_an_oversized_message_closes_its_connection():
 
 
 def test_connections_are_limited_and_viewers_cannot_crowd_out_agents(monkeypatch):
-    monkeypatch.setattr(room, "MAX_WATCHERS", 1)
-    monkeypatch.setattr(gate, "MAX_CONNECTIONS", 3)
+    monkeypatch.setattr(connections, "MAX_WATCHERS", 1)
+    monkeypatch.setattr(http, "MAX_CONNECTIONS", 3)
     with quick_server() as server, Peer(server.url, "frontend") as page:
         page.receive()
         assert close_code(Peer(server.url + "/viewer")) == 1013
@@ -188,7 +188,7 @@ def test_connections_are_limited_and_viewers_cannot_crowd_out_agents(monkeypatch
 
 
 def test_a_client_that_never_greets_is_let_go(monkeypatch):
-    monkeypatch.setattr(room, "GREETING_TIME", 0.05)
+    monkeypatch.setattr(connections, "GREETING_TIME", 0.05)
     with quick_server() as server:
         assert close_code(Peer(server.url)) == 1000
 
@@ -290,7 +290,7 @@ def test_new_players_start_at_nil_while_the_backends_page_keeps_its_total():
     with quick_server() as server:
         for _ in range(2):
             evaluate(scripted(X_WINS), server.url, scripted(X_WINS), games=3, opening=0)
-            until(lambda: server._room._table.sitters == [None, None])
+            until(lambda: server._room._table.occupants == [None, None])
         with Peer(server.url + "/viewer") as viewer, Peer(server.url, "frontend") as page:
             assert viewer.receive()["wins"] == [1, 2]
             assert page.receive()["match_scores"] == {"1": 3, "2": 3}
@@ -307,7 +307,7 @@ def test_an_agent_with_one_seat_can_neither_direct_nor_end_a_game():
 
 
 def test_a_person_who_does_not_return_loses_the_seat(monkeypatch):
-    monkeypatch.setattr(room, "RETURN_TIME", 0.01)
+    monkeypatch.setattr(connections, "RETURN_TIME", 0.01)
     with quick_server() as server, Peer(server.url + "/viewer") as watcher:
         with Peer(server.url + "/viewer") as person:
             person.send(action="sit", player=0, key="mine")

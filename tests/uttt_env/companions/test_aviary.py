@@ -11,7 +11,7 @@ from uttt_env import InputError
 from uttt_env.companions import aviary
 from uttt_env.companions.aviary import CARDS, Aviary
 from uttt_env.companions.aviary.observation import View, observe
-from uttt_env.companions.aviary.table import DECK, DRAW, FOOD, PLAY, payoffs
+from uttt_env.companions.aviary.rules import DECK, DRAW, FOOD, PLAY, payoffs
 
 any_table = pytest.mark.parametrize("players", [2, 3, 4, 5])
 

@@ -17,7 +17,7 @@ from websockets.uri import parse_uri
 
 from uttt_env.bridge import protocol
 from uttt_env.bridge.protocol import GameOver, Heading, Setup, Snapshot, Stop
-from uttt_env.errors import Failure, InputError, shown
+from uttt_env.errors import Failure, InputError, short_repr
 
 TIMEOUT = 60.0  # the default wait for a message
 QUIET = 0.2  # a rematch swaps the turn straight after announcing it
@@ -209,5 +209,7 @@ def _checked_url(url: str) -> str:
     try:
         parse_uri(tidied).host.encode("idna")
     except (InvalidURI, ValueError):
-        raise InputError(f"{shown(url)} is not an address like {protocol.DEFAULT_URL}") from None
+        raise InputError(
+            f"{short_repr(url)} is not an address like {protocol.DEFAULT_URL}"
+        ) from None
     return tidied

@@ -18,12 +18,11 @@ from uttt_env.bridge import protocol
 from uttt_env.bridge.client.agent import Lineup, play_games
 from uttt_env.bridge.client.seats import Seats
 from uttt_env.bridge.protocol import check_seconds
-from uttt_env.bridge.server.analyst import Analyst
-from uttt_env.bridge.server.gate import Gate
-from uttt_env.bridge.server.room import Room
+from uttt_env.bridge.server.analysis import Analyst
+from uttt_env.bridge.server.connections import Connections, PlayPage
+from uttt_env.bridge.server.http import HttpHandler
 from uttt_env.bridge.server.table import Timing
-from uttt_env.bridge.server.visitors import Study, Visitors
-from uttt_env.errors import Failure, InputError, shown
+from uttt_env.errors import Failure, InputError, short_repr
 from uttt_env.policy import AnyPolicy, Policy
 from uttt_env.records.record import GameRecord
 from uttt_env.ultimate.state import State
@@ -44,7 +43,7 @@ class Server:
     time between moves, and the most that a player may take (0 for no limit). `analyst` fills the
     viewer's overlay. `on_game` is given each game as it ends, on the server's thread.
     `allow_file_pages` lets in a page that was opened as a file, and with it any web site.
-    `study` answers the page for playing and analysing, which is served only if it is given.
+    `study` is the page for playing and analysing, which `uttt serve` gives.
     """
 
     def __init__(
@@ -61,7 +60,7 @@ class Server:
         analyst_name: str = "policy",
         on_game: Callable[[GameRecord], None] | None = None,
         allow_file_pages: bool = False,
-        study: Study | None = None,
+        study: PlayPage | None = None,
     ) -> None:
         self._rules, self._on_game = State(rules).rules, on_game
         timing = Timing(
@@ -70,10 +69,15 @@ class Server:
             check_seconds("the move pause", move_pause),
             check_seconds("the move limit", move_limit),
         )
-        thinker = Analyst(analyst, analyst_name, self._rules) if analyst else None
-        self._visitors = Visitors(study) if study else None
-        self._room = Room(self._rules, timing, thinker, self._report, self._visitors)
-        self._gate, self._process = Gate(host, allow_file_pages, study is not None), os.getpid()
+        self._analyst = Analyst(analyst, analyst_name, self._rules) if analyst else None
+        self._visitors = study
+        self._connections = Connections(
+            self._rules, timing, self._analyst, self._report, self._visitors
+        )
+        self._http, self._process = (
+            HttpHandler(host, allow_file_pages, study.files if study else None),
+            os.getpid(),
+        )
         # An agent that thinks on its event loop answers no ping meanwhile.
         self._ping_timeout = move_limit + PING_INTERVAL if move_limit else None
         listener = _listen(host, port)
@@ -116,17 +120,17 @@ class Server:
     def _play(self, opponent: AnyPolicy, name: str, seed: int) -> None:
         lineup = Lineup([opponent], self._rules, seed, is_resident=True)
         with contextlib.closing(Seats(self.url, [name], prefer=1)) as seats:
-            self._room.mark_resident(seats.key)
-            self._gate.home = "table"
+            self._connections.mark_resident(seats.key)
+            self._http.home = "table"
             for played in play_games(seats, lineup):
                 if played.record.ending not in ("normal", "abandoned"):
-                    raise Failure(f"the opponent {shown(name)} failed: {played.record.note}")
+                    raise Failure(f"the opponent {short_repr(name)} failed: {played.record.note}")
 
     async def _serve(self, listener: socket.socket) -> None:
         server = await serve(
             self._attend,
             sock=listener,
-            process_request=self._gate,
+            process_request=self._http,
             server_header=protocol.BUILT_IN,
             compression=None,
             max_size=MAX_MESSAGE,
@@ -142,10 +146,12 @@ class Server:
             await asyncio.wait_for(server.wait_closed(), _CLOSING_TIME)
         if self._visitors:
             self._visitors.close()
+        if self._analyst:
+            self._analyst.scheduler.close()
 
     async def _attend(self, connection: ServerConnection) -> None:
         try:
-            await self._room.attend(connection)
+            await self._connections.attend(connection)
         except (ConnectionClosed, TimeoutError):
             pass
         except Exception:
@@ -162,14 +168,14 @@ class Server:
 
 def _listen(host: str, port: int) -> socket.socket:
     if port not in range(65536):
-        raise InputError(f"a port is from 0 to 65535, not {shown(port)}")
+        raise InputError(f"a port is from 0 to 65535, not {short_repr(port)}")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError, UnicodeError) as error:
         is_taken = getattr(error, "errno", None) == errno.EADDRINUSE
         why = "it is in use; stop the other server, or choose another" if is_taken else error
-        raise InputError(f"cannot listen on port {port} of {shown(host)}: {why}") from None
+        raise InputError(f"cannot listen on port {port} of {short_repr(host)}: {why}") from None
     for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
         listener.setsockopt(socket.SOL_SOCKET, option, _SOCKET_BUFFER)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

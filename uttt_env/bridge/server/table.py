@@ -25,7 +25,7 @@ class Timing:
 
 
 @dataclass(eq=False)
-class Sitter:
+class SeatedPlayer:
     name: str
     key: Hashable  # the same for both seats of one client, and for a client that comes back
     evict: Callable[[], object]  # tells it that the seat has been taken away
@@ -96,7 +96,7 @@ class Table:
         on_game: Callable[[GameRecord], None],
     ) -> None:
         self._rules, self._timing, self._announce, self._on_game = rules, timing, announce, on_game
-        self.sitters: list[Sitter | None] = [None, None]  # [player]
+        self.occupants: list[SeatedPlayer | None] = [None, None]  # [player]
         self.resident_key: Hashable = None  # of the server's own player, who has no move limit
         self.score = Score()
         self.total = Score()  # by seat, since the server started
@@ -115,33 +115,35 @@ class Table:
         return next(iter(self.seats_of(self.resident_key)), None)
 
     def seats_of(self, key: Hashable) -> list[int]:
-        return [seat for seat, sitter in enumerate(self.sitters) if sitter and sitter.key == key]
+        return [
+            seat for seat, occupant in enumerate(self.occupants) if occupant and occupant.key == key
+        ]
 
-    def player_of(self, sitter: Sitter | None) -> int | None:
-        return self.sitters.index(sitter) if sitter and sitter in self.sitters else None
+    def player_of(self, occupant: SeatedPlayer | None) -> int | None:
+        return self.occupants.index(occupant) if occupant and occupant in self.occupants else None
 
     def free_seat(self, prefer: int) -> int | None:
-        return next((seat for seat in (prefer, 1 - prefer) if self.sitters[seat] is None), None)
+        return next((seat for seat in (prefer, 1 - prefer) if self.occupants[seat] is None), None)
 
-    def sit(self, sitter: Sitter, player: int) -> None:
-        self.sitters[player] = sitter
-        if self.phase == "waiting" and sitter.key not in dict(self.score.players):
+    def sit(self, occupant: SeatedPlayer, player: int) -> None:
+        self.occupants[player] = occupant
+        if self.phase == "waiting" and occupant.key not in dict(self.score.players):
             self.game, self.score = self._next_game(State(self._rules)), Score()
         self._start_if_ready()
 
-    def ask_for_game(self, sitter: Sitter, heading: Heading | None = None) -> None:
+    def ask_for_game(self, occupant: SeatedPlayer, heading: Heading | None = None) -> None:
         """Only a client that holds both seats may say who plays, who opens and by what rules."""
-        if self.player_of(sitter) is None:
+        if self.player_of(occupant) is None:
             return
-        for each in filter(None, self.sitters):
-            each.has_asked |= each.key == sitter.key
-        self._heading = heading if self._holds_both(sitter) else None
+        for each in filter(None, self.occupants):
+            each.has_asked |= each.key == occupant.key
+        self._heading = heading if self._holds_both(occupant) else None
         self._start_if_ready()
 
-    def leave(self, sitter: Sitter | None) -> None:
-        if (player := self.player_of(sitter)) is None:
+    def leave(self, occupant: SeatedPlayer | None) -> None:
+        if (player := self.player_of(occupant)) is None:
             return
-        self.sitters[player] = self._heading = None
+        self.occupants[player] = self._heading = None
         if self.phase == "playing" and self.game.actions:
             self._record("abandoned", None)
         if self.phase != "over":
@@ -149,22 +151,22 @@ class Table:
             self._cancel_timer()
         self._announce("left")
 
-    def move(self, sitter: Sitter | None, action: int | None) -> None:
+    def move(self, occupant: SeatedPlayer | None, action: int | None) -> None:
         """Play a move if it is wanted and legal, and otherwise ignore it."""
-        if self._asked_at is None or self.sitters[self.state.to_move] is not sitter:
+        if self._asked_at is None or self.occupants[self.state.to_move] is not occupant:
             return
         if action in self.state.legal_actions():
             taken, self._asked_at = time.perf_counter() - self._asked_at, None
             self.game.seconds[self.state.to_move] += taken
             self._after(self._timing.move_pause - taken, self._play, action)
 
-    def stop_game(self, sitter: Sitter, ending: Ending, winner: int | None) -> None:
+    def stop_game(self, occupant: SeatedPlayer, ending: Ending, winner: int | None) -> None:
         """End a replay where its record does."""
-        if self.phase == "playing" and self._holds_both(sitter):
+        if self.phase == "playing" and self._holds_both(occupant):
             self._end(ending, winner)
 
-    def _holds_both(self, sitter: Sitter) -> bool:
-        return len(self.seats_of(sitter.key)) == 2
+    def _holds_both(self, occupant: SeatedPlayer) -> bool:
+        return len(self.seats_of(occupant.key)) == 2
 
     def _next_game(self, start: State, names: tuple[str, ...] = ()) -> Game:
         """A game in which nothing happened passes on its number."""
@@ -177,19 +179,19 @@ class Table:
             self._announce("sat")
 
     def _set_up(self) -> None:
-        sitters = [sitter for sitter in self.sitters if sitter]
-        awaited = [sitter for sitter in sitters if not sitter.is_ready]
-        if len(sitters) < 2 or awaited:
+        occupants = [occupant for occupant in self.occupants if occupant]
+        awaited = [occupant for occupant in occupants if not occupant.is_ready]
+        if len(occupants) < 2 or awaited:
             self.phase = "waiting"
             self._announce("idle")
-            if len(sitters) == 2:
-                self._limit(self.sitters.index(awaited[0]))
+            if len(occupants) == 2:
+                self._limit(self.occupants.index(awaited[0]))
             return
         heading = self._heading or Heading(opener=(sum(self.total.wins) + self.total.draws) % 2)
-        names = heading.players or tuple(sitter.name for sitter in sitters)
-        for sitter in sitters:
-            sitter.has_asked = False
-        self.score = self.score.between(tuple(zip((s.key for s in sitters), names, strict=True)))
+        names = heading.players or tuple(occupant.name for occupant in occupants)
+        for occupant in occupants:
+            occupant.has_asked = False
+        self.score = self.score.between(tuple(zip((s.key for s in occupants), names, strict=True)))
         self.game = self._next_game(
             empty_board(heading.opener, heading.rules or self._rules), names
         )
@@ -229,9 +231,9 @@ class Table:
             self._after(self._timing.move_limit, self._evict, player)
 
     def _evict(self, player: int) -> None:
-        if player != self.resident and (sitter := self.sitters[player]):
-            self.leave(sitter)
-            sitter.evict()
+        if player != self.resident and (occupant := self.occupants[player]):
+            self.leave(occupant)
+            occupant.evict()
 
     def _after(self, seconds: float, step: Callable[..., None], *arguments: Any) -> None:
         self._cancel_timer()

@@ -9,8 +9,8 @@ from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from uttt_env.companions.aviary.observation import HIGHEST
+from uttt_env.companions.aviary.rules import payoffs
 from uttt_env.companions.aviary.state import Aviary
-from uttt_env.companions.aviary.table import payoffs
 from uttt_env.envs.aec import BoardEnv, render, warn_of_unknown
 from uttt_env.errors import InputError, choose
 from uttt_env.games.state import Observation, as_action

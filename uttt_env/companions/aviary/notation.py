@@ -7,8 +7,9 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from uttt_env.companions.aviary.cards import CARDS, COST
-from uttt_env.companions.aviary.table import (
+from uttt_env.companions.aviary.rules import (
+    CARDS,
+    COST,
     DRAW,
     FEEDER,
     FIRST_CARDS,
@@ -19,8 +20,8 @@ from uttt_env.companions.aviary.table import (
     TURNS,
     Table,
 )
-from uttt_env.errors import InputError, shown
-from uttt_env.ultimate.notation import tidied
+from uttt_env.errors import InputError, short_repr
+from uttt_env.games.state import tidied
 
 _PENDING = {"-": None, "play": PLAY, "draw": DRAW}
 _NUMBER = "[0-9]{1,3}"
@@ -44,7 +45,7 @@ def parse_table(text: str) -> Table:
     tidy = tidied(text, "position").lower()
     if not _POSITION.fullmatch(tidy):
         raise InputError(
-            f"{shown(text)} is not a position of aviary: write TURN;PENDING;FEEDER;TRAY;DECK, "
+            f"{short_repr(text)} is not a position of aviary: write TURN;PENDING;FEEDER;TRAY;DECK, "
             "then ;FOOD/HAND/BIRDS for each player"
         )
     turn, pending, feeder, tray, deck, *players = tidy.split(";")

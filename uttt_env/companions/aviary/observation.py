@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from uttt_env.companions.aviary.cards import CARDS
 from uttt_env.companions.aviary.notation import impossibility
-from uttt_env.companions.aviary.table import DRAW, FEEDER, PLAY, PLAYERS, SLOTS, TURNS, Table
-from uttt_env.errors import InputError, shown
+from uttt_env.companions.aviary.rules import CARDS, DRAW, FEEDER, PLAY, PLAYERS, SLOTS, TURNS, Table
+from uttt_env.errors import InputError, short_repr
 from uttt_env.kernels.compiler import Array
 
 _SEATS = PLAYERS[-1]
@@ -99,7 +98,7 @@ def _checked(observation: Mapping[str, Any] | Array) -> Array:
     numbers = np.asarray(given)
     is_shaped = numbers.shape == HIGHEST.shape and numbers.dtype.kind in "iuf"
     if not is_shaped or not ((numbers >= 0) & (numbers <= HIGHEST)).all():
-        raise InputError(f"{shown(given)} is not an observation of aviary")
+        raise InputError(f"{short_repr(given)} is not an observation of aviary")
     return numbers.astype(np.int8)
 
 

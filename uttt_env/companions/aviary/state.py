@@ -8,13 +8,11 @@ from typing import Self
 import numpy as np
 
 from uttt_env.companions.aviary import notation
-from uttt_env.companions.aviary.cards import CARDS
 from uttt_env.companions.aviary.observation import observe
-from uttt_env.companions.aviary.table import DRAW, NUM_ACTIONS, PLAY, PLAYERS, SLOTS, Table
-from uttt_env.errors import InputError, choose, shown, unknown
-from uttt_env.games.state import GameState, Observation, as_action
+from uttt_env.companions.aviary.rules import CARDS, DRAW, NUM_ACTIONS, PLAY, PLAYERS, SLOTS, Table
+from uttt_env.errors import InputError, choose, short_repr, unknown
+from uttt_env.games.state import GameState, Observation, as_action, tidied
 from uttt_env.kernels.rng import check_seed
-from uttt_env.ultimate.notation import tidied
 
 _NAMES = (*(card.name for card in CARDS), "play", "food", "draw", "deck")
 _ACTIONS = {name.replace("-", ""): action for action, name in enumerate(_NAMES)}
@@ -32,7 +30,7 @@ class Aviary(GameState):
     def __init__(self, rules: str = "standard", num_players: int = 2) -> None:
         choose("rules of aviary", rules, self.rule_sets)
         if num_players not in PLAYERS:
-            raise InputError(f"aviary is for 2 to 5 players, not {shown(num_players)}")
+            raise InputError(f"aviary is for 2 to 5 players, not {short_repr(num_players)}")
         self.table = _deal(int(num_players), seed=0)
 
     @classmethod
@@ -94,7 +92,7 @@ class Aviary(GameState):
     def observe(self, player: int | None = None) -> Observation:
         player = self.to_move if player is None else player
         if player not in range(self.num_players):
-            raise InputError(f"player {shown(player)} is not in 0..{self.num_players - 1}")
+            raise InputError(f"player {short_repr(player)} is not in 0..{self.num_players - 1}")
         mask = np.zeros(NUM_ACTIONS, np.int8)
         mask[self.legal_actions()] = player == self.to_move
         return {"observation": observe(self.table, player), "action_mask": mask}
@@ -102,7 +100,7 @@ class Aviary(GameState):
     @staticmethod
     def move_name(action: int) -> str:
         if action not in range(NUM_ACTIONS):
-            raise InputError(f"action {shown(action)} is not in 0..{NUM_ACTIONS - 1}")
+            raise InputError(f"action {short_repr(action)} is not in 0..{NUM_ACTIONS - 1}")
         return _NAMES[action]
 
     @staticmethod
@@ -110,7 +108,9 @@ class Aviary(GameState):
         spelled = re.sub("[-_]", "", tidied(text, "move").lower())
         if spelled not in _ACTIONS:
             near = str(unknown("move", text, _NAMES))
-            advice = f"{shown(text)} is not a move; write play, food, draw, deck or a card's name"
+            advice = (
+                f"{short_repr(text)} is not a move; write play, food, draw, deck or a card's name"
+            )
             raise InputError(near if near.endswith("?") else advice)
         return _ACTIONS[spelled]
 

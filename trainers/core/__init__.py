@@ -1,0 +1,1 @@
+"""What the trainers share: settings, run folders, TensorBoard, and the torch learner."""

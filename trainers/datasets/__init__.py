@@ -1,1 +1,0 @@
-"""Positions with their targets, as one file that NumPy opens."""

@@ -1,0 +1,108 @@
+"""A player: its name, and how its policy is opened and closed."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+from algorithms.policies.registry import PolicySpec, make_policy
+from algorithms.user_code import importable
+from trainers.evaluation.spawned import SpawnedPolicy
+from uttt_env.errors import InputError, short_repr
+from uttt_env.games import state_class
+from uttt_env.policy import AnyPolicy, Policy
+
+GivenPlayer: TypeAlias = str | AnyPolicy | tuple[str, AnyPolicy]  # the pair labels a callable
+_CALLABLE = PolicySpec("py", {})
+
+
+@dataclass(frozen=True)
+class Player:
+    """Games that are played at the same time get a policy each.
+
+    A policy with `choose_many(states)` is instead asked about all its games in a group at once.
+    Any other forfeits a game when a move takes longer than `move_timeout` seconds, plus its own
+    `grace` if it has one.
+    """
+
+    name: str  # in tables, figures and records
+    make: Callable[[], Any]
+    move_timeout: float | None = None
+    is_borrowed: bool = False  # what `make` returns is someone else's to close
+    spec: PolicySpec = _CALLABLE
+
+    @classmethod
+    def of(
+        cls,
+        given: GivenPlayer,
+        seed: int | None = None,
+        game: str = "uttt",
+        *,
+        adjust: Callable[[PolicySpec], PolicySpec] = lambda spec: spec,
+        in_process: bool = False,
+    ) -> Self:
+        """From a spelling, whose options `adjust` may change, or from a callable.
+
+        A user's `py` policy gets a process to itself, unless `in_process`. A callable is borrowed:
+        all games share it, so they must be played one at a time.
+        """
+        match given:
+            case str():
+                spec = adjust(PolicySpec.parse(given))
+                name = spec.label or given.strip()
+                return cls(
+                    name, functools.partial(_made, name, spec, seed, game, in_process), spec=spec
+                )
+            case (str(name), policy) if callable(policy):
+                return cls(name, lambda: policy, is_borrowed=True)
+            case type():
+                raise InputError(
+                    f"a policy is an instance: write {given.__name__}(), with brackets"
+                )
+            case _ if callable(given):
+                return cls.of((getattr(given, "__name__", type(given).__name__), given))
+        raise InputError(
+            f"a policy is a spelling, a callable, or a label and a callable, "
+            f"not {short_repr(given)}"
+        )
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[Any]:
+        """A policy of its own. Till it is closed, a user's code can import from its folder."""
+        with importable() if self.spec.code else contextlib.nullcontext():
+            policy = self.make()
+            try:
+                yield policy
+            finally:
+                if not self.is_borrowed and hasattr(policy, "close"):
+                    policy.close()
+
+    def cached_per_thread(self, stack: contextlib.ExitStack) -> Self:
+        """The same player, whose policies are opened once a thread and last as long as `stack`."""
+        opened = functools.cache(lambda thread: stack.enter_context(self.open()))
+        return replace(self, make=lambda: opened(threading.get_ident()), is_borrowed=True)
+
+    def check_plays_anywhere(self, job: str) -> Self:
+        """For a job that sets up positions, and has nobody at the keyboard."""
+        if (name := self.spec.name) in ("human", "engine"):
+            raise InputError(
+                f"{job} needs a policy that answers any position by itself, which {name} does not; "
+                f"use `uttt {'play' if name == 'human' else 'tournament'}`"
+            )
+        return self
+
+
+def _made(name: str, spec: PolicySpec, seed: int | None, game: str, in_process: bool) -> AnyPolicy:
+    if spec.name == "py" and not in_process:
+        return SpawnedPolicy(name, spec, seed or 0, game)
+    policy: AnyPolicy = make_policy(spec, seed, game)
+    if (
+        spec.name != "py"
+        and isinstance(policy, Policy)
+        and state_class(policy.game) is not state_class(game)
+    ):
+        policy.close()
+        raise InputError(f"{short_repr(name)} plays {policy.game}, but the game here is {game}")
+    return policy

@@ -1,1 +1,0 @@
-"""What the trainers of torch networks share: their settings, the learner, and the user's code."""

@@ -1,1 +1,0 @@
-"""Matches between policies: who plays what, the games themselves, and their statistics."""

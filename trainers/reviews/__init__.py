@@ -1,1 +1,0 @@
-"""Where a game went wrong."""

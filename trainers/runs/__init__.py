@@ -1,1 +1,0 @@
-"""What every trainer shares: configs, run folders and the TensorBoard writer."""

@@ -1,1 +1,0 @@
-"""What the page for playing and analysing asks of the server."""

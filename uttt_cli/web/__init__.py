@@ -1,0 +1,1 @@
+"""The page for playing and analysing: its files in `static/`, and the code that answers it."""

@@ -1,0 +1,71 @@
+"""The games that the page offers, and the policies that play and analyse them there."""
+
+from dataclasses import dataclass
+
+from trainers.evaluation.review import DEFAULT_SIMULATIONS
+
+_AZ = "az:memory=64M"
+_ANALYST = f"{_AZ},contempt=0"
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Spent on each of a position's best moves, in one round of its analysis."""
+
+    policy: str
+    nodes: int = 0  # for the solver
+
+
+@dataclass(frozen=True)
+class Offer:
+    title: str
+    levels: dict[str, str]  # from a name to a policy, weakest first
+    level: str  # for someone who has not chosen
+    reviewer: str
+    rounds: tuple[Effort, ...]
+    exact_values: tuple[int, ...] = ()  # those that its policies give only for a forced result
+
+
+OFFERS = {
+    "uttt": Offer(
+        title="Ultimate",
+        levels={
+            "Beginner": "random",
+            "Easy": "mcts:simulations=15",
+            "Casual": "mcts:simulations=80",
+            "Steady": "mcts:simulations=500",
+            "Strong": f"{_AZ},simulations=1",
+            "Expert": f"{_AZ},simulations=20",
+            "Master": f"{_AZ},simulations=500",
+            "Full strength": f"{_AZ},seconds=1",
+        },
+        level="Easy",
+        reviewer=f"{_ANALYST},simulations={DEFAULT_SIMULATIONS}",
+        rounds=(
+            Effort(f"{_ANALYST},simulations=1500", 2_000),
+            Effort(f"{_ANALYST},simulations={DEFAULT_SIMULATIONS}", 50_000),
+            Effort(f"{_ANALYST},simulations=100000", 200_000),
+        ),
+    ),
+    "tictactoe": Offer(
+        title="Tic-tac-toe",
+        levels={"Beginner": "random", "Casual": "minimax:depth=2", "Perfect": "minimax"},
+        level="Perfect",
+        reviewer="minimax",
+        rounds=(Effort("minimax"),),
+        exact_values=(-1, 0, 1),
+    ),
+    "isolation": Offer(
+        title="Isolation",
+        levels={
+            "Beginner": "random",
+            "Casual": "minimax:depth=1",
+            "Strong": "minimax:depth=4",
+            "Full strength": "minimax:seconds=1",
+        },
+        level="Casual",
+        reviewer="minimax",
+        rounds=(Effort("minimax:depth=3"), Effort("minimax")),
+        exact_values=(-1, 1),
+    ),
+}
