@@ -34,7 +34,7 @@ def as_plain(result: Any) -> dict[str, Any]:
     return asdict(result, dict_factory=with_open_ends)
 
 
-def format_table(rows: Sequence[Sequence[object]], sides: str, width: int = 10_000) -> str:
+def format_table(rows: Sequence[Sequence[object]], sides: str, width: int = 10**6) -> str:
     """Plain text, with `<` or `>` in `sides` for each column. Prose wraps to fit in `width`."""
     table = Table.grid(padding=(0, 2))
     for side, cells in zip(sides, zip(*rows, strict=True), strict=False):

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from uttt_env.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
+_ENCODINGS = ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -32,15 +33,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes, source: object) -> str:
-    """The text in `data`: as its byte-order mark says, or else UTF-8 or Windows-1252."""
-    from bs4 import UnicodeDammit  # here, so that `import uttt_env` stays quick
+    """The text in `data`, without byte-order marks. An error names `source`."""
+    import chardet  # here, so that `import uttt_env` stays quick
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
-        raise InputError(
-            f"{source}: not text, or UTF-16 without its byte-order mark; save as UTF-8"
-        )
-    return text.replace("\ufeff", "")  # joined files have one each
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    try:
+        return data.decode(found["encoding"] or "").replace("\ufeff", "")
+    except (LookupError, UnicodeError):
+        raise InputError(f"{source}: not text in UTF-8, UTF-16 or Windows-1252") from None
 
 
 def read_text(path: Path, limit: int) -> str:

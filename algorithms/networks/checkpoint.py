@@ -147,7 +147,7 @@ def drop_compiled_names(tensors: dict[str, Array]) -> None:
 
 
 def _draw_head(header: dict[str, Any], tensors: dict[str, Array]) -> None:
-    if header["architecture"]["kind"] == "compact":
+    if "first.weight" in tensors:
         add_draw_head(tensors)
 
 

@@ -200,4 +200,5 @@ def _answers(module: nn.Module, game: str, rows: int | None = None) -> list[Tens
         part.training = is_training
     logits, values = (each.cpu() for each in policy_and_value(outputs, *masks.shape))
     draws = [outputs.draw_logits.float().cpu()] if hasattr(outputs, "draw_logits") else []
-    return [logits.clamp(min=-1e9).where(masks, -torch.inf).softmax(dim=1), values, *draws]
+    legal = logits.clamp(min=-1e9).where(masks | logits.isnan(), -torch.inf)
+    return [legal.softmax(dim=1), values, *draws]

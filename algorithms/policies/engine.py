@@ -146,7 +146,7 @@ def _words_of(command: str) -> list[str]:
     words = [os.path.expanduser(word) for word in words]  # noqa: PTH111, as Path would drop ./
     if not shutil.which(words[0]):
         raise InputError(
-            f"cannot run {short_repr(words[0])}: it is no executable file or program on the PATH "
-            "(write ./bot for one in this folder, or 'python bot.py' for a script)"
+            f"cannot run {short_repr(words[0])}: it is not an executable file or a program on the "
+            "PATH (write ./bot for one in this folder, or 'python bot.py' for a script)"
         )
     return words

@@ -196,7 +196,10 @@ def enormous(path):
         (lambda path: path.write_bytes(b""), "truncated"),
         (lambda path: path.write_bytes(pickle.dumps({"weights": [1]})), "not a safetensors"),
         (enormous, "truncated"),
-        (lambda path: safetensors.numpy.save_file({"w": np.ones(2)}, path), "not a file that uttt"),
+        (
+            lambda path: safetensors.numpy.save_file({"w": np.ones(2)}, path),
+            "not a file of the format",
+        ),
         (with_header(version=FORMAT.version + 1), "upgrade"),
         (with_header(format="uttt-samples"), "'uttt-network' is needed"),
         (with_header(game=["go"]), "unknown game"),

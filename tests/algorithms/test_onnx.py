@@ -89,11 +89,14 @@ def test_a_module_with_rms_norm_is_exported_in_silence(tmp_path, capfd):
 
 
 def test_a_module_that_gives_nan_is_told_so(tmp_path):
-    module = Tiny()
-    module.logits.data[:] = torch.nan
-    save_module(module, tmp_path / "network")
+    class Broken(Tiny):
+        def forward(self, observations):
+            logits, values, _ = super().forward(observations)
+            return logits * 0, values
+
+    save_module(Broken(), tmp_path / "network")
     with pytest.raises(InputError, match="gives logits that are NaN"):
-        export_onnx(tmp_path / "network", tmp_path / "a.onnx", Tiny)
+        export_onnx(tmp_path / "network", tmp_path / "a.onnx", Broken)
 
 
 def test_your_own_module_is_exported_like_the_stored_sample(tmp_path):

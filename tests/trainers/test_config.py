@@ -41,7 +41,7 @@ def test_a_mapping_may_give_a_path_object(tmp_path):
     [
         (CLEAN.replace("\n", "\r\n\r\n"), "utf-8-sig"),
         (CLEAN, "utf-16"),
-        ("\ufeff" + CLEAN, "utf-16-be"),
+        (CLEAN, "utf-16-le"),
         (CLEAN.upper(), "utf-8"),
         ("# café\n" + CLEAN, "cp1252"),
         ("```yaml\n" + CLEAN.replace(" ", "\xa0") + "```", "utf-8"),
@@ -88,7 +88,7 @@ def test_a_written_config_reads_back(tmp_path):
         ("rules: most", "unknown rules"),
         ("device: gpu", "unknown device"),
         ("version: 2", "version 2 is unknown"),
-        ("seed: 1\n\x01", "not plain text"),
+        ("seed: 1\n\x01", "not (plain )?text"),
         ("- 1", "expected lines of 'key: value'"),
         ("a: &a [1]\nb: [*a, *a]", "aliases"),
         ("a: " + "[" * 5000, "nested"),

@@ -146,7 +146,7 @@ def test_only_a_record_can_be_reviewed():
 
 
 def test_a_review_loads_neither_torch_nor_matplotlib():
-    code = "import sys, trainers.reviews.figure; print(callable(trainers.review), *sys.modules)"
+    code = "import sys, trainers, uttt_cli.reviews; print(callable(trainers.review), *sys.modules)"
     is_callable, *loaded = python("-c", code).stdout.split()
     assert (is_callable, {"torch", "matplotlib"} & set(loaded)) == ("True", set())
 

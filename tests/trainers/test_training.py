@@ -32,10 +32,11 @@ from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.errors import Failure
 
 SMOKE = ROOT / "configs" / "smoke.yaml"
+QUICK = "device=cpu", "eval.every=0", "learner.samples_per_position=0.5"
 
 
 def train(folder, *overrides, **options):
-    return train_az(SMOKE, folder, ("device=cpu", "eval.every=0", *overrides), **options)
+    return train_az(SMOKE, folder, (*QUICK, *overrides), **options)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,14 @@ def test_the_command_trains_logs_and_says_what_to_do_next(uttt, tmp_path, monkey
 
 
 def test_a_few_seconds_of_training_teach_the_value_and_the_policy(tmp_path):
-    train(tmp_path, "iterations=6", "selfplay.games=256", "arena.every=100")
+    train(
+        tmp_path,
+        "iterations=6",
+        "selfplay.games=256",
+        "arena.every=100",
+        "learner.batch_size=512",
+        "learner.samples_per_position=3",
+    )
     ours, rival = AZPolicy(1, checkpoint=tmp_path, seed=0), RandomPolicy(seed=0)
     assert sum(play_game(ours, rival)[1].winner == 0 for _ in range(100)) >= 80
     positions = solved_endgames()
@@ -129,7 +137,7 @@ def test_a_held_run_is_refused_and_a_stopped_one_goes_on(tmp_path, stop):
         folder,
     ]
     with subprocess.Popen(
-        [*command, "--set", "iterations=9999", "--set", "eval.every=0", "--set", "device=cpu"],
+        [*command, "--set", "iterations=9999", *(f"--set={each}" for each in QUICK)],
         stderr=subprocess.PIPE,
         text=True,
         env=os.environ | {"PYTHONPATH": str(ROOT)},

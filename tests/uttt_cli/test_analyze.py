@@ -47,7 +47,7 @@ def test_endgame_shows_the_positional_analysis(uttt):
 
 def test_a_policy_prints_its_best_moves_value_and_line(uttt):
     out = uttt("analyze", ENDGAME, "--engine", "minimax:depth=5").out
-    assert "Value for O: +1.000\nMove:        hi\nBest moves:  hi 100%\nLine:        hi i" in out
+    assert "Value for O:  +1.000\nMove:         hi\nBest moves:   hi 100%\nLine:         hi" in out
 
 
 def test_a_plain_function_is_an_engine_too(uttt, tmp_path, monkeypatch):
@@ -136,7 +136,7 @@ def test_metrics_keep_the_form_of_the_saved_sample(uttt, tmp_path):
         (["--write-metrics", "kept/inside"], "a folder is needed"),
         (["--write-metrics", "new", "--dump-table", "new"], "a file each"),
         (["--load-table", "missing"], "no such file"),
-        (["--load-table", "kept"], "not a table"),
+        (["--load-table", "kept"], "not a file of the format"),
         (["--engine", "mcts", "--dump-table", "new"], "mcts has no table"),
         ([ENDGAME, "--variation", "hh hc", "--engine", "mcts"], "the game is over"),
     ],

@@ -215,7 +215,7 @@ def test_no_file_is_renamed_while_it_is_open_since_windows_refuses(
         (("mcts",), None, "with policies"),
         (("--games", 1), None, "more than 1 games a match"),
         ((), ("tournament.json", b'"version": 1', b'"version": 3'), "version 3 is unknown"),
-        ((), ("tournament.json", b"{", b""), "not the settings of a tournament"),
+        ((), ("tournament.json", b"{", b""), "not a file of the format 'tournament'"),
         ((), ("games.jsonl", b"#1", b"#3"), "game 1 is not the one"),
     ],
 )

@@ -22,6 +22,8 @@ OTHERS = ["Łódź", "привет", "日本語", "λ ≥ 0.9", "😀"]
     [
         *((name, WESTERN + OTHERS) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
         ("cp1252", WESTERN),
+        # With no mark, a line that is mostly symbols leaves the byte order in doubt.
+        *((unmarked, WESTERN[:6]) for unmarked in ("utf-16-le", "utf-16-be")),
     ],
 )
 def test_short_files_decode_to_what_was_typed(encoding, words):
@@ -30,11 +32,9 @@ def test_short_files_decode_to_what_was_typed(encoding, words):
             assert decode(text.encode(encoding), "file") == text
 
 
-@pytest.mark.parametrize(
-    "data", ["seed: 1\n".encode("utf-16-le"), "seed: 1\n".encode("utf-16")[:-1]]
-)
+@pytest.mark.parametrize("data", [b"seed: 1 # \x81\x8d\n", "seed: 1\n".encode("utf-16")[:-1]])
 def test_bytes_that_are_no_text_get_an_error(data):
-    with pytest.raises(InputError, match="file: not text"):
+    with pytest.raises(InputError, match="file: not text in UTF-8, UTF-16 or Windows-1252"):
         decode(data, "file")
 
 

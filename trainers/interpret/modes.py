@@ -8,11 +8,26 @@ from typing import Any
 from trainers.core.dashboard import read_curves
 from trainers.interpret import decisions, network, plots, weights
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.modes import curves
 from trainers.interpret.study import InterpretedRun, NothingSaved, open_study
 from uttt_env.errors import InputError, choose, unknown
 
 Mode = Callable[[InterpretedRun], list[Finding]]
+
+
+def curves(study: InterpretedRun) -> list[Finding]:
+    series = {
+        tag: (list(points), list(points.values()))
+        for tag, points in sorted(read_curves(study.folder).items())
+        if not tag.startswith("weights/")  # those are `evolution`
+    }
+    if not series:
+        raise NothingSaved(f"{study.folder} has no TensorBoard events")
+    rows: list[list[Cell]] = [[tag, y[0], y[-1], min(y), max(y)] for tag, (_, y) in series.items()]
+    columns = ["Curve", "First", "Last", "Lowest", "Highest"]
+    figure = plots.panels(series, "Iteration")
+    text = "As TensorBoard shows them."
+    return [Finding("Training curves", text, columns, rows, figure, significant=True)]
+
 
 # In the order of a report. The first is the default.
 _NETWORK_MODES: dict[str, Mode] = {
@@ -61,18 +76,3 @@ def interpret(
     if study.position is not None and mode != "trace":
         raise InputError(f"a position goes with the mode 'trace', not '{mode}'")
     return modes[mode](study)
-
-
-def curves(study: InterpretedRun) -> list[Finding]:
-    series = {
-        tag: (list(points), list(points.values()))
-        for tag, points in sorted(read_curves(study.folder).items())
-        if not tag.startswith("weights/")  # those are `evolution`
-    }
-    if not series:
-        raise NothingSaved(f"{study.folder} has no TensorBoard events")
-    rows: list[list[Cell]] = [[tag, y[0], y[-1], min(y), max(y)] for tag, (_, y) in series.items()]
-    columns = ["Curve", "First", "Last", "Lowest", "Highest"]
-    figure = plots.panels(series, "Iteration")
-    text = "As TensorBoard shows them."
-    return [Finding("Training curves", text, columns, rows, figure, significant=True)]

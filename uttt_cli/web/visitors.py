@@ -36,8 +36,8 @@ class Visitors:
 
     def __init__(self, api: PageApi) -> None:
         self._api = api
-        self._searcher = Scheduler("search")
-        self._reader = Scheduler("read")
+        self._searcher = Scheduler("search", stoppable=True)
+        self._reader = Scheduler("read", stoppable=True)
         self._sockets: set[ServerConnection] = set()
         self._is_table_in_use = False
 

@@ -92,8 +92,8 @@ def with_impossible_numbers(data):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda data: b"", "not a table"),
-        (lambda data: b"[" * 100_000, "not a table"),
+        (lambda data: b"", "not a file of the format"),
+        (lambda data: b"[" * 100_000, "not a file of the format"),
         (lambda data: data[:-1], "damaged"),
         (lambda data: data[: -STORED.itemsize], "damaged"),
         (lambda data: data[: data.index(b"\n") + 1], "damaged"),

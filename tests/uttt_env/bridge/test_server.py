@@ -31,7 +31,8 @@ from tests.uttt_env.bridge.tools import (
 from trainers.backend import evaluate
 from uttt_env import InputError, Policy, State
 from uttt_env.bridge.client.mirror import Mirror
-from uttt_env.bridge.server import connections, http
+from uttt_env.bridge.server import connections
+from uttt_env.bridge.server import http as handler
 from uttt_env.bridge.server.server import MAX_MESSAGE
 from uttt_env.errors import Failure
 from uttt_env.records import GameRecord
@@ -121,7 +122,7 @@ def test_every_frontend_gets_every_move_while_one_never_reads(monkeypatch):
     with quick_server() as server, contextlib.ExitStack() as stack:
         pages = [stack.enter_context(Peer(server.url, "frontend")) for _ in range(2)]
         stuck = stack.enter_context(Peer(server.url, "frontend", max_queue=1))
-        frontends = server._room._frontends
+        frontends = server._connections._frontends
         until(lambda: len(frontends) == 3)
         mirror, games = stack.enter_context(contextlib.closing(Mirror(server.url))), 0
         while len(frontends) == 3 and games < 500:
@@ -163,7 +164,7 @@ def test_no_message_crashes_the_server(caplog):
     with quick_server(analyst=make_policy("random")) as server:
         with Peer(server.url, "agent"):
             send()
-        until(lambda: server._room._table.occupants == [None, None])
+        until(lambda: server._connections._table.occupants == [None, None])
         with Peer(server.url, "agent") as one, Peer(server.url, "agent") as two:
             assert play_out(one, two) == 1
     assert not caplog.records
@@ -178,7 +179,7 @@ def test_an_oversized_message_closes_its_connection():
 
 def test_connections_are_limited_and_viewers_cannot_crowd_out_agents(monkeypatch):
     monkeypatch.setattr(connections, "MAX_WATCHERS", 1)
-    monkeypatch.setattr(http, "MAX_CONNECTIONS", 3)
+    monkeypatch.setattr(handler, "MAX_CONNECTIONS", 3)
     with quick_server() as server, Peer(server.url, "frontend") as page:
         page.receive()
         assert close_code(Peer(server.url + "/viewer")) == 1013
@@ -290,7 +291,7 @@ def test_new_players_start_at_nil_while_the_backends_page_keeps_its_total():
     with quick_server() as server:
         for _ in range(2):
             evaluate(scripted(X_WINS), server.url, scripted(X_WINS), games=3, opening=0)
-            until(lambda: server._room._table.occupants == [None, None])
+            until(lambda: server._connections._table.occupants == [None, None])
         with Peer(server.url + "/viewer") as viewer, Peer(server.url, "frontend") as page:
             assert viewer.receive()["wins"] == [1, 2]
             assert page.receive()["match_scores"] == {"1": 3, "2": 3}

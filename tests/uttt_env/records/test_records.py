@@ -87,7 +87,7 @@ def test_a_whole_last_line_without_its_line_break_is_kept(path):
         SAMPLE.read_bytes() + b'{"loss":0.5}\n',
         b"\x89PNG\r\n\x81}",
         SAMPLE.read_text().encode("utf-16"),
-        ("\ufeff" + SAMPLE.read_text()).encode("utf-16-be"),
+        SAMPLE.read_text().encode("utf-16-be"),
     ],
     ids=lambda content: repr(content[:12]),
 )

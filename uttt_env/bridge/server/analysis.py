@@ -1,6 +1,7 @@
 """Analysis away from the event loop: its scheduler, and a policy's opinion for the overlay."""
 
 import asyncio
+import atexit
 import functools
 import queue
 import threading
@@ -17,17 +18,20 @@ Answer: TypeAlias = Callable[[dict[str, Any]], None]
 class Scheduler(Executor):
     """One thread that takes jobs in the order asked, and skips any that was cancelled meanwhile.
 
-    It is a daemon, unlike a ThreadPoolExecutor's, since a search that cannot be stopped must not
-    hold up the exit.
+    The exit waits for it only if its jobs are `stoppable`, since a user's own search may not be.
     """
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, stoppable: bool) -> None:
+        self._is_stoppable = stoppable
         self._jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
 
     def submit(self, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         if self._thread.ident is None:
             self._thread.start()
+            if self._is_stoppable:  # Python would end it in the middle of a kernel, which aborts
+                atexit.register(self._thread.join)
+                atexit.register(self.close)  # the last to be registered runs first
         self._jobs.put((future := Future[Any](), lambda: job(*args, **kwargs)))
         return future
 
@@ -47,7 +51,7 @@ class Analyst:
     """Of each asker's questions that are still waiting, it keeps only the newest."""
 
     def __init__(self, policy: Policy, name: str, rules: str) -> None:
-        self.name, self.scheduler = name, Scheduler("overlay")
+        self.name, self.scheduler = name, Scheduler("overlay", stoppable=False)
         self._policy, self._rules = policy, rules
         self._latest: dict[Hashable, Future[None]] = {}
         self._remembered = functools.lru_cache(256)(self._analyze)
