@@ -10,8 +10,7 @@ from typing import BinaryIO
 from uttt_env.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
-_USUAL_ENCODINGS = ["utf_8", "cp1252"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_ENCODINGS = ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -35,21 +34,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(data: bytes, source: object) -> str:
     """The text in `data`, without byte-order marks. An error names `source`."""
-    import charset_normalizer  # here, so that `import uttt_env` stays quick
+    import chardet  # here, so that `import uttt_env` stays quick
 
-    matches = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=_USUAL_ENCODINGS + _WIDE_ENCODINGS,
-        threshold=1.5,  # lets any punctuation pass, but not a zero byte beside each letter
-        language_threshold=2,  # never reached: settings and moves are in no language
-        preemptive_behaviour=False,
-    )
-    readings = [reading for match in matches for reading in (match, *match.submatch)]
-    if not readings:
-        raise InputError(f"{source}: not text in UTF-8, UTF-16 or Windows-1252")
-    ranks = {encoding: rank for rank, encoding in enumerate(_USUAL_ENCODINGS)}
-    likeliest = min(readings, key=lambda reading: ranks.get(reading.encoding, len(ranks)))
-    return str(likeliest).replace("\ufeff", "")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    try:
+        return data.decode(found["encoding"] or "").replace("\ufeff", "")
+    except (LookupError, UnicodeError):
+        raise InputError(f"{source}: not text in UTF-8, UTF-16 or Windows-1252") from None
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -1,5 +1,6 @@
 """Between a `Network`, which is plain arrays, and the torch module that it stands for."""
 
+import copy
 import functools
 import os
 from dataclasses import replace
@@ -20,7 +21,7 @@ from algorithms.networks.checkpoint import (
 from algorithms.networks.devices import seeded
 from algorithms.networks.modules import CompactNet, PatternNet, ResNet, built_in
 from algorithms.networks.packing import as_array, from_group, in_group, pack, unpack
-from uttt_env.errors import InputError, shown
+from uttt_env.errors import InputError, short_repr
 from uttt_env.files import check_new_file, user_path
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
@@ -43,7 +44,11 @@ def load_module(
 def save_module(module: nn.Module, path: str | os.PathLike[str], game: str | None = None) -> None:
     """Write a checkpoint that `az` plays. A module of your own is for `game`, by default uttt."""
     if not isinstance(module, nn.Module):
-        raise InputError(f"save_module takes a torch module and then a path, not {shown(module)}")
+        raise InputError(
+            f"save_module takes a torch module and then a path, not {short_repr(module)}"
+        )
+    if not all(weights.isfinite().all() for weights in module.parameters()):
+        raise InputError("some weights are not finite, so the module was not saved")
     file = user_path(path)
     is_in_run = any((folder / "run.json").exists() for folder in file.absolute().parents[:2])
     check_new_file(file, may_exist=not is_in_run)
@@ -65,7 +70,7 @@ def new_module(network: Network, seed: int = 0) -> nn.Module:
             return built_in(network.game, network.architecture)
         module = network.factory()
         if not isinstance(module, nn.Module):
-            raise InputError(f"module= must make a torch module, but it made {shown(module)}")
+            raise InputError(f"module= must make a torch module, but it made {short_repr(module)}")
         _answers(module.cpu(), network.game, rows=2)  # this also gives lazy layers their shapes
         return module.train()
 
@@ -124,6 +129,8 @@ def architecture_of(module: nn.Module) -> Architecture:
         return inner.architecture
     if not isinstance(inner, PatternNet | CompactNet):
         return CUSTOM
+    if any(weights.dtype != torch.float32 for weights in inner.parameters()):
+        inner = copy.deepcopy(inner).float()
     try:
         parent = module_of(Network(inner.game, inner.architecture, weights_of(inner)))
     except InputError:  # it has replaced some of its parent's layers
@@ -193,4 +200,5 @@ def _answers(module: nn.Module, game: str, rows: int | None = None) -> list[Tens
         part.training = is_training
     logits, values = (each.cpu() for each in policy_and_value(outputs, *masks.shape))
     draws = [outputs.draw_logits.float().cpu()] if hasattr(outputs, "draw_logits") else []
-    return [logits.clamp(min=-1e9).where(masks, -torch.inf).softmax(dim=1), values, *draws]
+    legal = logits.clamp(min=-1e9).where(masks | logits.isnan(), -torch.inf)
+    return [legal.softmax(dim=1), values, *draws]

@@ -11,33 +11,34 @@ from typing import Annotated, Any
 from pydantic import Field, InstanceOf
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.networks.evaluator import make_evaluator, playing_settings
+from algorithms.networks.evaluator import make_evaluator, playing_preset
 from algorithms.options import (
     MAX_SIMULATIONS,
     Bytes,
     Device,
     Fraction,
+    Integer,
     Real,
     Seconds,
     Seed,
-    Whole,
     checked,
 )
 from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Exploration
 from algorithms.policies.persistent_tree import PersistentTree
-from algorithms.policies.turns import takes_turns
+from algorithms.policies.synchronized import synchronized
 from algorithms.search.budget import Budget, cancellable
+from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.tree import capacity_for
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.kernels.rng import new_rng
-from uttt_env.policy import Analysis, Policy, Situation, playable_state
+from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
 
 _CONTEMPT = 0.3
 _KEPT_SEARCHES = 4  # room for what earlier moves left in the tree, in searches
 
 
-@takes_turns
+@synchronized
 class AZPolicy(Policy):
     """AlphaZero's search, with the packaged network unless `checkpoint` names another.
 
@@ -60,7 +61,7 @@ class AZPolicy(Policy):
     @checked
     def __init__(
         self,
-        simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
+        simulations: Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
         *,
         seconds: Seconds | None = None,
         checkpoint: InstanceOf[Network] | str | Path | None = None,
@@ -73,11 +74,11 @@ class AZPolicy(Policy):
         virtual_visits: Annotated[Real, Field(ge=0, le=1000)] | None = None,
         minimax_weight: Fraction | None = None,
         visit_bonus: Annotated[Real, Field(ge=0, le=1e9)] | None = None,
-        threads: Annotated[Whole, Field(ge=1, le=8)] = 1,
+        threads: Annotated[Integer, Field(ge=1, le=8)] = 1,
         reuse: bool = True,
         memory: Bytes = DEFAULT_MEMORY,
         device: Device = "auto",
-        batch: Annotated[Whole, Field(ge=1, le=1024)] = 16,
+        batch: Annotated[Integer, Field(ge=1, le=1024)] = 16,
         module: ModuleFactory | str | None = None,
         seed: Seed | None = None,
         game: str | None = None,
@@ -93,33 +94,37 @@ class AZPolicy(Policy):
         self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
         room = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
         self._capacity = max(room, capacity_for(32))  # of each tree, and of its spare
-        given: dict[str, Any] = {
-            "exploration": exploration,
-            "first_play_reduction": first_play_reduction,
-            "contempt": contempt,
-            "expand_all": expand_all if self._budget.work else False,
-            "value_temperature": value_temperature,
-            "policy_weight": policy_weight,
-            "virtual_visits": virtual_visits,
-            "minimax_weight": minimax_weight,
-            "visit_bonus": visit_bonus,
-        }
-        settings = playing_settings(network)
-        if expand_all and not settings.expand_all:
+        preset = playing_preset(network)
+        if expand_all and network.architecture.kind != "pattern":
             raise InputError(f"expand_all needs a pattern network, not {network.architecture.kind}")
-        chosen = {key: got for key, got in given.items() if got is not None}
-        self._settings = settings._replace(**chosen)
+        if expand_all is False or not self._budget.work or isinstance(preset.expansion, OneLeaf):
+            expansion = _with_given(OneLeaf(), first_play_reduction=first_play_reduction)
+        else:
+            expansion = _with_given(
+                preset.expansion,
+                value_temperature=value_temperature,
+                policy_weight=policy_weight,
+                virtual_visits=virtual_visits,
+                minimax_weight=minimax_weight,
+            )
+        self._settings = _with_given(
+            preset,
+            expansion=expansion,
+            exploration=exploration,
+            contempt=contempt,
+            visit_bonus=visit_bonus,
+        )
         self._trees = self._new_trees()  # they follow the game
         self._study: list[PersistentTree] = []  # kept for `analyze`, as fresh pages are slow
         self._trees[0].warm_up()
         self._choose_symmetries(seed)
 
-    def __call__(self, observation: Situation) -> int:
+    def __call__(self, observation: StateOrObservation) -> int:
         if not self._reuses:
             _forget(self._trees)
         return self._search(self._trees, observation).action
 
-    def analyze(self, state: Situation) -> Analysis:
+    def analyze(self, state: StateOrObservation) -> Analysis:
         self._study = self._study or self._new_trees()
         for tree, playing in zip(self._study, self._trees, strict=True):
             tree.symmetry = playing.symmetry
@@ -146,7 +151,7 @@ class AZPolicy(Policy):
         for symmetry, tree in enumerate(self._trees, int(new_rng(seed)[0]) >> 32):
             tree.symmetry = symmetry % len(self._kind.action_symmetries)
 
-    def _search(self, trees: list[PersistentTree], situation: Situation) -> Analysis:
+    def _search(self, trees: list[PersistentTree], situation: StateOrObservation) -> Analysis:
         state, (own, *others) = playable_state(situation, self.game), trees
         if not others:
             return own.search(state, self._budget)
@@ -164,6 +169,10 @@ class AZPolicy(Policy):
         """The answer of a tree that is proven, or else the one that all the trees like best."""
         proven = [answer for tree, answer in zip(trees, found, strict=True) if tree.has_proof]
         return max(proven or found, key=lambda answer: _pooled_value(trees, answer.action))
+
+
+def _with_given(settings: Any, **options: object) -> Any:
+    return settings._replace(**{key: got for key, got in options.items() if got is not None})
 
 
 def _load(checkpoint: str | Path | None, module: ModuleFactory | str | None) -> Network:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 from algorithms.networks.evaluator import Evaluator
 from algorithms.policies.mcts import read_analysis
 from algorithms.search import reuse
+from algorithms.search.all_children import AllChildren
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
-from algorithms.search.tree import PROVEN, Nodes, new_forest, plant
+from algorithms.search.tree import PROVEN, Nodes, new_forest, reset_trees
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.games.state import BoardState
@@ -42,7 +43,7 @@ class PersistentTree:
         reuse.copy_subtree(state["_forest"].nodes, 0, self._forest, 0)
 
     def forget(self) -> None:
-        plant(self._forest, self._kind.start, 0)
+        reset_trees(self._forest, self._kind.start, 0)
 
     def warm_up(self) -> None:
         """Load every kernel before any clock runs."""
@@ -61,7 +62,10 @@ class PersistentTree:
             self.forget()  # it may have stopped halfway through a change
             raise
 
-        bonus, expands_all = self._settings.visit_bonus, self._settings.expand_all
+        bonus, expands_all = (
+            self._settings.visit_bonus,
+            isinstance(self._settings.expansion, AllChildren),
+        )
         seen = read_analysis(self._forest, 0, state.num_actions, bonus, expands_all)
         moved = state.action_symmetries[self.symmetry]
         line = tuple(moved.argsort()[list(seen.line)].tolist())
@@ -92,7 +96,7 @@ class PersistentTree:
 
     def _move_root_to(self, state: BoardState) -> None:
         node = reuse.find_descendant(self._forest, state.records([state, state]))
-        plant(self._spare, state.record(), 0)
+        reset_trees(self._spare, state.record(), 0)
         is_same_side = self._forest.positions["to_move"][0] == state.to_move
         if node != reuse.NOT_FOUND and (is_same_side or not self._settings.contempt):
             reuse.copy_subtree(self._forest.nodes, node, self._spare, 0)

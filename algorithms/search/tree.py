@@ -27,7 +27,7 @@ class Nodes(NamedTuple):
     prior: Array  # float32: the network's probability of the move
     status: Array  # uint8: PROVEN once `value` is exact
     choice: Array  # uint8: in PUCT, which of its children the next simulation takes
-    mean: Array  # float32: with `expand_all`, the mean result; `value` is then part minimax
+    mean: Array  # float32: with `AllChildren`, the mean result; `value` is then part minimax
     uncertainty: Array  # float32: in UCT, 1 / √visits. It takes the memory of the priors.
 
 
@@ -72,7 +72,7 @@ def new_forest(like: Array, count: int, capacity: int) -> Forest:
 
 
 @kernel
-def plant(forest: Forest, positions: Array, budget: int) -> None:
+def reset_trees(forest: Forest, positions: Array, budget: int) -> None:
     """Clear a tree for each of `positions`, and leave any other trees idle."""
     for index, tree in enumerate(forest.trees):
         tree.free = tree.root + 1
@@ -170,7 +170,7 @@ def cost_index(nodes: Nodes, tree: Record, node: Int) -> Int:
 def move_value(nodes: Nodes, tree: Record, child: Int) -> float:
     """What the move to a child of the root is worth to the mover, with a draw counting 0.
 
-    Contempt is added back rightly only if all the tree's simulations came after `plant`.
+    Contempt is added back rightly only if all the tree's simulations came after `reset_trees`.
     """
     if nodes.status[child] == PROVEN:
         return float(verdict(nodes, child))
@@ -202,7 +202,7 @@ def write_visit_shares(nodes: Nodes, root: Int, best: Int, shares: Array) -> Non
 
 @kernel
 def write_move_values(forest: Forest, index: int, expands_all: bool, values: Array) -> None:
-    """Write the value of each move that has one. `expand_all` gives one before the first visit."""
+    """Write the value of each move that has one. `AllChildren` gives one before the first visit."""
     nodes, tree = forest.nodes, forest.trees[index]
     for child in children(nodes, tree.root):
         if nodes.visits[child] or nodes.status[child] == PROVEN:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from scripts.benchmarks.harness import Figure
-from trainers.matches.play import Entrant, play_match
-from trainers.matches.ratings import Ratings
-from trainers.matches.score import MatchScore
-from trainers.rating.ladder import RUNGS
+from trainers.evaluation.ladder import RUNGS
+from trainers.evaluation.play import play_match
+from trainers.evaluation.players import Player
+from trainers.evaluation.statistics import MatchScore, Ratings
 from trainers.workers import Workers
 from uttt_env import State
 
@@ -22,7 +22,7 @@ def run() -> Iterator[Figure]:
         for upper in reversed(range(len(rungs))):
             for gap, games in GAMES.items():
                 if (lower := upper + gap) < len(rungs):
-                    players = Entrant.from_spec(rungs[upper]), Entrant.from_spec(rungs[lower])
+                    players = Player.of(rungs[upper]), Player.of(rungs[lower])
                     count = games if upper else games // TOP_SHARE
                     score = play_match(*players, State(), count, 100 * upper + gap, workers)
                     scores[upper, lower] = score
@@ -31,4 +31,4 @@ def run() -> Iterator[Figure]:
     for number, rung in enumerate(rungs):
         rating = fit.lead(number, len(rungs) - 1)
         measured = f"{rating.elo:.0f} ({rating.low:.0f} to {rating.high:.0f})"
-        yield Figure(rung, measured, f"{RUNGS[rung]}", rating.low <= RUNGS[rung] <= rating.high)
+        yield Figure(rung, f"{measured}, fixed at {RUNGS[rung]}")

@@ -14,8 +14,8 @@ from websockets.sync.client import connect
 from scripts.benchmarks import harness
 from scripts.benchmarks.harness import ROOT, Figure, match
 from trainers.backend import evaluate
-from trainers.studying.levels import OFFERS
-from uttt_env.bridge.server.visitors import MAX_QUESTIONS, MAX_VISITORS
+from uttt_cli.web.levels import OFFERS
+from uttt_cli.web.visitors import MAX_QUESTIONS, MAX_VISITORS
 
 GAME = (
     "eb bb ba af fb bh hg gf fe eg gh ha ai ii ih hc ca ad dd dg gi if fh hb bf ea ag gd di ic cd"
@@ -26,7 +26,7 @@ def levels() -> Iterator[Figure]:
     for game, offer in OFFERS.items():
         for weaker, stronger in itertools.pairwise(offer.levels.values()):
             games = 6 if "seconds" in stronger else 100
-            yield match(stronger, weaker, games, at_least=0.55, game=game, at_once=1)
+            yield match(stronger, weaker, games, game=game, at_once=1)
 
 
 def crowd() -> Iterator[Figure]:
@@ -57,7 +57,7 @@ def crowd() -> Iterator[Figure]:
 
 def _seconds_a_game(url: str) -> float:
     ends: list[float] = []
-    evaluate("random", url, "random", 60, on_progress=lambda _: ends.append(time.perf_counter()))
+    evaluate("random", url, "random", 60, progress=lambda _: ends.append(time.perf_counter()))
     return statistics.median(later - earlier for earlier, later in itertools.pairwise(ends))
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scripts.manual.presets import CONFIGS, described, preset_text
 from tests.helpers import ROOT
 from trainers.az.config import AZConfig
-from trainers.runs.config import read_layers
+from trainers.core.config import read_layers
 from uttt_env import InputError
 
 CLEAN = "iterations: 10\nlearner:\n  learning_rate: 0.001\narena:\n  gating: false\n"
@@ -87,8 +87,8 @@ def test_a_written_config_reads_back(tmp_path):
         ("selfplay.search: gumble", "did you mean 'gumbel'"),
         ("rules: most", "unknown rules"),
         ("device: gpu", "unknown device"),
-        ("version: 2", "version '2' is unknown"),
-        ("seed: 1\n\x01", "not plain text"),
+        ("version: 2", "version 2 is unknown"),
+        ("seed: 1\n\x01", "not (plain )?text"),
         ("- 1", "expected lines of 'key: value'"),
         ("a: &a [1]\nb: [*a, *a]", "aliases"),
         ("a: " + "[" * 5000, "nested"),

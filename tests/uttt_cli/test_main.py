@@ -10,9 +10,8 @@ import pytest
 import typer.main
 
 from tests.helpers import EXAMPLE, ROOT, python
-from trainers.runs.naming import new_folder
-from uttt_cli.main import build_app
-from uttt_cli.signals import interrupted_by_signals
+from trainers.core.folder import new_folder
+from uttt_cli.main import build_app, interrupted_by_signals
 
 
 @pytest.fixture(autouse=True)
@@ -40,8 +39,8 @@ def test_no_arguments_list_every_command_under_its_job(uttt):
         ("show", "uttt show --help"),
         ("tournament random random --games many", "--games"),
         ("tournament random random --gmes 3", "--gmes"),
-        ("play -x random -o random --record folder", "folder is not a file"),
-        ("play -x random -o random --record file/games", "file is a file, but a folder"),
+        ("play -x random -o random --out folder", "folder is not a file"),
+        ("play -x random -o random --out file/games", "file is a file, but a folder"),
         ("analyze --write-metrics folder", "folder is a folder"),
         ("evaluate random --out file/new", "cannot write in file/new"),
         ("play -o mcts(simulations=5)", "write name:key=value"),
@@ -146,9 +145,9 @@ def test_options_for_the_same_thing_share_a_name_and_times_share_a_spelling(uttt
     commands = typer.main.get_command(build_app()).commands
     options = {name: [each.opts for each in commands[name].params] for name in commands}
     for name in ("play", "serve"):
-        assert ["--out", "--record"] in options[name]
-    assert ["--opening-plies", "--opening"] in options["evaluate"]
-    context = commands["serve"].make_context("serve", ["--move-limit=1m30s", "--end-pause=0.5"])
+        assert ["--out"] in options[name]
+    assert ["--opening-plies"] in options["evaluate"]
+    context = commands["serve"].make_context("serve", ["--move-timeout=1m30s", "--end-pause=0.5"])
     assert (context.params["move_limit"], context.params["end_pause"]) == (90, 0.5)
     wrong = uttt("replay", "ee", "--pace", "soon")
     assert (wrong.status, wrong.err.count("\n")) == (2, 1) and "--pace" in wrong.err

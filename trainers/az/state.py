@@ -6,10 +6,10 @@ from algorithms.networks.packing import from_group
 from algorithms.networks.torch_io import as_searched
 from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
-from trainers.learning.learner import Learner
-from trainers.learning.start import state_of
-from trainers.runs.folder import numbered_files
-from trainers.runs.run import Run
+from trainers.core.folder import numbered_files
+from trainers.core.learner import Learner
+from trainers.core.run import Run
+from trainers.core.start import state_of
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
 
@@ -24,9 +24,7 @@ class TrainingState:
         # It plays the next iteration's games. When those overlap learning, it lags behind the best.
         player = from_group("player", saved)
         self.player = as_searched(network.with_stored(player)) if player else self.best
-        self.promotions = int(
-            saved.get("promotions", run.status.metrics.get("arena/promotions", 0))
-        )
+        self.promotions = int(saved["promotions"]) if saved else 0
         self.buffer = ReplayBuffer(kind)
         for iteration in saved["replay"].tolist() if saved else ():
             path = run.numbered_path("replay", iteration)

@@ -1,32 +1,28 @@
 """The AlphaZero loop."""
 
 import functools
-import logging
 import os
 from collections.abc import Sequence
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from trainers.az import report
 from trainers.az.config import AZConfig
-from trainers.az.evaluation import measure, play_arena
+from trainers.az.evaluation import measure, on_self_play, play_arena
 from trainers.az.fit import fit
 from trainers.az.loss import default_loss
-from trainers.az.selfplay import Games, self_play
+from trainers.az.selfplay import SelfPlayResult, self_play
 from trainers.az.state import TrainingState
-from trainers.learning.learner import Loss
-from trainers.learning.optimizer import OptimizerFactory
-from trainers.learning.start import IN_TORCH, open_learning_run
-from trainers.runs.config import ConfigSource
-from trainers.runs.dashboard import Entries
-from trainers.runs.run import Run, RunStatus, Watcher
+from trainers.core.config import ConfigSource
+from trainers.core.dashboard import Entries
+from trainers.core.learner import Loss
+from trainers.core.optimizer import OptimizerFactory
+from trainers.core.run import Run, RunStatus, Watcher
+from trainers.core.start import open_learning_run
 from trainers.workers import Workers, open_workers
-from trainers.workers.background import in_background
+from trainers.workers.threads import in_background
 from uttt_env.kernels.rng import derive_seed
 
 _PLAYING, _LEARNING, _ARENA = range(3)  # each has a seed of its own in each iteration
 _GPU_SHARE = 0.25  # of a Ray worker whose network runs in torch
-
-_log = logging.getLogger(__name__)
 
 
 def train_az(
@@ -63,9 +59,8 @@ def train_az(
 
 def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
     config, next_games = run.config, None
-    say_once = functools.cache(_log.warning)
 
-    def play(network: Network, iteration: int) -> Games:
+    def play(network: Network, iteration: int) -> SelfPlayResult:
         return self_play(network, config, derive_seed(config.seed, iteration, _PLAYING), workers)
 
     run.keep_checkpoint(0, state.best)
@@ -83,15 +78,11 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
             entries = learn()
 
         previous, candidate = state.best, state.learner.candidate()
-        if candidate.architecture.kind != config.architecture.kind:
-            say_once(IN_TORCH)
-        for head in state.learner.cleared_heads:
-            say_once(f"no term of the loss trains the {head} head, so the search does without it")
         result, scores = _challenge(run, state, candidate, iteration, workers)
         state.player = previous if config.overlaps else state.best
         if run.is_due(iteration, config.eval.every):
             scores |= measure(candidate, config, workers)
-        entries |= report.on_self_play(games) | scores
+        entries |= on_self_play(games) | scores
         result.save(run.status.best)
         run.keep_checkpoint(iteration, candidate)
         run.complete(len(games.results), entries, state.save(iteration))

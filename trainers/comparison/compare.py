@@ -10,14 +10,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from algorithms.options import MAX_SIMULATIONS, Threads, Whole, checked
-from trainers.comparison.checkpoints import Rater
+from algorithms.options import MAX_SIMULATIONS, Integer, Threads, checked
+from trainers.comparison.checkpoints import History, Rater, comparable, shared_points
 from trainers.comparison.curves import Group, Point, RunCurve, mean_point
-from trainers.comparison.folder import check_folder, write_folder
 from trainers.comparison.groups import StoredRun, find_runs, grouped
-from trainers.comparison.history import History, shared_points
-from trainers.interpret.study import spread
-from trainers.rating.ladder import Games, Ladder
+from trainers.comparison.report import check_folder, write_folder
+from trainers.core.folder import evenly_spaced
+from trainers.evaluation.ladder import GameCount, Ladder
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
@@ -28,19 +27,19 @@ def compare(
     runs: str | Path | list[str | Path],
     out: Path | None = None,
     *,
-    games: Games = 100,
-    points: Annotated[Whole, Field(ge=2, le=1000)] = 8,
-    simulations: Annotated[Whole, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
+    games: GameCount = 100,
+    points: Annotated[Integer, Field(ge=2, le=1000)] = 8,
+    simulations: Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
     modules: Sequence[str] = (),
     workers: Threads | None = None,
-    watch: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Group]:
     """Rate up to `points` checkpoints of each run in `games` games, and average over seeds.
 
     Each of `runs` is a run or a folder of runs, perhaps as `LABEL=path`. `out` is a folder for the
     figure and the table.
     Networks search with `simulations`: by default 32 for those of `train_az`, and none for others.
-    `modules` name the classes of runs with their own. `watch` is told how many ratings are done.
+    `modules` name the classes of runs with their own. `progress` is told how many ratings are done.
     """
     found = find_runs(runs if isinstance(runs, list) else [runs])
     _check_game(found)
@@ -52,14 +51,17 @@ def compare(
         }
         for number, history in enumerate(itertools.chain(*members.values())):
             history.restore_start(Path(scratch, str(number)))
-        plans = {name: spread(shared_points(seeds), points) for name, seeds in members.items()}
+        members = {name: comparable(seeds) for name, seeds in members.items()}
+        plans = {
+            name: evenly_spaced(shared_points(seeds), points) for name, seeds in members.items()
+        }
         if out:
             check_folder(user_path(out), [run.folder for run in found])
         done, total = itertools.count(1), sum(len(at) for plan in plans.values() for at in plan)
 
         def rated(history: History, iteration: int) -> Point:
             rating = rater.rate(history, iteration, ladder)
-            watch(next(done), total)
+            progress(next(done), total)
             effort = history.games_at(iteration), history.seconds_at(iteration)
             return Point(iteration, *effort, *astuple(rating))
 
@@ -71,7 +73,9 @@ def compare(
                 for seed, column in zip(seeds, zip(*rows, strict=True), strict=True)
             ]
             mean = list(map(mean_point, rows))
-            groups.append(Group(name, rater.simulations_for(seeds[0].run), mean, curves))
+            is_cut_short = plans[name][-1] != tuple(max(seed.checkpoints) for seed in seeds)
+            simulations = rater.simulations_for(seeds[0].run)
+            groups.append(Group(name, simulations, mean, curves, is_cut_short))
     if out:
         write_folder(user_path(out), groups)
     return groups

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.linear.model import LinearModel
-from algorithms.registry import make_analyst
+from algorithms.linear import LinearModel
+from algorithms.policies.registry import PolicySpec, make_policy
+from trainers.core.folder import evenly_spaced
 from trainers.interpret import plots
 from trainers.interpret.finding import Cell, Finding
-from trainers.interpret.study import Study, spread, to_trace
+from trainers.interpret.study import InterpretedRun, to_trace
 from trainers.linear.selfplay import sample_games
 from uttt_env.games.state import GameState
 
@@ -17,7 +18,7 @@ _POSITIONS_SEARCHED = 60
 _DISPUTES_SHOWN = 5
 
 
-def trace(study: Study) -> list[Finding]:
+def trace(study: InterpretedRun) -> list[Finding]:
     """The study's position, or else decisions from across one game."""
     if study.position is not None:
         return [_explain(study.model, study.position, "A decision")]
@@ -60,11 +61,11 @@ class _Dispute(NamedTuple):
     gap: float  # between the search's shares of visits for the two moves
 
 
-def disagreements(study: Study) -> list[Finding]:
+def disagreements(study: InterpretedRun) -> list[Finding]:
     game = study.start.game
     spec = f"{'az' if game == 'uttt' else 'mcts'}:simulations={study.simulations}"
-    decisions, disputes = spread(study.decisions, _POSITIONS_SEARCHED), []
-    with make_analyst(spec, study.seed, game) as search:
+    decisions, disputes = evenly_spaced(study.decisions, _POSITIONS_SEARCHED), []
+    with make_policy(PolicySpec.parse(spec).for_study(), study.seed, game) as search:
         for state, choice, chances, _ in decisions:
             found, ours = search.analyze(state), choice.actions[chances.argmax()]
             gap = float(found.probabilities[found.action] - found.probabilities[ours])

@@ -3,23 +3,19 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
-from algorithms.linear.model import LinearModel
-from algorithms.options import Seed, Simulations, Whole, checked
+from algorithms.linear import LinearModel
+from algorithms.options import Integer, Seed, Simulations, checked
 from algorithms.tensor_files import BEST
+from trainers.core.folder import evenly_spaced, numbered_files, saved_settings, trainer_of
 from trainers.linear.selfplay import Decision, sample_games
-from trainers.runs.config import read_layers
-from trainers.runs.folder import numbered_files, trainer_of
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
 from uttt_env.games import state_class
 from uttt_env.games.state import GameState
-
-T = TypeVar("T")
 
 
 class NothingSaved(InputError):
@@ -27,7 +23,7 @@ class NothingSaved(InputError):
 
 
 @dataclass(frozen=True)
-class Study:
+class InterpretedRun:
     folder: Path
     trainer: str
     start: GameState
@@ -62,30 +58,24 @@ def open_study(
     run: Path,
     *,
     position: str | None = None,
-    games: Annotated[Whole, Field(ge=1, le=2000)] = 100,
+    games: Annotated[Integer, Field(ge=1, le=2000)] = 100,
     simulations: Simulations = 2000,
     seed: Seed = 0,
-) -> Study:
+) -> InterpretedRun:
     folder = user_path(run)
     trainer = trainer_of(folder)
     if not (folder / BEST).exists():
         raise InputError(f"{folder} has not finished an iteration yet")
-    ((_, settings),) = read_layers(folder / "config.yaml", ())
+    settings = saved_settings(folder)
     rules = settings.get("rules", "standard")
     kind = state_class(settings.get("game", "uttt"))
     start = kind(rules[0] if rules and isinstance(rules, list) else rules)
     traced = None if position is None else kind.from_notation(position, start.rules)
-    return Study(folder, trainer, start, traced, games, simulations, seed)
-
-
-def spread(items: list[T], count: int) -> list[T]:
-    """Up to `count` evenly spaced items, with the first and the last."""
-    places = np.linspace(0, len(items) - 1, min(count, len(items))).round()
-    return [items[int(place)] for place in places]
+    return InterpretedRun(folder, trainer, start, traced, games, simulations, seed)
 
 
 def to_trace(states: list[GameState]) -> list[tuple[str, GameState]]:
     """An early, a middle and a late decision of a game, with their titles."""
     numbered = [(ply, at) for ply, at in enumerate(states, 1) if len(at.legal_actions()) > 1]
-    chosen = spread(numbered, 5)[1:-1] or numbered
+    chosen = evenly_spaced(numbered, 5)[1:-1] or numbered
     return [(f"Move {ply} of a game against itself", at) for ply, at in chosen]

@@ -1,14 +1,18 @@
-"""The standings for people, and for programs."""
+"""A tournament's results as JSON, as text and as a picture."""
 
 import itertools
 import math
+import textwrap
 from collections.abc import Iterator
+from dataclasses import astuple
 from typing import Any
 
-from trainers.matches.ratings import Rating
-from trainers.matches.score import MatchScore, finite_or_none, interval_text
+from trainers.evaluation.statistics import Rating, finite_or_none, interval_text
+from trainers.outputs import format_table
 from trainers.tournament.plan import Match
 from trainers.tournament.standings import Standings
+
+_INK = "#1668c7"
 
 
 def as_json(standings: Standings) -> dict[str, Any]:
@@ -18,7 +22,7 @@ def as_json(standings: Standings) -> dict[str, Any]:
     players = [
         {
             "name": name,
-            **_counts(player.score),
+            **player.score.as_json(),
             "elo": rating.elo,
             "elo_interval": [finite_or_none(rating.low), finite_or_none(rating.high)],
             "seconds": player.seconds,
@@ -42,17 +46,13 @@ def as_json(standings: Standings) -> dict[str, Any]:
     }
 
 
-def _counts(score: MatchScore) -> dict[str, Any]:
-    return {key: getattr(score, key) for key in ("games", "wins", "draws", "losses", "score")}
-
-
 def _match_json(standings: Standings, match: Match) -> dict[str, Any]:
     result, sprt = standings.matches[match], standings.plan.sprt
     score = result.score
     return {
         "first": standings.plan.names[match[0]],
         "second": standings.plan.names[match[1]],
-        **_counts(score),
+        **score.as_json(),
         "score_interval": score.interval(),
         "elo": score.elo,
         "elo_interval": list(map(finite_or_none, score.elo_interval())),
@@ -100,7 +100,7 @@ def _rating_table(
         for row, cell in zip(rows, ["Lead over the next", *cells, ""], strict=True):
             row.insert(3, cell)
     names = ["Policy", *(standings.plan.names[entrant] for entrant in order)]
-    return [f"{line}  {name}" for line, name in zip(_aligned(rows), names, strict=True)]
+    return _named(rows, names)
 
 
 def _cross_table(standings: Standings, order: list[int]) -> list[str]:
@@ -115,7 +115,7 @@ def _cross_table(standings: Standings, order: list[int]) -> list[str]:
     for rank, entrant in enumerate(order, 1):
         rows.append([str(rank), *(cell(entrant, other) for other in order)])
     names = ["(won-drawn-lost)", *(standings.plan.names[entrant] for entrant in order)]
-    return [f"{line}  {name}" for line, name in zip(_aligned(rows), names, strict=True)]
+    return _named(rows, names)
 
 
 def _match_line(standings: Standings, match: Match) -> str:
@@ -157,6 +157,39 @@ def _elo_text(elo: float, low: float, high: float) -> str:
     return f"{round(elo):+} ({interval_text(low, high, '+')})"
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+def _named(rows: list[list[str]], names: list[str]) -> list[str]:
+    named = [[*row, name] for row, name in zip(rows, names, strict=True)]
+    return format_table(named, ">" * len(rows[0]) + "<").splitlines()
+
+
+def ratings_plot(standings: Standings) -> bytes:
+    """A PNG with each player's Elo and its interval, the strongest at the top.
+
+    An open end is an arrow.
+    """
+    from trainers.figures import Figure  # here, as matplotlib takes half a second to load
+
+    rows = sorted(
+        zip(standings.ratings(), standings.plan.names, strict=True), key=lambda row: row[0].elo
+    )
+    figure = Figure(figsize=(8, 1.3 + 0.55 * len(rows)), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    axes.axvline(0, color="#c3c9d1", linewidth=1)
+    known = [end for rating, _ in rows for end in astuple(rating) if math.isfinite(end)]
+    margin = 0.1 * max(max(known) - min(known), 100)
+    for height, (rating, _) in enumerate(rows):
+        low, high = max(rating.low, min(known) - margin), min(rating.high, max(known) + margin)
+        axes.plot([low, high], [height, height], color=_INK, linewidth=2, alpha=0.5)
+        for end, drawn, arrow in ((rating.low, low, "<"), (rating.high, high, ">")):
+            if math.isinf(end):
+                axes.plot(drawn, height, arrow, color=_INK, alpha=0.5)
+        axes.plot(rating.elo, height, "o", color=_INK)
+        label = f"{round(rating.elo):+}" if rating.low < rating.high else "0 (reference)"
+        axes.annotate(label, (rating.elo, height), (0, 6), textcoords="offset points", ha="center")
+    labels = ["\n".join(textwrap.wrap(name, 36, max_lines=3)) for _, name in rows]
+    axes.set_yticks(range(len(rows)), labels)
+    axes.set(ylim=(-0.5, len(rows) - 0.3), xlabel="Elo, with 95% intervals")
+    axes.set_title(f"{standings.games:,} games, {standings.plan.start.rules} rules", loc="left")
+    axes.margins(x=0.08)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure.as_bytes("png")

@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from algorithms.search.budget import Budget
-from algorithms.solvers.oracle import Oracle
-from algorithms.solvers.strategies import prove, solve_all
+from algorithms.solvers.oracle import Oracle, prove, solve_all
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
-from uttt_cli.common import following
+from uttt_cli.output import ProgressBar
 from uttt_cli.policies import note_unused
 from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import BoardState
-from uttt_env.proofs.file import write_proof
+from uttt_env.proofs import write_proof
 from uttt_env.ultimate.state import State
 
 FLAGS = {"all_moves", "proof"}
@@ -50,7 +49,7 @@ def _find_values(
     moves = {start.play(action): start.move_name(action) for action in actions}
     values: dict[str, int | None] = dict.fromkeys(moves.values())
     root, started, nodes = oracle.solve(start, Budget(1)), time.perf_counter(), 0
-    with following("moves solved") as show:
+    with ProgressBar("moves solved") as show:
         for state, solution in solve_all([*moves, start], oracle, deadline):
             nodes, seconds = nodes + solution.nodes, time.perf_counter() - started
             if state == start:
@@ -68,7 +67,7 @@ def _find_values(
 def _write_proof(start: State, path: Path, oracle: Oracle, deadline: float, found: Report) -> None:
     if found["value"] is None:
         raise Failure("the time limit came before the position was solved, so there is no proof")
-    with following("moves in the proof") as show:
+    with ProgressBar("moves in the proof") as show:
 
         def watch(moves: int) -> None:
             if moves and moves % _PROGRESS_MOVES == 0:

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 
 from algorithms.solvers.endgame import facts_of
 from algorithms.solvers.value import Solution
+from trainers.outputs import format_table
+from uttt_env.formats import Format
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
 from uttt_env.ultimate.notation import LETTERS
@@ -12,6 +14,7 @@ from uttt_env.ultimate.state import State
 
 Report: TypeAlias = dict[str, Any]
 
+FORMAT = Format("uttt-analysis", version=1)
 _RESULTS = {1: "win", 0: "draw", -1: "loss", None: "unknown"}
 _MOVES_BY_VALUE = {1: "Winning moves", 0: "Drawing moves", -1: "Losing moves", None: "Not solved"}
 _BOUNDS = {(-1, 0): "a draw or a loss", (0, 1): "a win or a draw", (-1, 1): "any result"}
@@ -26,8 +29,7 @@ _BEST_MOVES = 5
 
 def of_position(state: BoardState, engine: str) -> Report:
     return {
-        "format": "uttt-analysis",
-        "version": 1,
+        **FORMAT.header,
         "game": state.game,
         "rules": state.rules,
         "position": state.notation(),
@@ -97,8 +99,7 @@ def as_text(report: Report) -> str:
         rows["Proof"] = "{moves:,} moves, in {file}".format(**report["proof"])
     if "nodes" in report:
         rows["Work"] = work(report)
-    width = max(map(len, rows), default=0) + 2
-    lines = [f"{name + ':':{width}}{text}" for name, text in rows.items()]
+    lines = format_table([(f"{name}:", text) for name, text in rows.items()], "<<").splitlines()
     return "\n".join([*lines, _STOPS[report["limit"]]] if report["limit"] else lines)
 
 

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Game, Json, Rules, Seed, WorkerCount, console, following, print_json
+from uttt_cli.options import Game, Json, Rules, Seed, WorkerCount
+from uttt_cli.output import ProgressBar, console, print_json
 
 
 def command(
@@ -26,10 +27,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Write positions with their policies, values and outcomes to a file that NumPy opens."""
-    from trainers.datasets.write import write_dataset
+    from trainers.datasets import write_dataset
 
     # What a user's policy prints must not get into the JSON.
-    with following("positions") as show, contextlib.redirect_stdout(sys.stderr):
+    with ProgressBar("positions") as show, contextlib.redirect_stdout(sys.stderr):
         positions = write_dataset(
             source,
             out,
@@ -39,7 +40,7 @@ def command(
             rules=rules,
             opening_plies=opening_plies,
             workers=workers,
-            watch=show,
+            progress=show,
         )
     if as_json:
         print_json({"positions": positions, "out": str(out), "bytes": out.stat().st_size})

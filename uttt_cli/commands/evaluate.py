@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, Rules, Seed, console, print_json, progress_bar, time_option
+from uttt_cli.options import Json, Rules, Seed, time_option
+from uttt_cli.output import ProgressBar, console, print_json
 
 
 def command(
@@ -25,7 +26,6 @@ def command(
         int | None,
         typer.Option(
             "--opening-plies",
-            "--opening",
             help="Random moves at the start of each game. Default: 4 if both seats are ours.",
         ),
     ] = None,
@@ -42,21 +42,21 @@ def command(
 ) -> None:
     """Play a policy through the WebSocket backend, and report how it does."""
     from trainers.backend import Report, evaluate
-    from trainers.runs.naming import new_folder
+    from trainers.core.folder import new_folder
 
     latest: Report | None = None
-    progress = progress_bar()
-    task = progress.add_task("", total=games)
 
     def follow(report: Report) -> None:
         nonlocal latest
         latest, score = report, report.total
         description = str(score) if score.games else f"seated, against {report.opponent}"
-        progress.update(task, completed=score.games, description=description)
-        progress.start()
+        show(score.games, games, description)
 
     try:
-        with contextlib.nullcontext(out) if out else new_folder("evaluate") as folder:
+        with (
+            contextlib.nullcontext(out) if out else new_folder("evaluate") as folder,
+            ProgressBar() as show,
+        ):
             evaluate(
                 policy,
                 url,
@@ -68,10 +68,8 @@ def command(
                 timeout=timeout,
                 out=folder,
                 tensorboard=tensorboard,
-                on_progress=follow,
+                progress=follow,
             )
     finally:  # a failure or Ctrl-C still reports the games that were finished
-        if latest is not None:
-            progress.stop()
         if latest is not None and latest.games_file:
             print_json(latest.as_json()) if as_json else console().print(str(latest))

@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Json, console, print_json
+from uttt_cli.options import Json
+from uttt_cli.output import console, print_json
 
 
 def command(
     checkpoint: Annotated[str, typer.Argument(help="A network's file, a run, or packaged.")],
-    onnx: Annotated[
-        Path, typer.Option("--onnx", "--out", help="The new file, such as network.onnx.")
-    ],
+    onnx: Annotated[Path, typer.Option(help="The new file, such as network.onnx.")],
     module: Annotated[
         str | None, typer.Option(metavar="PACKAGE.FILE.NAME", help="Your own module's class.")
     ] = None,

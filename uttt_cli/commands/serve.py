@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.common import Rules, Seed, console, time_option
+from uttt_cli.options import Rules, Seed, time_option
+from uttt_cli.output import console
 
 
 def command(
@@ -31,13 +32,12 @@ def command(
         float,
         time_option(
             "--move-timeout",
-            "--move-limit",
             help="Seconds before a silent player loses the seat; 0 for never.",
         ),
     ] = 600,
     out: Annotated[
         Path | None,
-        typer.Option("--out", "--record", help="Add each game to this file of records."),
+        typer.Option(help="Add each game to this file of records."),
     ] = None,
     allow_file_pages: Annotated[
         bool,
@@ -47,20 +47,24 @@ def command(
     ] = False,
 ) -> None:
     """Serve a page to play and analyse on, and a table that speaks the backend's protocol."""
-    from algorithms.policies.spec import PolicySpec
-    from algorithms.registry import label_of, make_analyst
-    from trainers.studying.study import PageStudy
-    from uttt_cli.policies import opened
+    from algorithms.policies.registry import PolicySpec
+    from trainers.evaluation.players import Player
+    from uttt_cli.web.api import PageApi
+    from uttt_cli.web.visitors import Visitors
     from uttt_env.bridge import Server
     from uttt_env.errors import InputError
-    from uttt_env.policy import close_policies
     from uttt_env.records import RecordWriter
 
     with contextlib.ExitStack() as stack:
-        player = stack.enter_context(opened(PolicySpec.parse(opponent), seed)) if opponent else None
-        analyst = analyst or (opponent if hasattr(player, "analyze") else None)
-        thinker = make_analyst(analyst, seed) if analyst else None
-        stack.callback(close_policies, [thinker] if thinker else [])
+        resident = Player.of(opponent, seed, in_process=True) if opponent else None
+        policy = stack.enter_context(resident.open()) if resident else None
+        analyst = analyst or (opponent if hasattr(policy, "analyze") else None)
+        adviser = (
+            Player.of(analyst, seed, adjust=PolicySpec.for_study, in_process=True)
+            if analyst
+            else None
+        )
+        thinker = stack.enter_context(adviser.open()) if adviser else None
         if thinker and not hasattr(thinker, "analyze"):
             raise InputError(f"{analyst} cannot be the analyst, since it has no analyze method")
         server = Server(
@@ -72,10 +76,10 @@ def command(
             move_pause=move_pause,
             move_limit=move_limit,
             analyst=thinker,
-            analyst_name=label_of(analyst) if analyst else "",
+            analyst_name=adviser.name if adviser else "",
             on_game=stack.enter_context(RecordWriter(out)).write if out else None,
             allow_file_pages=allow_file_pages,
-            study=PageStudy(seed),
+            study=Visitors(PageApi(seed)),
         )
         stack.enter_context(server)
         console().print(f"Agents connect to {server.url}")
@@ -83,4 +87,4 @@ def command(
         console().print(f"Play and analyse at {address}/play")
         console().print(f"Watch or sit at {address}/table  (Ctrl-C stops)")
         with contextlib.suppress(KeyboardInterrupt):
-            server.run(player, label_of(opponent) if opponent else "", seed)
+            server.run(policy, resident.name if resident else "", seed)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uttt_cli.common import Game, GameNumber, Numbering, Ply, Rules, console
+from uttt_cli.options import Game, GameNumber, Numbering, Ply, Rules
+from uttt_cli.output import console
 
 if TYPE_CHECKING:
     from uttt_env.games.state import GameState
@@ -18,7 +19,7 @@ def command(
     ply: Ply = None,
     png: Annotated[
         Path | None,
-        typer.Option("--png", "--out", help="Write a picture to this new file instead."),
+        typer.Option(help="Write a picture to this new file instead."),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace the picture if it exists.")

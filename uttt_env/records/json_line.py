@@ -5,11 +5,12 @@ from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from uttt_env.errors import InputError, choose, shown, unknown
+from uttt_env.errors import InputError, choose, short_repr, unknown
+from uttt_env.formats import Format
 from uttt_env.games import state_class
 from uttt_env.records.record import Ending, GameRecord, play_named
 
-VERSION = 1
+FORMAT = Format("record", version=1, is_named=False)
 MAX_LINE = 1 << 20  # characters; a game takes under a thousand
 _LINE_START = '{"version":'
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -35,7 +36,7 @@ class _Fields(BaseModel, strict=True, extra="forbid"):
 def format_line(record: GameRecord) -> str:
     start = record.start
     fields = {
-        "version": VERSION,
+        **FORMAT.header,
         "game": start.game,
         "rules": start.rules,
         "start": start.notation(),
@@ -111,12 +112,10 @@ def _checked_fields(line: str) -> _Fields:
     except (ValueError, RecursionError):
         raise InputError("the JSON is nested too deeply, or holds a huge number") from None
     if not isinstance(fields, dict):
-        raise InputError(f"a record is a JSON object, not {shown(fields)}")
+        raise InputError(f"a record is a JSON object, not {short_repr(fields)}")
     fields = {key: value for key, value in fields.items() if value is not None or key == "winner"}
-    if type(version := fields.get("version")) is int and version != VERSION:
-        raise InputError(
-            f"record version {shown(version)} is unknown; this release reads {VERSION}"
-        )
+    if type(fields.get("version")) is int:
+        FORMAT.version_of(fields)
     try:
         return _Fields.model_validate(fields)
     except ValidationError as error:
@@ -128,4 +127,4 @@ def _checked_fields(line: str) -> _Fields:
     if key not in fields:
         raise InputError(f"the record has no '{key}'")
     meaning = _Fields.model_fields[key].description
-    raise InputError(f"'{key}' must be {meaning}, not {shown(fields[key])}")
+    raise InputError(f"'{key}' must be {meaning}, not {short_repr(fields[key])}")
