@@ -42,7 +42,7 @@ def learning_curves(groups: list[Group]) -> Figure:
     by_games.xaxis.set_major_formatter(EngFormatter(sep=""))
     by_time.set(xlabel=f"{unit} of training")
     by_time.tick_params(labelleft=False)
-    ends.set(xlabel="Final Elo", xticks=[], xlim=(-0.6, len(groups) - 0.4))
+    ends.set(xlabel="Final Elo\n(95% band)", xticks=[], xlim=(-0.6, len(groups) - 0.4))
     for axes in by_games, by_time, ends:
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
@@ -72,11 +72,20 @@ def _draw_curves(
 
 
 def _draw_ends(axes: Axes, group: Group, place: int, style: dict[str, Any]) -> None:
-    """The last ratings on a scale of their own, since the curves' is too coarse for them."""
+    """The last ratings and their mean's interval, on a finer scale than the curves'."""
     elos = [run.points[-1].elo for run in group.runs]
     places = place + np.linspace(-0.3, 0.3, len(elos) + 2)[1:-1]
     axes.scatter(places, elos, s=14, color=style["color"], alpha=0.6, linewidth=0)
-    axes.plot([place - 0.35, place + 0.35], [group.points[-1].elo] * 2, linewidth=1.8, **style)
+    end = group.points[-1]
+    axes.plot([place - 0.35, place + 0.35], [end.elo] * 2, linewidth=1.8, **style)
+    axes.fill_between(
+        [place - 0.35, place + 0.35],
+        end.low,
+        end.high,
+        color=style["color"],
+        alpha=0.15,
+        linewidth=0,
+    )
 
 
 def _search(group: Group) -> str:
