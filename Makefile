@@ -6,7 +6,7 @@ OTHERS := .venv/integrations
 # The tests start many processes, and each would compile our sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install train test test-integrations bench docs
+.PHONY: install train test lint kernels test-integrations bench docs
 
 install: $(READY)
 
@@ -19,10 +19,16 @@ train: $(READY)
 	$(BIN)/python scripts/train_az.py --config configs/az.yaml
 
 test: $(READY)
+	$(MAKE) --jobs 2 lint kernels
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+kernels: $(READY)
+	$(BIN)/python -m scripts.compile_kernels
 
 # In an environment of its own, since RLlib needs an older Gymnasium.
 test-integrations:

@@ -34,11 +34,11 @@ selfplay:
   overlap: null # play the next games while the learner works; null: on Ray, or if it has one thread
 
 learner:
-  optimizer: muon # or adamw
+  optimizer: muon # muon or adamw
   averaging: true # what plays is the mean of the weights over an iteration
   batch_size: 4096 # samples in a gradient step
   learning_rate: 0.01 # until decay_from; it scales your own optimiser's too
-  final_learning_rate: 0.0001 # from decay_until, if it is the lower one
+  final_learning_rate: 0.0001 # from decay_until, unless above learning_rate
   decay_from: 100 # the iteration at which the rate begins to fall
   decay_until: 200 # the iteration at which its linear fall ends
   weight_decay: 0.02 # a step shrinks the weights by this times the rate

@@ -30,11 +30,11 @@ pool: # earlier copies of the learner; each iteration draws one as an opponent
   every: 5 # iterations between copies
 
 learner:
-  optimizer: muon # or adamw
+  optimizer: muon # muon or adamw
   averaging: true # what plays is the mean of the weights over an iteration
   batch_size: 2048 # moves in a gradient step
   learning_rate: 0.005 # until decay_from; it scales your own optimiser's too
-  final_learning_rate: 0.0001 # from decay_until, if it is the lower one
+  final_learning_rate: 0.0001 # from decay_until, unless above learning_rate
   decay_from: 30 # the iteration at which the rate begins to fall
   decay_until: 75 # the iteration at which its linear fall ends
   weight_decay: 0.02 # a step shrinks the weights by this times the rate

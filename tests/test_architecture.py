@@ -69,6 +69,12 @@ def test_imports_form_no_circles(depth):
     graphlib.TopologicalSorter(graph).prepare()  # raises, and names the circle
 
 
+def test_no_companion_game_imports_from_ultimate_tic_tac_toe():
+    for module, imported in import_graph().items():
+        if module.startswith(("uttt_env.companions", "uttt_env.games")):
+            assert not [name for name in imported if name.startswith("uttt_env.ultimate")], module
+
+
 def modules_loaded_by(code):
     done = python("-c", f"import sys\n{code}\nprint(*sys.modules)")
     assert done.returncode == 0, done.stderr

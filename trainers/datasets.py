@@ -232,7 +232,8 @@ class Replay:
             _log.warning(
                 "%s has samples of an earlier release, which did not store how games ended, so "
                 "the dataset has no %s",
-                *(self._folder, ", ".join(_NEED_ENDINGS)),
+                self._folder,
+                ", ".join(_NEED_ENDINGS),
             )
         for samples in self._samples(games):
             for part in samples.split(math.ceil(len(samples.values) / _ROWS_AT_ONCE)):

@@ -44,5 +44,7 @@ def format_table(rows: Sequence[Sequence[object]], sides: str, width: int = 10**
         )
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
-    Console(file=(text := io.StringIO()), width=width, color_system=None).print(table)
+    Console(
+        file=(text := io.StringIO()), width=width, color_system=None, force_jupyter=False
+    ).print(table)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

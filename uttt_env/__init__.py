@@ -7,9 +7,9 @@ import gymnasium
 import pettingzoo
 
 from uttt_env import games
-from uttt_env.envs.aec import env, raw_env
 from uttt_env.errors import InputError
 from uttt_env.policy import Analysis, Policy
+from uttt_env.ultimate.aec import env, raw_env
 from uttt_env.ultimate.state import State
 
 __all__ = ["Analysis", "InputError", "Policy", "State", "env", "raw_env"]

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from uttt_env.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
-_ENCODINGS = ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = "ascii utf-8 utf-8-sig cp1252 utf-16 utf-16-le utf-16-be utf-32".split()
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:

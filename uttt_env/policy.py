@@ -62,19 +62,19 @@ class Policy(ABC):
         self.close()
 
 
-def playable_state(situation: StateOrObservation, game: str) -> BoardState:
+def playable_state(given: StateOrObservation, game: str) -> BoardState:
     """The unfinished position of a board game that a state or an observation shows."""
     kind = board_class(game)
-    state = situation if isinstance(situation, GameState) else kind.from_observation(situation)
+    state = given if isinstance(given, GameState) else kind.from_observation(given)
     if not isinstance(state, kind):
         raise InputError(f"this policy plays {game}, but was given a position of {state.game}")
     if state.is_over:
         raise InputError("the game is over, so there is no move to choose")
-    if isinstance(situation, Mapping):
+    if isinstance(given, Mapping):
         seen = state.observe()
-        if not np.array_equal(situation["observation"], seen["observation"]):
+        if not np.array_equal(given["observation"], seen["observation"]):
             seen = state.observe(1 - state.to_move)
-        check_mask(situation, seen["action_mask"].nonzero()[0].tolist(), state.num_actions)
+        check_mask(given, seen["action_mask"].nonzero()[0].tolist(), state.num_actions)
     return state
 
 
@@ -89,9 +89,9 @@ def masked_actions(mask: Any, num_actions: int) -> list[int]:
     return flags.nonzero()[0].tolist()
 
 
-def check_mask(situation: StateOrObservation, legal: list[int], num_actions: int) -> None:
+def check_mask(given: StateOrObservation, legal: list[int], num_actions: int) -> None:
     """For a policy that plays by the rules alone: refuse a mask that says something else."""
-    mask = situation.get("action_mask") if isinstance(situation, Mapping) else None
+    mask = given.get("action_mask") if isinstance(given, Mapping) else None
     if mask is not None and masked_actions(mask, num_actions) != legal:
         raise InputError(
             "the action_mask is not that of the observation, and this policy cannot keep to it"

@@ -52,15 +52,15 @@ _MEAN_POINTS = sum(POINTS) / len(POINTS)
 _COLUMN = {name: column for column, name in enumerate(_MOVES)}
 
 
-def view_of(situation: StateOrObservation) -> View:
+def view_of(given: StateOrObservation) -> View:
     """What the mover knows. Even of a whole state, no more is read than their observation."""
-    if not isinstance(situation, GameState):
-        view = View.of(situation)
-        check_mask(situation, sorted(view.table.actions()), Aviary.num_actions)
+    if not isinstance(given, GameState):
+        view = View.of(given)
+        check_mask(given, sorted(view.table.actions()), Aviary.num_actions)
         return view
-    if not isinstance(situation, Aviary):
-        raise InputError(f"this policy plays aviary, but was given a position of {situation.game}")
-    return View.of(situation.observe())
+    if not isinstance(given, Aviary):
+        raise InputError(f"this policy plays aviary, but was given a position of {given.game}")
+    return View.of(given.observe())
 
 
 def choice_at(table: Table) -> Choice:
@@ -138,10 +138,10 @@ def _state_features(table: Table) -> list[float]:
 
 
 class _AviaryFeatures(Features):
-    def describe(self, situation: StateOrObservation) -> Choice:
-        if isinstance(situation, Aviary) and not situation.is_over:
-            return choice_at(situation.table)
-        return choice_at(view_of(situation).table)
+    def describe(self, given: StateOrObservation) -> Choice:
+        if isinstance(given, Aviary) and not given.is_over:
+            return choice_at(given.table)
+        return choice_at(view_of(given).table)
 
 
 FEATURES = _AviaryFeatures("aviary", _MOVES, _STATE)

@@ -34,7 +34,7 @@ class Features(ABC):
     state: dict[str, str]
 
     @abstractmethod
-    def describe(self, situation: StateOrObservation) -> Choice:
+    def describe(self, given: StateOrObservation) -> Choice:
         """The decision that faces the mover, in terms of nothing that is hidden from them."""
 
 
@@ -58,8 +58,8 @@ def fields(meanings: dict[str, str]) -> "np.dtype[Any]":
 class BoardFeatures(Features):
     """For a game that has bodies for `move_features` and `state_features`."""
 
-    def describe(self, situation: StateOrObservation) -> Choice:
-        record = playable_state(situation, self.game).record()
+    def describe(self, given: StateOrObservation) -> Choice:
+        record = playable_state(given, self.game).record()
         actions = np.empty(MAX_ACTIONS, np.uint8)
         moves = np.empty((MAX_ACTIONS, len(self.moves)), np.float32)
         state = np.empty(len(self.state), np.float32)

@@ -72,7 +72,7 @@ def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, 
             _replace_virtual_loss(
                 forest.nodes,
                 path,
-                puct.charge_for_draw(forest.nodes, tree, settings, path, value, draw),
+                puct.apply_contempt(forest.nodes, tree, settings, path, value, draw),
             )
             puct.choose_ahead(forest.nodes, settings, path)
         else:

@@ -12,7 +12,7 @@ import numpy as np
 
 from algorithms.games.inputs import LIST_SIZE, MAX_WORDS, WORD_BITS, append_bits, write_inputs
 from algorithms.networks import in_kernel
-from algorithms.networks.checkpoint import Network
+from algorithms.networks.checkpoint import CEILING, MAX_HIDDEN, VALUE_UNITS, Network
 from algorithms.networks.integers import (
     BLOCK,
     INT16,
@@ -23,7 +23,6 @@ from algorithms.networks.integers import (
     value_and_draw,
     write_logits,
 )
-from algorithms.networks.shapes import CEILING, MAX_HIDDEN, VALUE_UNITS
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import lowest_bit, scratch, view_as

@@ -113,7 +113,9 @@ def _search_all_children(
                 evaluate_children(weights, positions[0], actions, after, values, draws)
                 if settings.expansion.policy_weight:
                     write_policy(weights, positions[0], logits)
-                all_children.settle(nodes, tree, settings, path, after, logits, values, draws)
+                all_children.expand_and_backup(
+                    nodes, tree, settings, path, after, logits, values, draws
+                )
             allowance -= 1
             if not allowance:
                 return False

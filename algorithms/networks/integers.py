@@ -47,7 +47,7 @@ def padded(values: Array) -> Array:
 
 
 def aligned_empty(shape: tuple[int, ...]) -> Array:
-    """Connections for int16 that starts on a cache line, so that no vector straddles two."""
+    """Room for int16 that starts on a cache line, so that no vector straddles two."""
     buffer = np.empty(math.prod(shape) + 32, np.int16)
     start = -buffer.ctypes.data % 64 // 2
     return buffer[start : start + math.prod(shape)].reshape(shape)

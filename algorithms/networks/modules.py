@@ -12,8 +12,14 @@ from torch import Tensor, nn
 
 from algorithms.games.inputs import LIST_SIZE, list_inputs
 from algorithms.games.uttt import patterns
-from algorithms.networks.checkpoint import Architecture, Hidden
-from algorithms.networks.shapes import CEILING, DEFAULT_HIDDEN, compact_layers, pattern_layers
+from algorithms.networks.checkpoint import (
+    CEILING,
+    DEFAULT_HIDDEN,
+    Architecture,
+    Hidden,
+    compact_layers,
+    pattern_layers,
+)
 from algorithms.options import parse
 from uttt_env.games import board_class
 from uttt_env.ultimate import observation

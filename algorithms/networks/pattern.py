@@ -27,7 +27,7 @@ from algorithms.games.uttt.patterns import (
     threats_of,
 )
 from algorithms.networks import in_kernel
-from algorithms.networks.checkpoint import Network
+from algorithms.networks.checkpoint import MAX_HIDDEN, SECOND_UNITS, VALUE_UNITS, VECTOR, Network
 from algorithms.networks.integers import (
     BLOCK,
     INT16,
@@ -37,7 +37,6 @@ from algorithms.networks.integers import (
     value_and_draw,
     write_logits,
 )
-from algorithms.networks.shapes import MAX_HIDDEN, SECOND_UNITS, VALUE_UNITS, VECTOR
 from algorithms.search.scorers import SCORE_UNIT, move_hint, static_score
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING
 from uttt_env.kernels import simd

@@ -90,7 +90,7 @@ class AZPolicy(Policy):
             raise InputError(f"{name} plays {self.game}; for {game}, train one and set checkpoint=")
         self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
         self._reuses = reuse
-        batch = min(batch, max(1, self._budget.work // 16))  # a short search must look first
+        batch = min(batch, max(1, self._budget.work // 16))  # later leaves use earlier ones
         self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
         room = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
         self._capacity = max(room, capacity_for(32))  # of each tree, and of its spare
@@ -151,12 +151,12 @@ class AZPolicy(Policy):
         for symmetry, tree in enumerate(self._trees, int(new_rng(seed)[0]) >> 32):
             tree.symmetry = symmetry % len(self._kind.action_symmetries)
 
-    def _search(self, trees: list[PersistentTree], situation: StateOrObservation) -> Analysis:
-        state, (own, *others) = playable_state(situation, self.game), trees
+    def _search(self, trees: list[PersistentTree], given: StateOrObservation) -> Analysis:
+        state, (own, *others) = playable_state(given, self.game), trees
         if not others:
             return own.search(state, self._budget)
         stop = threading.Event()
-        with ThreadPoolExecutor(len(others)) as pool:  # no thread outlives the call, to meet a fork
+        with ThreadPoolExecutor(len(others)) as pool:  # joined here, so a later fork is safe
             try:
                 searches = (cancellable(stop)(tree.search) for tree in others)
                 jobs = [pool.submit(search, state, self._budget) for search in searches]

@@ -37,8 +37,8 @@ class Search:
         self._rng = random.Random(int(rng[0]))
         rng[0] = self._rng.getrandbits(64)
 
-    def run(self, situation: StateOrObservation, budget: Budget) -> Analysis:
-        view, root = view_of(situation), _Node()
+    def run(self, given: StateOrObservation, budget: Budget) -> Analysis:
+        view, root = view_of(given), _Node()
         for simulations in budget.slices():
             for _ in range(simulations):
                 check_cancelled()
@@ -73,8 +73,8 @@ class Search:
                 untried.append(action)
                 continue
             child.offers += 1
-            doubt = math.sqrt(math.log(child.offers) / child.visits)
-            if (bound := child.total / child.visits + self._exploration * doubt) > best_bound:
+            bonus = math.sqrt(math.log(child.offers) / child.visits)
+            if (bound := child.total / child.visits + self._exploration * bonus) > best_bound:
                 best, best_bound = action, bound
         if untried and self._room:
             best = self._rng.choice(untried)

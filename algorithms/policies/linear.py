@@ -1,6 +1,5 @@
 """`linear`: a softmax over the legal moves, scored from named features."""
 
-import copy
 from pathlib import Path
 from typing import Annotated
 
@@ -9,15 +8,13 @@ from pydantic import Field, InstanceOf
 
 from algorithms.linear import LinearModel, pick
 from algorithms.options import Real, Seed, checked
-from algorithms.policies.synchronized import synchronized
+from algorithms.policies.random import SamplingPolicy
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
-from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, StateOrObservation
+from uttt_env.policy import Analysis, StateOrObservation
 
 
-@synchronized
-class LinearPolicy(Policy):
+class LinearPolicy(SamplingPolicy):
     """Draws each move from the softmax in a checkpoint or run folder of `uttt train-linear`.
 
     The scores are divided by `temperature`, and at 0 it plays the best one. Its value is the
@@ -45,18 +42,8 @@ class LinearPolicy(Policy):
         self._rng = np.random.default_rng(seed)
         self._model.features.describe(self._kind())  # load the kernel before any clock runs
 
-    def __call__(self, observation: StateOrObservation) -> int:
-        return self._think(observation, self._rng).action
-
-    def analyze(self, state: StateOrObservation) -> Analysis:
-        return self._think(state, copy.deepcopy(self._rng))
-
-    def reset(self, seed: int | None = None) -> None:
-        if seed is not None:
-            self._rng = np.random.default_rng(check_seed(seed))
-
-    def _think(self, situation: StateOrObservation, rng: np.random.Generator) -> Analysis:
-        choice = self._model.features.describe(situation)
+    def _sample(self, given: StateOrObservation, rng: np.random.Generator) -> Analysis:
+        choice = self._model.features.describe(given)
         chances = self._model.chances(choice, self._temperature)
         action = choice.actions[pick(chances, rng.random())]
         probabilities = np.zeros(self._kind.num_actions)

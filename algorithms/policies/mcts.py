@@ -106,12 +106,12 @@ class MCTSPolicy(Policy):
     def _choose_playout(self) -> Any:
         return uct.RandomPlayout() if self._model is None else LinearPlayout(self._model.weights)
 
-    def _think(self, situation: StateOrObservation, budget: Budget, rng: Array) -> Analysis:
+    def _think(self, given: StateOrObservation, budget: Budget, rng: Array) -> Analysis:
         if self.game == "aviary":
             from algorithms.policies.information_sets import Search
 
-            return Search(self._exploration, self._memory, self._model, rng).run(situation, budget)
-        record = playable_state(situation, self.game).record()
+            return Search(self._exploration, self._memory, self._model, rng).run(given, budget)
+        record = playable_state(given, self.game).record()
         forest = self._idle.pop() if self._idle else new_forest(record, 1, self._capacity)
         paths = np.empty(1, PATH)
         reset_trees(forest, record, budget.work)

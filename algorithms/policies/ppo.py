@@ -1,6 +1,5 @@
 """`ppo`: a network's own policy, with no search."""
 
-import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -11,14 +10,14 @@ from pydantic import Field, InstanceOf
 from algorithms.networks.checkpoint import ModuleFactory, Network
 from algorithms.options import Device, Real, Seed, checked
 from algorithms.policies.az import AZPolicy
+from algorithms.policies.random import SamplingPolicy
 from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import InputError
-from uttt_env.kernels.rng import check_seed
-from uttt_env.policy import Analysis, Policy, StateOrObservation
+from uttt_env.policy import Analysis, StateOrObservation
 
 
 @synchronized
-class PPOPolicy(Policy):
+class PPOPolicy(SamplingPolicy):
     """Plays the favourite move of the network in a checkpoint or run folder of `uttt train-ppo`.
 
     With a `temperature` above 0 it draws its move, and at 1 just as it did in training. `device`
@@ -44,19 +43,12 @@ class PPOPolicy(Policy):
         self.game, self._temperature = self._network.game, temperature
         self._rng = np.random.default_rng(seed)
 
-    def __call__(self, observation: StateOrObservation) -> int:
-        return self._think(observation, self._rng).action
-
-    def analyze(self, state: StateOrObservation) -> Analysis:
-        return self._think(state, copy.deepcopy(self._rng))
-
     def reset(self, seed: int | None = None) -> None:
         self._network.reset(seed)
-        if seed is not None:
-            self._rng = np.random.default_rng(check_seed(seed))
+        super().reset(seed)
 
-    def _think(self, situation: StateOrObservation, rng: np.random.Generator) -> Analysis:
-        answer = self._network.analyze(situation)
+    def _sample(self, given: StateOrObservation, rng: np.random.Generator) -> Analysis:
+        answer = self._network.analyze(given)
         if not self._temperature:
             return answer
         weights = (answer.probabilities / answer.probabilities.max()) ** (1 / self._temperature)

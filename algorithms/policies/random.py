@@ -1,6 +1,7 @@
 """`random`: every legal move is as likely as any other."""
 
 import copy
+from abc import abstractmethod
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,7 +16,27 @@ from uttt_env.policy import Analysis, Policy, StateOrObservation, masked_actions
 
 
 @synchronized
-class RandomPolicy(Policy):
+class SamplingPolicy(Policy):
+    """One that draws its move with a generator of its own, which `analyze` leaves as it was."""
+
+    _rng: np.random.Generator
+
+    def __call__(self, observation: StateOrObservation) -> int:
+        return self._sample(observation, self._rng).action
+
+    def analyze(self, state: StateOrObservation) -> Analysis:
+        return self._sample(state, copy.deepcopy(self._rng))
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._rng = np.random.default_rng(check_seed(seed))
+
+    @abstractmethod
+    def _sample(self, given: StateOrObservation, rng: np.random.Generator) -> Analysis: ...
+
+
+@synchronized
+class RandomPolicy(SamplingPolicy):
     """It keeps to an observation's `action_mask`, even one that leaves legal moves out."""
 
     @checked
@@ -29,28 +50,24 @@ class RandomPolicy(Policy):
         actions = self._legal_actions(observation)
         return actions[self._rng.integers(len(actions))]
 
-    def analyze(self, state: StateOrObservation) -> Analysis:
-        actions = self._legal_actions(state)
-        action = actions[copy.deepcopy(self._rng).integers(len(actions))]
+    def _sample(self, given: StateOrObservation, rng: np.random.Generator) -> Analysis:
+        actions = self._legal_actions(given)
+        action = actions[rng.integers(len(actions))]
         probabilities = np.zeros(self._num_actions)
         probabilities[actions] = 1 / len(actions)
         return Analysis(action, None, probabilities, (action,))
 
-    def reset(self, seed: int | None = None) -> None:
-        if seed is not None:
-            self._rng = np.random.default_rng(check_seed(seed))
-
-    def _legal_actions(self, situation: StateOrObservation) -> list[int]:
-        if isinstance(situation, GameState):
-            if situation.game != self.game:
+    def _legal_actions(self, given: StateOrObservation) -> list[int]:
+        if isinstance(given, GameState):
+            if given.game != self.game:
                 raise InputError(
-                    f"this policy plays {self.game}, but was given a position of {situation.game}"
+                    f"this policy plays {self.game}, but was given a position of {given.game}"
                 )
-            actions = situation.legal_actions()
-        elif isinstance(situation, Mapping) and "action_mask" in situation:
-            actions = masked_actions(situation["action_mask"], self._num_actions)
+            actions = given.legal_actions()
+        elif isinstance(given, Mapping) and "action_mask" in given:
+            actions = masked_actions(given["action_mask"], self._num_actions)
             # The planes are not read, so a wrapper may have flattened or transposed them.
-            if (size := np.size(situation.get("observation", 0))) not in (
+            if (size := np.size(given.get("observation", 0))) not in (
                 1,
                 self._observation_size,
             ):
@@ -59,7 +76,7 @@ class RandomPolicy(Policy):
                     f"not {size}"
                 )
         else:
-            actions = playable_state(situation, self.game).legal_actions()
+            actions = playable_state(given, self.game).legal_actions()
         if not actions:
             raise InputError("there is no legal move: the game is over, or it is the other's turn")
         return actions

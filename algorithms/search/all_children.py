@@ -1,7 +1,7 @@
 """PUCT's expansion for a network so cheap that it can evaluate every child of a leaf at once.
 
-Between `add_positions` and `settle`, the evaluator gives each undecided child its value. The
-values then serve as priors too, and the best of them is the simulation's result.
+Between `add_positions` and `expand_and_backup`, the evaluator gives each undecided child its value.
+The values then serve as priors too, and the best of them is the simulation's result.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import prefetch
 
-_SUREST = np.float32(0.9999)  # only a proof is worth 1 or -1
+_MAX_UNPROVEN_VALUE = np.float32(0.9999)  # only a proof is worth 1 or -1
 
 
 class AllChildren(NamedTuple):
@@ -39,7 +39,7 @@ def add_positions(nodes: Nodes, tree: Record, path: Record, positions: Array) ->
 
 
 @inline
-def settle(
+def expand_and_backup(
     nodes: Nodes,
     tree: Record,
     settings: puct.Settings,
@@ -58,7 +58,7 @@ def settle(
     for index, child in enumerate(children(nodes, node)):
         position = after[index]
         if position.result == ONGOING:
-            values[index] = min(max(values[index], -_SUREST), _SUREST)
+            values[index] = min(max(values[index], -_MAX_UNPROVEN_VALUE), _MAX_UNPROVEN_VALUE)
             draws[index] = min(draws[index], np.float32(1) - abs(values[index]))
         else:
             values[index] = outcome(position, position.to_move)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from algorithms.search.tree import Nodes, children, verdict
+from algorithms.search.tree import Nodes, children, proven_result
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 
 _VISIT_OFFSET = 50  # c_visit
@@ -76,7 +76,7 @@ def _best(nodes: Nodes, tree: Record, scale: float, visits: int) -> int:
     weight, untried_value = _value_weight(nodes, tree.root, scale), -float(nodes.value[tree.root])
     best, best_rank = -1, (-np.inf, -np.inf)
     for index, child in enumerate(children(nodes, tree.root)):
-        is_lost = verdict(nodes, child) < 0
+        is_lost = proven_result(nodes, child) < 0
         distance = 1e18 if is_lost else float(abs(nodes.visits[child] - visits))
         if -distance >= best_rank[0]:
             score = tree.noise[index] + weight * _completed_value(nodes, child, untried_value)

@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algorithms.search import puct
-from algorithms.search.tree import LANES, Forest, Nodes, add_children, back_up, children, has_room
+from algorithms.search.tree import (
+    LANES,
+    Forest,
+    Nodes,
+    add_children,
+    children,
+    has_room,
+    update_means,
+)
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 
@@ -31,7 +39,7 @@ def expand(
 
 @puct.update_path.implement(OneLeaf)
 def _update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> None:
-    back_up(nodes, path, value)
+    update_means(nodes, path, value)
 
 
 @puct.child_values.implement(OneLeaf)

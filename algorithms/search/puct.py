@@ -1,6 +1,7 @@
 """AlphaZero's search: `descend` to a leaf, expand it with a network's answer, and `backup`.
 
-There are two ways to expand, each in a file of its own: `one_leaf.py` and `all_children.py`.
+There are two ways to expand, each with its own settings, its own value for a move that is not yet
+tried, and its own backup: `one_leaf.py` and `all_children.py`.
 Wins, draws and losses that the tree proves are backed up as exact values, and a search ends early
 once its root is proven. With contempt, a draw counts a little against the mover at the root, who
 then keeps the game open where that costs little.
@@ -23,7 +24,7 @@ from algorithms.search.tree import (
     children,
     cost_index,
     extend,
-    verdict,
+    proven_result,
 )
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
@@ -82,7 +83,7 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     path.length = 0
     extend(path, node)
     if nodes.child_count[node]:
-        _overrule_root(nodes, tree, settings, position)
+        _select_at_root(nodes, tree, settings, position)
     while nodes.child_count[node] and nodes.status[node] == OPEN:
         first = nodes.first_child[node]
         prefetch(nodes.visits[first:])  # for the way back, while the network works
@@ -100,7 +101,7 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
             prove(nodes, path, outcome(position, 1 - position.to_move), settings)
     if nodes.status[node] == OPEN:
         return True
-    result = verdict(nodes, node)
+    result = proven_result(nodes, node)
     backup(nodes, tree, settings, path, result, 1 - abs(result))
     return False
 
@@ -116,13 +117,13 @@ def backup(
     nodes: Nodes, tree: Record, settings: Settings, path: Record, value: Any, draw: Any
 ) -> None:
     """End a simulation with the `value` for whoever moved into the leaf, and a `draw`'s chance."""
-    value = charge_for_draw(nodes, tree, settings, path, value, draw)
+    value = apply_contempt(nodes, tree, settings, path, value, draw)
     update_path(settings.expansion, nodes, path, value)
     choose_ahead(nodes, settings, path)
 
 
 @inline
-def charge_for_draw(
+def apply_contempt(
     nodes: Nodes, tree: Record, settings: Settings, path: Record, value: Any, draw: Any
 ) -> float:
     """Return the `value` with contempt, and note the cost under the path's first move."""
@@ -174,7 +175,8 @@ def largest_among_children(nodes: Nodes, node: Int, numbers: Array) -> Any:
 
 
 @inline
-def _overrule_root(nodes: Nodes, tree: Record, settings: Settings, position: Record) -> None:
+def _select_at_root(nodes: Nodes, tree: Record, settings: Settings, position: Record) -> None:
+    """Take an immediate win, or Gumbel's choice, in place of the usual child."""
     root, first = tree.root, nodes.first_child[tree.root]
     if not tree.simulations and evident_result(position) == position.to_move:
         nodes.choice[root] = _winning_child(nodes, root, position) - first

@@ -38,7 +38,7 @@ TREE = np.dtype(
         ("limit", np.uint32),  # up to here
         ("simulations", np.int32),  # started so far
         ("budget", np.int32),  # stop when `simulations` gets here
-        ("draw_costs", np.float32, (1 + MAX_ACTIONS,)),  # [root, then child]: all contempt took
+        ("draw_costs", np.float32, (1 + MAX_ACTIONS,)),  # [root, then child]: contempt, summed
         ("noise", np.float32, (MAX_ACTIONS,)),  # [child of the root]: for exploring in self-play
     ]
 )
@@ -124,7 +124,7 @@ def extend(path: Record, node: Int) -> None:
 
 
 @inline
-def back_up(nodes: Nodes, path: Record, value: float) -> None:
+def update_means(nodes: Nodes, path: Record, value: float) -> None:
     """Average `value`, as seen by the player who moved into the leaf, into every node on a path."""
     result = np.float32(value)
     for depth in range(path.length - 1, -1, -1):
@@ -137,7 +137,7 @@ def back_up(nodes: Nodes, path: Record, value: float) -> None:
 
 
 @inline
-def verdict(nodes: Nodes, node: Int) -> int:
+def proven_result(nodes: Nodes, node: Int) -> int:
     """1 for a proven win, -1 for a proven loss, and otherwise 0."""
     return int(nodes.value[node]) if nodes.status[node] == PROVEN else 0
 
@@ -154,7 +154,7 @@ def best_child(nodes: Nodes, node: Int, visit_bonus: float) -> Int:
         if visit_bonus != BY_VISITS:
             is_known = merit > 0 or nodes.status[child] == PROVEN
             merit = nodes.value[child] + visit_bonus * math.log(1 + merit) if is_known else WORST
-        rank: Any = (verdict(nodes, child), merit, nodes.value[child], nodes.prior[child])
+        rank: Any = (proven_result(nodes, child), merit, nodes.value[child], nodes.prior[child])
         if rank > best_rank:
             best, best_rank = child, rank
     return best
@@ -173,7 +173,7 @@ def move_value(nodes: Nodes, tree: Record, child: Int) -> float:
     Contempt is added back rightly only if all the tree's simulations came after `reset_trees`.
     """
     if nodes.status[child] == PROVEN:
-        return float(verdict(nodes, child))
+        return float(proven_result(nodes, child))
     if nodes.visits[child]:
         value = (
             nodes.value[child]
@@ -191,7 +191,7 @@ def write_visit_shares(nodes: Nodes, root: Int, best: Int, shares: Array) -> Non
         shares[action] = 0
     total = 0.0
     for child in children(nodes, root):
-        if verdict(nodes, child) < verdict(nodes, best):
+        if proven_result(nodes, child) < proven_result(nodes, best):
             continue
         share = nodes.visits[child] if nodes.visits[best] else nodes.prior[child]
         shares[nodes.action[child]] = share

@@ -11,9 +11,9 @@ from algorithms.search.tree import (
     Forest,
     Nodes,
     add_children,
-    back_up,
     extend,
     has_room,
+    update_means,
 )
 from uttt_env.games.operations import ONGOING, outcome, play, random_result
 from uttt_env.kernels import simd
@@ -61,7 +61,7 @@ def search(
                 break
         moved_last = 1 - position.to_move
         result = play_out(playout, position, rng)
-        back_up(nodes, path, result if moved_last == 0 else -result)
+        update_means(nodes, path, result if moved_last == 0 else -result)
         for visited in path.nodes[: path.length]:
             visits = np.float32(nodes.visits[visited])
             nodes.uncertainty[visited] = np.float32(1) / math.sqrt(visits)

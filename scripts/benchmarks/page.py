@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 from scripts.benchmarks import harness
 from scripts.benchmarks.harness import ROOT, Figure, match
 from trainers.backend import evaluate
-from uttt_cli.web.levels import OFFERS
+from uttt_cli.web.levels import PAGE_GAMES
 from uttt_cli.web.visitors import MAX_QUESTIONS, MAX_VISITORS
 
 GAME = (
@@ -23,7 +23,7 @@ GAME = (
 
 
 def levels() -> Iterator[Figure]:
-    for game, offer in OFFERS.items():
+    for game, offer in PAGE_GAMES.items():
         for weaker, stronger in itertools.pairwise(offer.levels.values()):
             games = 6 if "seconds" in stronger else 100
             yield match(stronger, weaker, games, game=game, at_once=1)

@@ -15,7 +15,7 @@ SECONDS, SEEDS, GAMES = 100, 3, 200
 
 
 class MLP(nn.Module):
-    """The network of the manual's first recipe."""
+    """The network of the manual's recipe for one's own."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -16,7 +16,7 @@ from uttt_env.companions.isolation import Isolation
 from uttt_env.companions.tictactoe import TicTacToe
 
 SAMPLE = DATA / "linear" / "uttt-v1.safetensors"
-LINES = [set(map(int, line)) for line in "012 345 678 036 147 258 048 246".split()]  # noqa: SIM905
+LINES = [set(map(int, line)) for line in "012 345 678 036 147 258 048 246".split()]
 
 
 def where(grid, symbols):

@@ -135,9 +135,8 @@ def test_large_weights_of_one_sign_do_not_overflow(kind, factor):
     network = small_network(kind, hidden=300)
     network.tensors.update({name: abs(got) * factor for name, got in network.tensors.items()})
     logits, _, _ = make_evaluator(network).evaluate(State.records(STATES))
-    np.testing.assert_allclose(
-        logits[logits != 0], torch_answers(network)[0][logits != 0], rtol=0.05
-    )
+    legal = np.array([state.observe()["action_mask"] for state in STATES], bool)
+    np.testing.assert_allclose(logits[legal], torch_answers(network)[0][legal], rtol=0.05)
 
 
 @pytest.mark.parametrize("device", DEVICES)

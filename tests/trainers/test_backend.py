@@ -76,6 +76,14 @@ def test_earlier_results_are_never_touched(tmp_path):
     assert path.read_bytes() == before
 
 
-def test_an_engine_that_is_given_as_an_object_gets_no_random_opening():
+def test_an_engine_that_is_given_as_an_object_gets_no_random_opening(tmp_path):
     with make_policy(engine()) as bot:
-        assert evaluate(bot, games=2).forfeits == 0
+        report = evaluate(bot, games=2, out=tmp_path)
+    assert {(game.opening, game.ending) for game in read_records(report.games_file)} == {
+        (0, "normal")
+    }
+
+
+def test_a_report_keeps_its_table_in_a_notebook(monkeypatch):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    assert "time per move" in str(evaluate("random", games=1))

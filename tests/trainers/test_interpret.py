@@ -116,7 +116,8 @@ def test_every_mode_works_on_aviary(tmp_path):
     train_linear({"game": "aviary"}, tmp_path, SHORT)
     assert {"play", "taken_points"} <= rows_of(interpret(tmp_path, "importance", **QUICK)[0]).keys()
     for mode in ("summary", "weights", "evolution", "curves", "trace", "what_if", "disagreements"):
-        assert all(found.rows for found in interpret(tmp_path, mode, **QUICK))
+        findings = interpret(tmp_path, mode, **QUICK)
+        assert findings and all(found.rows for found in findings)
 
 
 def test_curves_keep_their_significant_digits(run):

@@ -39,7 +39,7 @@ def rates(folder):
     + [{"module": zoo.Plain, "optimizer": optimizer} for optimizer in zoo.OPTIMIZERS],
     ids=lambda code: [*code.values()][-1].__name__,
 )
-def test_a_run_learns_and_resumes_to_the_same_bytes(tmp_path, train, code):
+def test_a_run_changes_the_network_and_resumes_to_the_same_bytes(tmp_path, train, code):
     train(tmp_path / "resumed", "iterations=2", **code)
     resumed, whole = (train(tmp_path / name, **code) for name in ("resumed", "whole"))
     assert contents(resumed.folder) == contents(whole.folder)
@@ -64,7 +64,7 @@ def test_ppos_ratio_is_1_until_a_step_is_taken(tmp_path, module):
     assert len(largest) == 6 and max(largest) < 1e-4
     assert metrics["train/clip_fraction"] == 0
     assert metrics["train/approx_kl"] == pytest.approx(0, abs=1e-6)
-    assert metrics["train/explained_variance"] <= 1
+    assert abs(metrics["train/explained_variance"]) < 10  # and so not NaN
 
 
 def test_large_steps_show_in_ppos_curves(tmp_path):
@@ -112,7 +112,7 @@ def test_a_closure_gives_the_gradient_where_the_weights_now_are(tmp_path):
     gradients = []
 
     class LooksAhead(torch.optim.SGD):
-        def step(self, closure):
+        def step(self, closure=None):
             bias = self.param_groups[0]["params"][-1]
             bias.data[:] = 3
             closure()
@@ -159,3 +159,14 @@ def test_nan_from_the_start_is_not_blamed_on_the_learning_rate(tmp_path, train):
         train(tmp_path, module=broken)
     with pytest.raises(InputError, match="'mine' is nan before any step was taken"):
         train(tmp_path, loss=loss)
+
+
+@pytest.mark.parametrize("train", [az, ppo])
+@pytest.mark.parametrize("module", zoo.MODULES)
+def test_every_module_learns_what_its_loss_asks(tmp_path, train, module):
+    def loss(module, batch):
+        return {"half": (module(batch.observations)[1] - 0.5).square().mean()}
+
+    train(tmp_path, "learner.batch_size=16", "learner.learning_rate=3e-3", module=module, loss=loss)
+    first, *_, last = events(tmp_path).Scalars("train/half")
+    assert last.value < 0.7 * first.value

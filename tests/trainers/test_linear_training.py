@@ -27,9 +27,9 @@ def test_self_play_in_the_kernel_matches_self_play_in_python():
     model = replace(model, weights=np.array([2, 0.5, 0, 1, -1, 1, 0.5]))
 
     def averages(play, games):
-        gradients, states, surprises, results = play(model, TicTacToe(), games, 0)
+        gradients, states, neg_log_probs, results = play(model, TicTacToe(), games, 0)
         columns = gradients, gradients**2, gradients * results[:, None], states * results[:, None]
-        return np.column_stack([*columns, states, surprises]).mean(axis=0)
+        return np.column_stack([*columns, states, neg_log_probs]).mean(axis=0)
 
     assert averages(self_play, 20_000) == pytest.approx(averages(play_in_python, 1500), abs=0.025)
 

@@ -9,8 +9,7 @@ import torch
 import algorithms
 import trainers
 from algorithms import AZPolicy
-from algorithms.networks.checkpoint import Network
-from algorithms.networks.shapes import DEFAULT_HIDDEN
+from algorithms.networks.checkpoint import DEFAULT_HIDDEN, Network
 from tests.helpers import ROOT, observations_of, random_game, small_network
 from tests.trainers import zoo
 from tests.trainers.runs import events

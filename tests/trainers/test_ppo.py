@@ -13,6 +13,7 @@ import torch
 import algorithms
 import trainers
 from algorithms import PPOPolicy, RandomPolicy, make_policy
+from algorithms.networks.torch_io import weights_of
 from tests.helpers import DATA, ROOT, observations_of, play_game, random_game
 from tests.trainers.runs import contents, events, steps
 from trainers.core.config import read_layers
@@ -131,7 +132,7 @@ def test_the_pool_holds_the_newest_copies(straight):
     assert "pool/2/policy.bias" not in stored
 
 
-def test_a_opponent_plays_one_side_of_its_share_and_the_last_mover_gets_the_reward():
+def test_an_opponent_plays_one_side_of_its_share_and_the_last_mover_gets_the_reward():
     settings = "selfplay.parallel_games=4", "selfplay.moves=200", "pool.share=0.5"
     games = SelfPlayEnvs(PPOConfig.from_settings(*read_layers(None, settings)), torch.device("cpu"))
     rollout, _ = games.play(Fixed(), Fixed(slope=50))
@@ -241,7 +242,14 @@ def test_the_policy_plays_the_modules_favourite_or_draws_by_its_temperature(stra
 
 def test_a_stored_run_of_version_2_goes_on(tmp_path):
     shutil.copytree(DATA / "ppo-run-v2", tmp_path, dirs_exist_ok=True)
-    assert trainers.train_ppo(run_dir=tmp_path, overrides=["iterations=2"]).iteration == 2
+    stored, seen = STATE.load(tmp_path / "state.safetensors")[1], []
+
+    def loss(module, batch):
+        seen.append(weights_of(module))
+        return batch.default_terms(module(batch.observations))
+
+    assert trainers.train_ppo(None, tmp_path, ["iterations=2"], loss=loss).iteration == 2
+    assert all(np.array_equal(got, stored[f"learner/{name}"]) for name, got in seen[0].items())
 
 
 @pytest.mark.parametrize("device", ["cuda", "mps"])

@@ -13,6 +13,7 @@ from tests.players import PLAYERS, engine
 from trainers.az.evaluation import solved_endgames
 from trainers.evaluation.accuracy import SOLVED, STAGES, read_solved, stage_of
 from trainers.evaluation.ladder import RUNGS, Ladder
+from trainers.evaluation.players import Player
 from trainers.evaluation.statistics import expected_score
 from trainers.workers import Workers
 from uttt_env import InputError, State
@@ -143,3 +144,13 @@ def test_the_best_moves_are_those_that_keep_the_value():
             for action in state.legal_actions()
         }
         assert {move for move in values if values[move] == max(values.values())} == best_moves
+
+
+def test_a_users_file_with_a_standard_name_does_not_break_a_policys_process(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "queue.py").write_text("raise SystemExit")
+    (tmp_path / "eager.py").write_text(
+        "def make(): return lambda seen: seen['action_mask'].argmax()"
+    )
+    with Player.of("py:factory=eager.make").open() as policy:
+        assert policy(State().observe()) == 0

@@ -150,5 +150,5 @@ def test_damaged_positions_never_reach_a_kernel(tmp_path):
     data = bytearray(path.read_bytes())
     data[data.index(samples.positions.tobytes()) + 2] = 200  # the forced board
     path.write_bytes(data)
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="checksums do not match"):
         Samples.load(path, State)

@@ -323,10 +323,11 @@ def test_the_learning_rate_has_its_own_schedule():
 def test_a_stored_run_goes_on_from_its_weights_and_its_optimisers_moments(tmp_path, sample):
     shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)
     assert AZPolicy(8, checkpoint=tmp_path / "checkpoints" / "000001.safetensors").game == "uttt"
-    stored, seen = load_file(tmp_path / "state.safetensors"), {}
+    stored, seen, steps = load_file(tmp_path / "state.safetensors"), {}, []
 
     def loss(module, batch):
         seen.update(seen or {f"learner/{name}": got for name, got in weights_of(module).items()})
+        steps.append(len(batch))
         return default_loss(module, batch)
 
     def holds(array, old):
@@ -343,14 +344,15 @@ def test_a_stored_run_goes_on_from_its_weights_and_its_optimisers_moments(tmp_pa
         elif name.startswith("optimiser/") and old.dtype != np.uint8:
             assert any(holds(array, old) for array in restored), name
     later = unpack(from_group("optimiser", STATE.load(tmp_path / "state.safetensors")[1]))[1]
-    assert max(state["step"] for state in later["state"].values()) > max(
-        state["step"] for state in moments["state"].values()
+    before, after = (
+        max(got["step"] for got in each["state"].values()) for each in (moments, later)
     )
+    assert after == before + len(steps)
 
 
 def test_a_stored_run_goes_on_with_the_settings_that_it_had(tmp_path):
     shutil.copytree(DATA / "az-run-v4", tmp_path, dirs_exist_ok=True)
-    stored = saved_settings(tmp_path)
+    ((_, stored),) = read_layers(tmp_path / "config.yaml", ())
     train_az(run_dir=tmp_path, overrides=["iterations=2"])
     assert saved_settings(tmp_path) == stored | {"iterations": "2"}
 

@@ -28,7 +28,8 @@ def showing(monkeypatch, effect):
 def test_no_arguments_list_every_command_under_its_job(uttt):
     listed = uttt().out
     for path in (ROOT / "uttt_cli" / "commands").glob("[a-z]*.py"):
-        assert f" {path.stem.replace('_', '-')} " in listed
+        assert f" {path.stem}" in listed
+    assert all(f" train-{name} " in listed for name in ("az", "ppo", "linear"))
     assert listed.index("Train") < listed.index("train-az") < listed.index("Measure")
 
 

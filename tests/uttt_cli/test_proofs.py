@@ -109,13 +109,19 @@ def test_a_draw_needs_a_strategy_for_each_side(check):
 
 
 @pytest.mark.parametrize(
-    "change",
-    [{"format": "other"}, {"version": 2}, {"value": 2}, {"position": "X"}, {"strategies": []}],
+    ("change", "cause"),
+    [
+        ({"format": "other"}, "'uttt-proof' is needed"),
+        ({"version": 2}, "version 2 is unknown"),
+        ({"value": 2}, "is not a proof: 'value'"),
+        ({"position": "X"}, "is not a position"),
+        ({"strategies": []}, "is not a proof: 'strategies'"),
+    ],
     ids=str,
 )
-def test_a_file_that_is_no_proof_is_a_mistake(check, change):
+def test_a_file_that_is_no_proof_is_a_mistake(check, change, cause):
     done = check(FIELDS | change)
-    assert (done.status, done.err.count("\n"), "proof" in done.err) == (2, 1, True)
+    assert (done.status, done.err.count("\n"), cause in done.err) == (2, 1, True)
 
 
 @pytest.mark.parametrize(

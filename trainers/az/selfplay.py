@@ -23,8 +23,8 @@ from algorithms.search.tree import (
     children,
     move_value,
     new_forest,
+    proven_result,
     reset_trees,
-    verdict,
     write_visit_shares,
 )
 from trainers.az.buffer import POLICY_STEPS, Samples
@@ -208,7 +208,7 @@ def _best_with_noise(nodes: Nodes, root: Int, visit_bonus: float, noise: float, 
     for child in children(nodes, root):
         merit = nodes.value[child] + min(visit_bonus, 1.0) * math.log(1 + nodes.visits[child])
         merit -= noise * math.log(-math.log(random_fraction(rng)))
-        if merit > best_merit and verdict(nodes, child) >= 0:
+        if merit > best_merit and proven_result(nodes, child) >= 0:
             best, best_merit = child, merit
     return best
 

@@ -44,12 +44,9 @@ def train_az(
     `watcher(status)` is called at the start and after each iteration, and a mapping that it returns
     after one is logged.
     """
+    code = {"module": module, "loss": loss, "optimizer": optimizer}
     with open_learning_run(
-        *("az", AZConfig, default_loss, config, run_dir, overrides),
-        module=module,
-        loss=loss,
-        optimizer=optimizer,
-        watcher=watcher,
+        "az", AZConfig, default_loss, config, run_dir, overrides, code, watcher
     ) as (run, learner):
         state = TrainingState(run, learner)
         with _open_workers(run.config) as workers:

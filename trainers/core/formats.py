@@ -13,7 +13,7 @@ from uttt_env.kernels.compiler import Array
 _OPTIMIZER = "optimiser/"
 
 
-def _explicit_settings(marker: dict[str, Any], settings: dict[str, Any]) -> None:
+def _run_1_to_2(marker: dict[str, Any], settings: dict[str, Any]) -> None:
     """Say what an AlphaZero run left unsaid: 0.1.0 lacked three keys, and in 0.2.0 the defaults
     for overlap and for the games side by side were others."""
     if marker["trainer"] != "az":
@@ -31,7 +31,7 @@ def _explicit_settings(marker: dict[str, Any], settings: dict[str, Any]) -> None
         settings["selfplay.overlap"] = settings.get("selfplay.overlap") or "false"
 
 
-def _any_optimizer(header: dict[str, Any], tensors: dict[str, Array]) -> None:
+def _state_1_to_2(header: dict[str, Any], tensors: dict[str, Array]) -> None:
     """Version 1 held only AdamW, and compact networks of any version up to 3."""
     if "learner/first.weight" in tensors:
         for group in {name.partition("/")[0] for name in tensors if name.endswith("/first.weight")}:
@@ -49,7 +49,7 @@ def _any_optimizer(header: dict[str, Any], tensors: dict[str, Array]) -> None:
         tensors[f"{_OPTIMIZER}outline"] = np.frombuffer(outline.encode(), np.uint8)
 
 
-def _packed_optimizer(header: dict[str, Any], tensors: dict[str, Array]) -> None:
+def _state_2_to_3(header: dict[str, Any], tensors: dict[str, Array]) -> None:
     """Version 2 held an optimiser's state as an outline in JSON, without its groups or types."""
     drop_compiled_names(tensors)
     if "replay" in tensors:
@@ -73,7 +73,7 @@ def _packed_optimizer(header: dict[str, Any], tensors: dict[str, Array]) -> None
 
 
 CONFIG = Format("config", version=1, is_named=False)
-RUN = Format("uttt-run", version=2, upgrades={1: _explicit_settings})
+RUN = Format("uttt-run", version=2, upgrades={1: _run_1_to_2})
 STATE = TensorFormat(
-    "uttt-run-state", 3, upgrades={1: _any_optimizer, 2: _packed_optimizer}, size_limit=2**36
+    "uttt-run-state", 3, upgrades={1: _state_1_to_2, 2: _state_2_to_3}, size_limit=2**36
 )

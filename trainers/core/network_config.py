@@ -6,9 +6,17 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from algorithms.machine import installed_memory
-from algorithms.networks.checkpoint import KINDS, Architecture, Blocks, Channels, Hidden, Network
+from algorithms.networks.checkpoint import (
+    DEFAULT_HIDDEN,
+    KINDS,
+    LAYERS,
+    Architecture,
+    Blocks,
+    Channels,
+    Hidden,
+    Network,
+)
 from algorithms.networks.devices import find_device
-from algorithms.networks.shapes import DEFAULT_HIDDEN, LAYERS
 from algorithms.options import Device, Integer, Real, Threads
 from trainers.core.config import CountOrZero, Section, TrainingConfig, one_of, setting
 from uttt_env.errors import InputError
@@ -41,11 +49,11 @@ class NetworkSection(Section, frozen=True):
 
 
 class OptimizerConfig(Section, frozen=True):
-    optimizer: OptimizerName = setting("muon", "or adamw")
+    optimizer: OptimizerName = setting("muon", "muon or adamw")
     averaging: bool = setting(True, "what plays is the mean of the weights over an iteration")
     batch_size: BatchSize = setting(4096, "samples in a gradient step")
     learning_rate: Positive = setting(1e-2, "until decay_from; it scales your own optimiser's too")
-    final_learning_rate: NotNegative = setting(1e-4, "from decay_until, if it is the lower one")
+    final_learning_rate: NotNegative = setting(1e-4, "from decay_until, unless above learning_rate")
     decay_from: CountOrZero = setting(100, "the iteration at which the rate begins to fall")
     decay_until: CountOrZero = setting(200, "the iteration at which its linear fall ends")
     weight_decay: NotNegative = setting(0.02, "a step shrinks the weights by this times the rate")

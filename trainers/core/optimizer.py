@@ -38,7 +38,7 @@ class Optimizer:
     def __init__(
         self, module: nn.Module, config: OptimizerConfig, factory: OptimizerFactory | None
     ) -> None:
-        self._config, self._is_own = config, factory is not None
+        self._config, self._is_users = config, factory is not None
         self._inner: Any = (factory or self._built_in)(list(module.parameters()))
         if not isinstance(self._inner, torch.optim.Optimizer):
             raise InputError(
@@ -47,9 +47,8 @@ class Optimizer:
         self._nominal_rate = (type(config)() if factory else config).learning_rate
         self._full_rates = [group.get("lr") for group in self._inner.param_groups]
         self._as_made = [dict(map(_fingerprint, group.items())) for group in self._groups()]
-        arguments = inspect.signature(self._inner.step).parameters.values()
-        self._needs_closure = any(
-            each.name == "closure" and each.default is each.empty for each in arguments
+        self._takes_closure = self._is_users and bool(
+            inspect.signature(self._inner.step).parameters
         )
         # A schedule-free optimiser swaps its own average of the weights in for `eval`.
         self.averages = hasattr(self._inner, "train") and hasattr(self._inner, "eval")
@@ -69,12 +68,27 @@ class Optimizer:
             self._inner.eval()
 
     def step(self, backward: Callable[[], Tensor]) -> None:
-        """The gradients are ready. One that needs a closure, as L-BFGS does, can ask for more."""
-        backward()
-        self._inner.step(*[backward] * self._needs_closure)
+        """Call `backward`, then step. A user's optimiser gets a closure too, which repeats the work
+        only if the weights or their gradients have changed since, as in L-BFGS or SAM."""
+        loss = backward()
+        if not self._takes_closure:
+            self._inner.step()
+            return
+        computed_at = [self._checksums()]
+
+        def closure() -> Tensor:
+            return loss if computed_at and computed_at.pop() == self._checksums() else backward()
+
+        self._inner.step(closure)
+
+    @torch.no_grad()
+    def _checksums(self) -> list[float]:
+        weights = [each for group in self._inner.param_groups for each in group["params"]]
+        tensors = [*weights, *(each.grad for each in weights if each.grad is not None)]
+        return torch.stack([each.float().norm() for each in tensors]).tolist()
 
     def arrays(self) -> dict[str, Array]:
-        """Of the groups, only what the optimiser itself has changed: the rest is the settings'."""
+        """Its state, and the entries of its groups that have changed since it was made."""
         changes = [
             {key: got for key, got in group.items() if _fingerprint((key, got)) not in made.items()}
             for group, made in zip(self._groups(), self._as_made, strict=True)
@@ -92,7 +106,7 @@ class Optimizer:
             stored.pop("nominal_rate") or stored_rate,
             stored.pop("has_types", True),
         )
-        if self._is_own:
+        if self._is_users:
             self._nominal_rate = nominal_rate
         changes = stored["param_groups"] or [{}] * len(fresh["param_groups"])
         if kind != name or len(changes) != len(fresh["param_groups"]):

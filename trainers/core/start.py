@@ -13,6 +13,7 @@ import torch
 
 from algorithms.networks.checkpoint import (
     CUSTOM,
+    LAYERS,
     ModuleFactory,
     Network,
     module_factory,
@@ -20,7 +21,6 @@ from algorithms.networks.checkpoint import (
 from algorithms.networks.devices import torch_threads
 from algorithms.networks.modules import CompactNet, PatternNet
 from algorithms.networks.packing import from_group, in_group
-from algorithms.networks.shapes import LAYERS
 from algorithms.networks.torch_io import (
     architecture_of,
     check_answers,
@@ -34,7 +34,6 @@ from trainers.core.config import ConfigSource
 from trainers.core.folder import open_run, saved_config
 from trainers.core.learner import IN_TORCH, Learner, Loss
 from trainers.core.network_config import NetworkConfig, NetworkSection
-from trainers.core.optimizer import OptimizerFactory
 from trainers.core.run import Run, Watcher
 from uttt_env.errors import InputError, short_repr
 from uttt_env.kernels.compiler import Array
@@ -53,16 +52,15 @@ def open_learning_run(
     config: ConfigSource,
     run_dir: str | os.PathLike[str] | None,
     overrides: Sequence[str],
-    *,
-    module: ModuleFactory | str | None,
-    loss: Loss | str | None,
-    optimizer: OptimizerFactory | str | None,
+    code: Mapping[str, Any],
     watcher: Watcher | None,
 ) -> Iterator[tuple[Run[Config], Learner]]:
-    """Like `open_run`, with the caller's own code, and the learner: fresh, or as last saved."""
-    factory = module_factory(module)
-    functions = function_of("loss", loss) or default_loss, function_of("optimizer", optimizer)
-    code = {"module": module, "loss": loss, "optimizer": optimizer}
+    """Like `open_run`, with the learner: fresh, or as last saved.
+
+    `code` has what the caller gave as `module`, `loss` and `optimizer`.
+    """
+    factory, loss = module_factory(code["module"]), function_of("loss", code["loss"])
+    functions = loss or default_loss, function_of("optimizer", code["optimizer"])
 
     def resolve(given: Config, stored: Config | None) -> Config:
         check_labels(dict(given.code), code)

@@ -34,7 +34,9 @@ def play_games(
     """Every pairing with its game, in order. A worker plays `group` games side by side."""
     remaining = iter(pairings)
     groups = iter(lambda: list(itertools.islice(remaining, group)), [])
-    with contextlib.closing(workers.map(functools.partial(_Table, entrants), groups)) as results:
+    with contextlib.closing(
+        workers.map(functools.partial(_MatchWorker, entrants), groups)
+    ) as results:
         for games in results:
             yield from games
 
@@ -103,7 +105,7 @@ class _Game:
             return self.forfeit(player, *forfeit_for(error))
 
 
-class _Table:
+class _MatchWorker:
     """One worker's policies, kept from game to game."""
 
     def __init__(self, entrants: Sequence[Player]) -> None:

@@ -71,13 +71,13 @@ class Player:
     @contextlib.contextmanager
     def open(self) -> Iterator[Any]:
         """A policy of its own. Till it is closed, a user's code can import from its folder."""
-        with importable() if self.spec.code else contextlib.nullcontext():
-            policy = self.make()
-            try:
-                yield policy
-            finally:
-                if not self.is_borrowed and hasattr(policy, "close"):
-                    policy.close()
+        policy = self.make()
+        with contextlib.ExitStack() as stack:
+            if self.spec.code and not self.is_borrowed and not isinstance(policy, SpawnedPolicy):
+                stack.enter_context(importable())
+            if not self.is_borrowed and hasattr(policy, "close"):
+                stack.callback(policy.close)
+            yield policy
 
     def cached_per_thread(self, stack: contextlib.ExitStack) -> Self:
         """The same player, whose policies are opened once a thread and last as long as `stack`."""

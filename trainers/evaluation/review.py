@@ -28,7 +28,7 @@ THRESHOLDS = {"inaccuracy": 0.1, "mistake": 0.2, "blunder": 0.4}
 
 _RETRY_SHARE = 8  # where one of a move's values is exact, the other gets an eighth more nodes
 
-DEFAULT_SIMULATIONS = 25_000
+REVIEW_SIMULATIONS = 25_000
 
 Counts: TypeAlias = dict[str, int]  # "moves", and each mark
 _EARLY, _WHOLE = "early", "all"  # before the first of STAGES; a game that has no stages
@@ -188,7 +188,7 @@ class _Reviewer:
 
 def _for_review(spec: PolicySpec) -> PolicySpec:
     if spec.name == "az" and "seconds" not in spec.options:
-        spec = replace(spec, options={"simulations": str(DEFAULT_SIMULATIONS)} | spec.options)
+        spec = replace(spec, options={"simulations": str(REVIEW_SIMULATIONS)} | spec.options)
     return spec.for_study()
 
 

@@ -88,7 +88,7 @@ class SpawnedPolicy:
         return result
 
 
-class _Host:
+class _PolicyProcess:
     """The other end: the real policy."""
 
     def make(self, spec: PolicySpec, seed: int, game: str) -> None:
@@ -123,7 +123,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
-    host = _Host()
+    host = _PolicyProcess()
     while requests.peek(1):
         method, *arguments = pickle.load(requests)
         try:

@@ -33,7 +33,7 @@ _MAX_ELO = 1000
 Verdict: TypeAlias = Literal["H0", "H1"]
 
 _MAX_STEPS = 1000
-_TRACE = 1e-6  # points that each side of a match is given, so that every fit is finite
+_PSEUDOCOUNT = 1e-6  # points that each side of a match is given, so that every fit is finite
 
 
 def elo(score: float) -> float:
@@ -82,7 +82,7 @@ class MatchScore:
     repeats: int = 0  # games that were the same as an earlier one
     _unpaired: float | None = None
     _times_played: Counter[int] = field(default_factory=Counter, repr=False, compare=False)
-    _equal_couples: int = 0  # the ways to pick two games that are the same
+    _duplicate_pairs: int = 0  # the ways to pick two games that are the same
 
     def add(self, score: float, game: Hashable = None) -> None:
         """Count one game: 1, 0.5 or 0. Equal values of `game` mean that it is a repeat."""
@@ -100,7 +100,7 @@ class MatchScore:
         if game is not None:
             copies = self._times_played[key := hash(game)]
             self.repeats += copies > 0
-            self._equal_couples += copies
+            self._duplicate_pairs += copies
             if copies or len(self._times_played) < _REMEMBERED_GAMES:
                 self._times_played[key] += 1
 
@@ -130,7 +130,7 @@ class MatchScore:
     def independent_share(self) -> float:
         """The share of the games that is evidence: a game played n times weighs n times in the
         score, but is one observation (Kish's effective sample size)."""
-        return self.games / (self.games + 2 * self._equal_couples) if self.games else 1.0
+        return self.games / (self.games + 2 * self._duplicate_pairs) if self.games else 1.0
 
     def moments(self) -> tuple[float, float, float]:
         """How many independent samples there are, and their mean and variance.
@@ -224,13 +224,13 @@ class Ratings:
             finite_scores[match] = score.finite_score
             finite_scores[match[::-1]] = 1 - score.finite_score
         has_met, free = finite_scores > 0, np.arange(players - 1)
-        self._has_floor = _paths(games * scores > 0)  # [player, other]: for its lead
-        self._model = _Model(games * scores + _TRACE * has_met, np.zeros(players), free)
+        self._has_lower_bound = _paths(games * scores > 0)  # [player, other]: of its lead
+        self._model = _Model(games * scores + _PSEUDOCOUNT * has_met, np.zeros(players), free)
 
-        # Across a gap that only sweeps span, the likeliest lead is infinite. The estimate lets the
-        # losing side have a quarter of a point there, which no interval ever sees.
+        # If one group won every game against another, the likeliest lead is infinite. So the
+        # losers get a quarter of a point, in the estimate alone and never in an interval.
         scores += _share_of_gap(scores, has_met) * (finite_scores - scores)
-        points = np.maximum(games, 0.01) * scores + _TRACE * has_met
+        points = np.maximum(games, 0.01) * scores + _PSEUDOCOUNT * has_met
         self.elos = ELO_PER_LOGIT * _Model(points, self._model.best, free).best
 
     def lead(self, player: int, other: int) -> Rating:
@@ -238,8 +238,8 @@ class Ratings:
         if player == other:
             return Rating(0.0, 0.0, 0.0)
         model, lead = self._model.relative_to(other), self.elos[player] - self.elos[other]
-        low = model.end(player, -1) if self._has_floor[player, other] else -math.inf
-        high = model.end(player, 1) if self._has_floor[other, player] else math.inf
+        low = model.end(player, -1) if self._has_lower_bound[player, other] else -math.inf
+        high = model.end(player, 1) if self._has_lower_bound[other, player] else math.inf
         return Rating(float(np.clip(lead, low, high)), low, high)
 
 
@@ -252,7 +252,10 @@ def fit_rating(results: Sequence[tuple[float, MatchScore]]) -> Rating:
 
     def model(games: Array, scores: Array) -> _Model:
         points = np.zeros((len(start), len(start)))
-        points[0, 1:], points[1:, 0] = games * scores + _TRACE, games * (1 - scores) + _TRACE
+        points[0, 1:], points[1:, 0] = (
+            games * scores + _PSEUDOCOUNT,
+            games * (1 - scores) + _PSEUDOCOUNT,
+        )
         return _Model(points, start, free)
 
     played = model(games, scores)
@@ -303,8 +306,8 @@ class _Model:
         def accepts(logit: float) -> bool:
             ratings[player] = logit
             ratings[:] = self._fit(ratings, free[free != player])
-            surplus, information = self._slopes(ratings, free)
-            rao = float(surplus @ np.linalg.solve(information, surplus))
+            gradient, information = self._gradient_and_information(ratings, free)
+            rao = float(gradient @ np.linalg.solve(information, gradient))
             return min(rao, 2 * (highest - self._log_likelihood(ratings))) < Z_95**2
 
         return ELO_PER_LOGIT * interval_end(accepts, float(self.best[player]), direction)
@@ -313,8 +316,8 @@ class _Model:
         """By Newton's method, with steps of at most one logit."""
         ratings = start.copy()
         for _ in range(_MAX_STEPS):
-            surplus, information = self._slopes(ratings, free)
-            step = np.linalg.solve(information, surplus)
+            gradient, information = self._gradient_and_information(ratings, free)
+            step = np.linalg.solve(information, gradient)
             size = np.abs(step).max(initial=0)
             ratings[free] += step / max(1, size)
             if size < TOLERANCE:
@@ -324,10 +327,10 @@ class _Model:
     def _log_likelihood(self, ratings: Array) -> float:
         return -float((self._points * np.logaddexp(0, ratings - ratings[:, None])).sum())
 
-    def _slopes(self, ratings: Array, free: Array) -> tuple[Array, Array]:
+    def _gradient_and_information(self, ratings: Array, free: Array) -> tuple[Array, Array]:
         """Each free player's points beyond those expected, and Fisher's information matrix."""
         expected = np.exp(-np.logaddexp(0, ratings - ratings[:, None]))
         variances = self._games * expected * expected.T
-        surplus = (self._points * expected.T - self._points.T * expected).sum(axis=1)
+        gradient = (self._points * expected.T - self._points.T * expected).sum(axis=1)
         information = np.diag(variances.sum(axis=1) + 1e-12) - variances
-        return surplus[free], information[np.ix_(free, free)]
+        return gradient[free], information[np.ix_(free, free)]

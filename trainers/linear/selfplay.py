@@ -22,7 +22,7 @@ class Experience(NamedTuple):
 
     gradients: Array  # [decision, move feature]: of the log probability of the move played
     states: Array  # [decision, state feature]
-    surprises: Array  # minus that log probability
+    neg_log_probs: Array  # minus that log probability
     results: Array  # 1, 0 or -1: how the game ended for the mover
 
 
@@ -105,5 +105,5 @@ def _decide(weights: Array, position: Record, room: Experience, row: int, rng: A
         for feature in range(len(weights)):
             room.gradients[row, feature] += ((index == chosen) - chances[index]) * values[feature]
     state_features(position, room.states[row])
-    room.surprises[row] = -math.log(chances[chosen])
+    room.neg_log_probs[row] = -math.log(chances[chosen])
     play(position, actions[chosen])

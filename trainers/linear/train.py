@@ -121,7 +121,7 @@ def reinforce(
 
     entries = {
         "learner/baseline_error": float(np.mean(advantages**2)),
-        "learner/entropy": float(experience.surprises.mean()),
+        "learner/entropy": float(experience.neg_log_probs.mean()),
         "learner/step": float(np.linalg.norm(step)),
     }
     return replace(model, weights=model.weights + step, baseline=model.baseline + refit), entries

@@ -26,12 +26,12 @@ class Rollout(NamedTuple):
     values: Tensor
     rewards: Tensor
     ended: Tensor
-    is_own: Tensor  # whether the learner chose the move, and not a opponent from the pool
+    is_own: Tensor  # whether the learner chose the move, and not an opponent from the pool
 
 
 class SelfPlayEnvs:
-    """Games that go on from rollout to rollout. In the first `pool.share` of them, a opponent plays
-    one side: X in the even games, and O in the odd ones."""
+    """Games that go on from rollout to rollout. In the first `pool.share` of them, an opponent
+    plays one side: X in the even games, and O in the odd ones."""
 
     def __init__(self, config: PPOConfig, device: torch.device) -> None:
         count = config.selfplay.parallel_games

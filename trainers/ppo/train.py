@@ -42,12 +42,9 @@ def train_ppo(
 
     The arguments are those of `train_az`, but a loss is given PPO's batch.
     """
+    code = {"module": module, "loss": loss, "optimizer": optimizer}
     with open_learning_run(
-        *("ppo", PPOConfig, default_loss, config, run_dir, overrides),
-        module=module,
-        loss=loss,
-        optimizer=optimizer,
-        watcher=watcher,
+        "ppo", PPOConfig, default_loss, config, run_dir, overrides, code, watcher
     ) as (run, learner):
         _train(run, learner)
         return run.status

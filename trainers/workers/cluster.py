@@ -42,11 +42,11 @@ class _Worker:
     def run(self, boxed_recipe: list[Any], task: Any) -> Any:
         """The recipe comes in a list, so that Ray does not fetch it for every task."""
         if self._job is None or self._recipe != boxed_recipe[0]:
-            self.dismiss()
+            self.close_job()
             self._job, self._recipe = ray.get(boxed_recipe[0])(), boxed_recipe[0]
         return self._job.run(task)
 
-    def dismiss(self) -> None:
+    def close_job(self) -> None:
         if self._job is not None:
             self._job.close()
         self._job = self._recipe = None
@@ -89,11 +89,6 @@ class RayWorkers(Workers):
                     f"free CPU for each worker ({_last_line(error)})"
                 ) from None
             self._open = stack.pop_all()
-
-    def process_ids(self) -> list[int]:
-        self._admit_workers()
-        calls = [worker.process_id.remote() for worker in self._ready]
-        return ray.get(calls, timeout=_START_SECONDS)
 
     def map(self, new_job: Callable[[], Job[T, R]], tasks: Iterable[T]) -> Generator[R, None, None]:
         if self._owner != os.getpid():
@@ -143,7 +138,7 @@ class RayWorkers(Workers):
             for call in sent:
                 ray.cancel(call)
             for worker in self._ready:
-                worker.dismiss.remote()
+                worker.close_job.remote()
 
     def close(self) -> None:
         if self._owner == os.getpid():

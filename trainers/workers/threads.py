@@ -47,11 +47,11 @@ class Workers:
         pool = self._pools.setdefault(
             os.getpid(), ThreadPoolExecutor(self.count, thread_name_prefix="worker")
         )
-        crew = _Crew(new_job)
+        jobs = _ThreadJobs(new_job)
         waiting: deque[Future[R]] = deque()
         try:
             for task in tasks:
-                waiting.append(pool.submit(crew.run, task))
+                waiting.append(pool.submit(jobs.run, task))
                 if len(waiting) >= TASKS_AHEAD * self.count:
                     yield waiting[0].result()
                     waiting.popleft()
@@ -59,7 +59,7 @@ class Workers:
                 yield waiting[0].result()
                 waiting.popleft()
         finally:
-            crew.dismiss(waiting)
+            jobs.close(waiting)
 
     def close(self) -> None:
         if pool := self._pools.pop(os.getpid(), None):
@@ -75,7 +75,7 @@ class Workers:
         self.close()
 
 
-class _Crew(Generic[T, R]):
+class _ThreadJobs(Generic[T, R]):
     """One job for each thread that takes part in a `map`."""
 
     def __init__(self, new_job: Callable[[], Job[T, R]]) -> None:
@@ -94,7 +94,7 @@ class _Crew(Generic[T, R]):
         finally:
             self._busy.remove(thread)
 
-    def dismiss(self, unfinished: Iterable[Future[Any]]) -> None:
+    def close(self, unfinished: Iterable[Future[Any]]) -> None:
         self._stop.set()
         with install_listener("numba:run_pass", _StopCompiling(self._busy)):
             for future in [future for future in unfinished if not future.cancel()]:

@@ -11,7 +11,7 @@ from algorithms.solvers.oracle import Oracle, prove, solve_all
 from uttt_cli.analysis import report
 from uttt_cli.analysis.report import Report
 from uttt_cli.output import ProgressBar
-from uttt_cli.policies import note_unused
+from uttt_cli.policy_flags import note_unused
 from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import BoardState
 from uttt_env.proofs import write_proof

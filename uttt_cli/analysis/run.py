@@ -21,7 +21,7 @@ from uttt_cli.analysis import moves_and_proof, report
 from uttt_cli.analysis.report import Report
 from uttt_cli.games import GameSource, position_at
 from uttt_cli.output import console, print_json
-from uttt_cli.policies import flag, flags_of, note_unused, with_flags
+from uttt_cli.policy_flags import flag, flags_of, note_unused, with_flags
 from uttt_cli.terminal import draw
 from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.files import check_new_file, write_atomically

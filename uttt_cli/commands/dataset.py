@@ -30,7 +30,7 @@ def command(
     from trainers.datasets import write_dataset
 
     # What a user's policy prints must not get into the JSON.
-    with ProgressBar("positions") as show, contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr), ProgressBar("positions") as show:
         positions = write_dataset(
             source,
             out,

@@ -39,7 +39,7 @@ def command(
     from algorithms.policies.human import Quit
     from trainers.evaluation.players import Player
     from trainers.tournament.plan import default_rules
-    from uttt_cli.policies import flags_of, note_unused, with_flags
+    from uttt_cli.policy_flags import flags_of, note_unused, with_flags
     from uttt_cli.terminal import TerminalGame
     from uttt_env.games import state_class
     from uttt_env.kernels.rng import derive_seed

@@ -12,7 +12,7 @@ from algorithms.search.budget import cancellable
 from algorithms.solvers.oracle import Oracle
 from trainers.evaluation.judgements import DEFAULT_NODES
 from trainers.evaluation.review import review_moves
-from uttt_cli.web.levels import OFFERS
+from uttt_cli.web.levels import PAGE_GAMES
 from uttt_cli.web.lines import best_lines
 from uttt_cli.web.questions import (
     SEARCHES,
@@ -53,9 +53,9 @@ class PageApi:
                     "title": offer.title,
                     "rules": board_class(game).rule_sets,
                     "levels": list(offer.levels),
-                    "level": offer.level,
+                    "level": offer.default_level,
                 }
-                for game, offer in OFFERS.items()
+                for game, offer in PAGE_GAMES.items()
             }
         }
 
@@ -88,7 +88,7 @@ class PageApi:
                 yield from self._review(question.record())
 
     def _move(self, state: BoardState, level: str) -> dict[str, Any]:
-        levels = OFFERS[state.game].levels
+        levels = PAGE_GAMES[state.game].levels
         if level not in levels:
             raise unknown("level", level, levels)
         policy = self._policy(levels[level], state.game)
@@ -96,10 +96,10 @@ class PageApi:
         return {"move": state.move_name(policy(state))}
 
     def _analysis(self, state: BoardState) -> Answers:
-        for effort in OFFERS[state.game].rounds:
-            policy = self._policy(effort.policy, state.game)
+        for budget in PAGE_GAMES[state.game].rounds:
+            policy = self._policy(budget.policy, state.game)
             judgement, lines = yield from best_lines(
-                state, policy, self._oracle(state.rules), effort.nodes
+                state, policy, self._oracle(state.rules), budget.nodes
             )
             yield {
                 **_for_x(state.game, state.to_move, judgement.value, judgement.proven),
@@ -116,7 +116,7 @@ class PageApi:
 
     def _review(self, record: GameRecord) -> Answers:
         start = record.start
-        policy = self._policy(OFFERS[start.game].reviewer, start.game)
+        policy = self._policy(PAGE_GAMES[start.game].reviewer, start.game)
         nodes = min(DEFAULT_NODES, _NODES_A_MOVE * len(record.actions))
         for move in review_moves(record, policy, self._oracle(start.rules), nodes):
             yield {
@@ -130,7 +130,7 @@ class PageApi:
 
 def _for_x(game: str, player: int, value: float, proven: bool) -> dict[str, Any]:
     """A value that is given for `player`, as the page takes it."""
-    is_exact = proven or value in OFFERS[game].exact_values
+    is_exact = proven or value in PAGE_GAMES[game].exact_values
     return {"value": round(-value if player else value, 4), "proven": is_exact}
 
 
@@ -168,7 +168,7 @@ def _fields_of(record: GameRecord) -> dict[str, Any]:
     ending = _RESIGNED if record.note == _RESIGNED else record.ending
     winner = record.winner if record.winner in (0, 1) else None
     return {
-        "kind": choose("game", start.game, OFFERS),
+        "kind": choose("game", start.game, PAGE_GAMES),
         "rules": start.rules,
         "start": None if start == type(start)(start.rules) else start.notation(),
         "moves": [start.move_name(action) for action in record.actions],

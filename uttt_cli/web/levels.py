@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from trainers.evaluation.review import DEFAULT_SIMULATIONS
+from trainers.evaluation.review import REVIEW_SIMULATIONS
 
 _AZ = "az:memory=64M"
 _ANALYST = f"{_AZ},contempt=0"
 
 
 @dataclass(frozen=True)
-class Effort:
+class AnalysisBudget:
     """Spent on each of a position's best moves, in one round of its analysis."""
 
     policy: str
@@ -17,17 +17,17 @@ class Effort:
 
 
 @dataclass(frozen=True)
-class Offer:
+class PageGame:
     title: str
     levels: dict[str, str]  # from a name to a policy, weakest first
-    level: str  # for someone who has not chosen
+    default_level: str  # for someone who has not chosen
     reviewer: str
-    rounds: tuple[Effort, ...]
+    rounds: tuple[AnalysisBudget, ...]
     exact_values: tuple[int, ...] = ()  # those that its policies give only for a forced result
 
 
-OFFERS = {
-    "uttt": Offer(
+PAGE_GAMES = {
+    "uttt": PageGame(
         title="Ultimate",
         levels={
             "Beginner": "random",
@@ -39,23 +39,23 @@ OFFERS = {
             "Master": f"{_AZ},simulations=500",
             "Full strength": f"{_AZ},seconds=1",
         },
-        level="Easy",
-        reviewer=f"{_ANALYST},simulations={DEFAULT_SIMULATIONS}",
+        default_level="Easy",
+        reviewer=f"{_ANALYST},simulations={REVIEW_SIMULATIONS}",
         rounds=(
-            Effort(f"{_ANALYST},simulations=1500", 2_000),
-            Effort(f"{_ANALYST},simulations={DEFAULT_SIMULATIONS}", 50_000),
-            Effort(f"{_ANALYST},simulations=100000", 200_000),
+            AnalysisBudget(f"{_ANALYST},simulations=1500", 2_000),
+            AnalysisBudget(f"{_ANALYST},simulations={REVIEW_SIMULATIONS}", 50_000),
+            AnalysisBudget(f"{_ANALYST},simulations=100000", 200_000),
         ),
     ),
-    "tictactoe": Offer(
+    "tictactoe": PageGame(
         title="Tic-tac-toe",
         levels={"Beginner": "random", "Casual": "minimax:depth=2", "Perfect": "minimax"},
-        level="Perfect",
+        default_level="Perfect",
         reviewer="minimax",
-        rounds=(Effort("minimax"),),
+        rounds=(AnalysisBudget("minimax"),),
         exact_values=(-1, 0, 1),
     ),
-    "isolation": Offer(
+    "isolation": PageGame(
         title="Isolation",
         levels={
             "Beginner": "random",
@@ -63,9 +63,9 @@ OFFERS = {
             "Strong": "minimax:depth=4",
             "Full strength": "minimax:seconds=1",
         },
-        level="Casual",
+        default_level="Casual",
         reviewer="minimax",
-        rounds=(Effort("minimax:depth=3"), Effort("minimax")),
+        rounds=(AnalysisBudget("minimax:depth=3"), AnalysisBudget("minimax")),
         exact_values=(-1, 1),
     ),
 }

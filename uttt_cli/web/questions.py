@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
 
-from uttt_cli.web.levels import OFFERS
+from uttt_cli.web.levels import PAGE_GAMES
 from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games import as_board, board_class
 from uttt_env.games.operations import MAX_PLIES
@@ -16,7 +16,7 @@ _Short: TypeAlias = Annotated[str, Field(max_length=200)]
 
 
 class _Question(BaseModel, strict=True, extra="forbid"):
-    game: Annotated[str, AfterValidator(lambda game: choose("game", game, OFFERS))]
+    game: Annotated[str, AfterValidator(lambda game: choose("game", game, PAGE_GAMES))]
     rules: _Short = "standard"
 
 

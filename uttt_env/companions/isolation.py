@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from uttt_env.envs.aec import BoardEnv
 from uttt_env.errors import InputError
 from uttt_env.games import operations
+from uttt_env.games.aec import BoardEnv
 from uttt_env.games.grid import grid_symmetries
 from uttt_env.games.grid_state import GridState
 from uttt_env.games.operations import ONGOING

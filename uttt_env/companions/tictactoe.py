@@ -4,9 +4,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from uttt_env.envs.aec import BoardEnv
 from uttt_env.errors import InputError
 from uttt_env.games import operations
+from uttt_env.games.aec import BoardEnv
 from uttt_env.games.grid import CELL_SYMMETRIES, FULL, HAS_LINE, MARK_SYMMETRIES, NTH_CELL
 from uttt_env.games.grid_state import GridState
 from uttt_env.games.operations import DRAW, ONGOING

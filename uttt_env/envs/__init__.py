@@ -1,1 +1,1 @@
-"""The ways to step a game: PettingZoo's turn-based API, and Gymnasium's single and vector ones."""
+"""The Gymnasium environments: a single one, and a vector of many."""

@@ -1,22 +1,58 @@
-"""Games as a learner sees them. Both Gymnasium envs are thin layers over this."""
+"""Games as a learner sees them, and where they begin. Both Gymnasium envs are layers over this."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from uttt_env.envs import aec, stepping
+from uttt_env.envs import stepping
 from uttt_env.envs.opponents import Opponent, Opponents, Weights, is_batched
-from uttt_env.envs.starts import StartPositions, Starts
 from uttt_env.envs.stepping import EITHER, MOVER, PYTHON, UNSTARTED
 from uttt_env.errors import InputError, choose, short_repr
+from uttt_env.games.aec import playable_start, render, starting_position
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import Observation, as_action
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import new_rng
 from uttt_env.policy import ask
 from uttt_env.ultimate.state import State
+
+Position: TypeAlias = State | str
+StartPositions: TypeAlias = (
+    Position | Iterable[Position] | Callable[[np.random.Generator], Position] | None
+)
+
+
+class Starts:
+    """A list of positions or a sampler of them, under the rules of `empty`."""
+
+    def __init__(self, given: StartPositions, empty: State) -> None:
+        self._empty, self._sampler = empty, given if callable(given) else None
+        if callable(given):
+            return
+        listed = [given] if isinstance(given, State | str) else given
+        if not isinstance(listed, Iterable):
+            raise InputError(f"start_positions is a list or a sampler, not {short_repr(given)}")
+        self._records = self._as_records(listed)
+        if not len(self._records):
+            raise InputError("the list of start positions is empty")
+
+    def draw(self, seeds: Array) -> Array:
+        """A position's record for each of the 32-bit `seeds`."""
+        if self._sampler is None:
+            return self._records[seeds * len(self._records) >> 32]
+        return self._as_records(map(self._sampler, map(np.random.default_rng, seeds)))
+
+    def _as_records(self, positions: Iterable[Position]) -> Array:
+        states = []
+        for position in positions:
+            try:
+                states.append(playable_start(position, self._empty))
+            except InputError as error:
+                raise InputError(f"start position {short_repr(position)}: {error}") from None
+        return State.records(states)
 
 
 class Episodes:
@@ -74,7 +110,7 @@ class Episodes:
 
     def restart(self, rows: Array, options: dict[str, Any] | None = None) -> None:
         """Begin new games, and bring each to the learner's turn."""
-        batch, start = self._batch, aec.starting_position(self._start, options)
+        batch, start = self._batch, starting_position(self._start, options)
         starts, seat, is_given = start.record(), self._seat, start is not self._start
         if self._starts and not is_given:
             stepping.draw_seeds(batch, rows, seeds := np.empty(len(rows), np.int64))
@@ -111,7 +147,7 @@ class Episodes:
     def render(self, row: int, mode: str | None) -> Any:
         state, previous = self.state(row), State._holding(self._batch.previous[row : row + 1])
         changed = np.flatnonzero(state.grid() != previous.grid()).tolist()
-        return aec.render(state, changed[0] if changed else None, mode)
+        return render(state, changed[0] if changed else None, mode)
 
     def _play(self, rows: Array, actions: Array, who: str) -> None:
         index = stepping.first_illegal(self._batch, rows, actions)

@@ -113,7 +113,7 @@ class _KernelCache(FunctionCache):
 
 
 class _CodeFiles:
-    """A file of machine code for each signature and kind of processor, which vouches for itself.
+    """One checksummed file of machine code for each signature and kind of processor.
 
     Numba's own store is an index of numbered files. It writes the index first and reuses the
     numbers, so a failed save, or a race between two machines, leaves it pointing at other code.
@@ -126,8 +126,8 @@ class _CodeFiles:
     def load(self, key: Any) -> Any:
         # Unpickling fails if a signature names a class that has moved since.
         with contextlib.suppress(OSError, AttributeError, ImportError):
-            seal, _, contents = self._path(key).read_bytes().partition(b"\n")
-            if seal == self._seal(contents):
+            checksum, _, contents = self._path(key).read_bytes().partition(b"\n")
+            if checksum == self._checksum(contents):
                 saved_key, code = pickle.loads(contents)
                 if saved_key == key:
                     return code
@@ -136,14 +136,14 @@ class _CodeFiles:
 
     def save(self, key: Any, code: Any) -> None:
         contents = dumps((key, code))
-        write_atomically(self._path(key), [self._seal(contents), b"\n", contents])
+        write_atomically(self._path(key), [self._checksum(contents), b"\n", contents])
 
     def _path(self, key: Any) -> Path:
         signature, processor, _ = key
         variant = repr((signature, processor, numba.config.BOUNDSCHECK)).encode()
         return Path(f"{self._stem}.{hashlib.sha256(variant).hexdigest()[:16]}.nbc")
 
-    def _seal(self, contents: bytes) -> bytes:
+    def _checksum(self, contents: bytes) -> bytes:
         return hashlib.sha256(self._sources + contents).hexdigest().encode()
 
 

@@ -93,6 +93,7 @@ def test_the_key_can_be_read_back_so_it_never_collides():
 
 @pytest.mark.parametrize("rules", RULE_SETS)
 def test_moves_said_to_win_or_lose_at_once_do(rules):
+    assert any(facts_of(state).losing_moves for state in endgames(rules))
     for state in endgames(rules):
         facts = facts_of(state)
         assert all(true_value(state.play(action)) == 1 for action in facts.losing_moves)

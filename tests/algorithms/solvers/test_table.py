@@ -94,11 +94,11 @@ def with_impossible_numbers(data):
     [
         (lambda data: b"", "not a file of the format"),
         (lambda data: b"[" * 100_000, "not a file of the format"),
-        (lambda data: data[:-1], "damaged"),
-        (lambda data: data[: -STORED.itemsize], "damaged"),
-        (lambda data: data[: data.index(b"\n") + 1], "damaged"),
-        (lambda data: data[:-60] + bytes([data[-60] ^ 1]) + data[-59:], "damaged"),
-        (with_impossible_numbers, "damaged"),
+        (lambda data: data[:-1], "damaged or cut short"),
+        (lambda data: data[: -STORED.itemsize], "damaged or cut short"),
+        (lambda data: data[: data.index(b"\n") + 1], "damaged or cut short"),
+        (lambda data: data[:-60] + bytes([data[-60] ^ 1]) + data[-59:], "damaged or cut short"),
+        (with_impossible_numbers, "damaged or cut short"),
         (lambda data: data.replace(b'"version": 1', b'"version": 2'), "version 2"),
     ],
 )

@@ -7,7 +7,7 @@ import trainers
 from algorithms import solve
 from tests.helpers import DATA, python
 from uttt_cli.web.api import PageApi
-from uttt_cli.web.levels import OFFERS
+from uttt_cli.web.levels import PAGE_GAMES
 from uttt_env import InputError, State
 from uttt_env.games import board_class
 from uttt_env.records import parse_games, read_records
@@ -30,10 +30,10 @@ def test_positions_come_with_their_legal_moves_and_result():
     ]
 
 
-@pytest.mark.parametrize("game", OFFERS)
+@pytest.mark.parametrize("game", PAGE_GAMES)
 def test_every_level_plays_a_legal_move(game):
     state = STATES[-2] if game == "uttt" else board_class(game)()
-    for level in OFFERS[game].levels:
+    for level in PAGE_GAMES[game].levels:
         (answer,) = answers("move", game, level=level, start=state.notation())
         assert state.parse_move(answer["move"]) in state.legal_actions()
 

@@ -243,7 +243,7 @@ def test_only_the_viewers_files_are_served_and_only_on_loopback():
         assert server.url.startswith("ws://127.0.0.1:")
         for path in ["/", "/?a=1", "/table", "/viewer.js", "/shared/board.js"]:
             assert status_of(server, path) == 200
-        for path in ["/../room.py", "/gate.py", "/shared", "/shared/../icon.svg", "/play"]:
+        for path in ["/../server.py", "/http.py", "/shared", "/shared/../icon.svg", "/play"]:
             assert status_of(server, path) == 404
 
 

@@ -4,14 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-_BIRDS = (
-    *("wren", "finch", "thrush", "heron", "pipit", "lark"),
-    *("plover", "owl", "warbler", "swift", "tern", "eagle"),
-)
-_PLUMAGES = (
-    *("amber", "ashen", "azure", "banded", "copper", "crested", "dusky", "golden"),
-    *("hooded", "ivory", "jade", "masked", "russet", "scarlet", "spotted"),
-)
+_BIRDS = """
+    wren finch thrush heron pipit lark plover owl warbler swift tern eagle
+""".split()
+_PLUMAGES = """
+    amber ashen azure banded copper crested dusky golden hooded ivory jade masked russet scarlet
+    spotted
+""".split()
 _POINTS_AT_COST = (range(4), range(1, 6), range(3, 8), range(5, 10))
 
 PLAYERS = range(2, 6)

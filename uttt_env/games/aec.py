@@ -1,8 +1,9 @@
-"""The PettingZoo environment."""
+"""What the PettingZoo environments of all games share."""
 
 import sys
 import warnings
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,28 +13,29 @@ from pettingzoo import AECEnv
 from uttt_env.errors import InputError, choose, unknown
 from uttt_env.games.state import BoardState, Observation, as_action
 from uttt_env.kernels.compiler import Array
-from uttt_env.ultimate.state import State
 
-AGENTS = ("player_0", "player_1")
 RENDER_MODES = ["ansi", "human", "rgb_array"]
-_PLAYER_OF = {agent: player for player, agent in enumerate(AGENTS)}
 
 
-def observation_space(kind: type[BoardState]) -> spaces.Dict:
+def observation_space(kind: Any, highest: Array | None = None) -> spaces.Dict:
+    """`highest` has each number's limit, unless the observation is a board's planes of 0 and 1."""
     return spaces.Dict(
-        observation=spaces.Box(0, 1, kind.observation_shape, np.int8),
+        observation=spaces.Box(
+            0,
+            np.ones(kind.observation_shape, np.int8) if highest is None else highest,
+            dtype=np.int8,
+        ),
         action_mask=spaces.Box(0, 1, (kind.num_actions,), np.int8),
     )
 
 
-class BoardEnv(AECEnv):
-    """Any `BoardState` as a turn-based environment.
+class GameEnv(AECEnv):
+    """Any game as a turn-based environment. A subclass says how it starts and what it pays.
 
     It checks actions and the order of calls itself, since PettingZoo's wrappers for that would
     take ten times as long as the step.
     """
 
-    state_class: ClassVar[type[BoardState]]
     metadata: ClassVar[dict[str, Any]] = {
         "render_modes": RENDER_MODES,
         "is_parallelizable": False,
@@ -41,19 +43,25 @@ class BoardEnv(AECEnv):
     }
 
     def __init__(
-        self, rules: str = "standard", illegal: str = "forfeit", render_mode: str | None = None
+        self,
+        start: Any,
+        players: int,
+        illegal: str,
+        render_mode: str | None,
+        highest: Array | None = None,
     ) -> None:
         super().__init__()
-        kind = self.state_class
-        self.position = self._start = kind(rules)
+        self.position = self._start = start
         self.last_action: int | None = None
         self.illegal = choose("value of illegal", illegal, ("forfeit", "raise"))
-        self.render_mode = render_mode and choose("render mode", render_mode, RENDER_MODES)
-        self.possible_agents = list(AGENTS)
+        modes = self.metadata["render_modes"]
+        self.render_mode = render_mode and choose("render mode", render_mode, modes)
+
+        self._player_of = {f"player_{player}": player for player in range(players)}
+        self.possible_agents = agents = list(self._player_of)
         self.agents: list[str] = []
-        self.observation_spaces = {agent: observation_space(kind) for agent in AGENTS}
-        self.action_spaces = {agent: spaces.Discrete(kind.num_actions) for agent in AGENTS}
-        self.state_space = observation_space(kind)["observation"]
+        self.observation_spaces = {agent: observation_space(start, highest) for agent in agents}
+        self.action_spaces = {agent: spaces.Discrete(start.num_actions) for agent in agents}
         self._was_reset = self._has_ended = False
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -63,17 +71,17 @@ class BoardEnv(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game, from `options["position"]` if given. The game itself has no chance."""
+        """Start a game, from `options["position"]` if given. Only a deal uses the seed."""
         warn_of_unknown(options, "position")
-        self.position = starting_position(self._start, options)
+        self.position = self._first_position(seed, options)
         self.last_action = None
-        self.agents = list(AGENTS)
-        self.agent_selection = AGENTS[self.position.to_move]
-        self.rewards = dict.fromkeys(AGENTS, 0)
-        self._cumulative_rewards = dict.fromkeys(AGENTS, 0)
-        self.terminations = dict.fromkeys(AGENTS, False)
-        self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in AGENTS}
+        self.agents = agents = self.possible_agents[:]
+        self.agent_selection = agents[self.position.to_move]
+        self.rewards: dict[str, float] = dict.fromkeys(agents, 0)
+        self._cumulative_rewards = dict.fromkeys(agents, 0)
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
         self._was_reset, self._has_ended = True, False
         if self.render_mode == "human":
             self.render()
@@ -92,24 +100,30 @@ class BoardEnv(AECEnv):
             if self.illegal == "raise":
                 raise
             warnings.warn(f"{self.agent_selection} forfeits: {error}", stacklevel=2)
-            self._end(winner=1 - self.position.to_move)
+            self._end(is_forfeit=True)
             return
         self.last_action = action
-        self.agent_selection = AGENTS[position.to_move]
+        self.agent_selection = self.agents[position.to_move]
         if position.is_over:
-            self._end(position.winner)
+            self._end(is_forfeit=False)
         if self.render_mode == "human":
             self.render()
 
-    def _end(self, winner: int | None) -> None:
+    @abstractmethod
+    def _first_position(self, seed: int | None, options: dict[str, Any] | None) -> Any: ...
+
+    @abstractmethod
+    def _payoffs(self, is_forfeit: bool) -> Sequence[float]:
+        """By player, at the end. A forfeit is that of the player to move."""
+
+    def _end(self, is_forfeit: bool) -> None:
         self._has_ended = True
-        self.terminations = dict.fromkeys(AGENTS, True)
-        if winner is not None:
-            self.rewards = {agent: 1 if agent == AGENTS[winner] else -1 for agent in AGENTS}
-            self._accumulate_rewards()
+        self.terminations = dict.fromkeys(self.agents, True)
+        self.rewards = dict(zip(self.agents, self._payoffs(is_forfeit), strict=True))
+        self._accumulate_rewards()
 
     def observe(self, agent: str) -> Observation:
-        observation = self.position.observe(_PLAYER_OF[agent])
+        observation = self.position.observe(self._player_of[agent])
         if self._has_ended:  # after a forfeit, the position itself still has moves
             observation["action_mask"].fill(0)
         return observation
@@ -124,15 +138,34 @@ class BoardEnv(AECEnv):
             raise RuntimeError("call reset() before agent_iter()")
         return iter(super().agent_iter(max_iter))
 
-    def state(self) -> Array:
-        """The whole game, as player 0 observes it."""
-        return self.position.observe(0)["observation"]
-
     def render(self) -> str | Array | None:
         return render(self.position, self.last_action, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release: `human` rendering prints to the terminal."""
+
+
+class BoardEnv(GameEnv):
+    """That of any `BoardState`, whose class a subclass names."""
+
+    state_class: ClassVar[type[BoardState]]
+
+    def __init__(
+        self, rules: str = "standard", illegal: str = "forfeit", render_mode: str | None = None
+    ) -> None:
+        super().__init__(self.state_class(rules), 2, illegal, render_mode)
+        self.state_space = observation_space(self.state_class)["observation"]
+
+    def state(self) -> Array:
+        """The whole game, as player 0 observes it."""
+        return self.position.observe(0)["observation"]
+
+    def _first_position(self, seed: int | None, options: dict[str, Any] | None) -> BoardState:
+        return starting_position(self._start, options)
+
+    def _payoffs(self, is_forfeit: bool) -> Sequence[float]:
+        winner = 1 - self.position.to_move if is_forfeit else self.position.winner
+        return (0, 0) if winner is None else (-1, 1) if winner else (1, -1)
 
 
 def warn_of_unknown(options: dict[str, Any] | None, *known: str) -> None:
@@ -167,39 +200,3 @@ def render(position: BoardState, last_action: int | None, mode: str | None) -> s
     else:
         warnings.warn("render() does nothing unless the env has a render_mode", stacklevel=3)
     return None
-
-
-class raw_env(BoardEnv):
-    """Ultimate Tic-Tac-Toe for the agents `player_0` (X) and `player_1` (O).
-
-    | | |
-    |---|---|
-    | Action | `9 * row + col`, in `Discrete(81)` |
-    | `action_mask` | int8 (81,); all zero for the waiting agent, and after the end |
-    | `observation` | int8 (9, 9, 10), indexed [row, col, plane] |
-    | Reward | +1 for a win and -1 for a loss or forfeit, at the end; otherwise 0 |
-
-    | Plane | Set on |
-    |---|---|
-    | 0, 1 | The observer's marks; the other player's |
-    | 2, 3, 4 | Boards won by the observer; won by the other player; drawn |
-    | 5 | The board that must be played; nowhere on a free move |
-    | 6, 7 | Every cell, if the observer is to move; if the observer is O |
-    | 8, 9 | Every cell, under `backend` rules; under `most_boards` |
-    """
-
-    state_class = State
-    metadata: ClassVar[dict[str, Any]] = {**BoardEnv.metadata, "name": "ultimate_tictactoe_v0"}
-    position: State
-
-
-def env(
-    rules: str = "standard", illegal: str = "forfeit", render_mode: str | None = None
-) -> raw_env:
-    """Make the environment that `raw_env` describes.
-
-    `rules` is `standard`, `backend` or `most_boards`. An illegal action loses the game with a
-    warning, or with `illegal="raise"` raises ValueError and leaves the game as it was. What is no
-    integer, such as `40.0` or None, always raises.
-    """
-    return raw_env(rules, illegal, render_mode)
