@@ -1,4 +1,4 @@
-"""Print the table of solved positions that `uttt rate` reads, `trainers/rating/solved.tsv`."""
+"""Print the solved positions that `uttt rate` reads, `trainers/evaluation/solved.tsv`."""
 
 import itertools
 import random
