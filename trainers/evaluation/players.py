@@ -12,7 +12,7 @@ from algorithms.user_code import importable
 from trainers.evaluation.spawned import SpawnedPolicy
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import state_class
-from uttt_env.policy import AnyPolicy, Policy
+from uttt_env.policy import AnyPolicy, Policy, close_policies
 
 GivenPlayer: TypeAlias = str | AnyPolicy | tuple[str, AnyPolicy]  # the pair labels a callable
 _CALLABLE = PolicySpec("py", {})
@@ -73,10 +73,10 @@ class Player:
         """A policy of its own. Till it is closed, a user's code can import from its folder."""
         policy = self.make()
         with contextlib.ExitStack() as stack:
-            if self.spec.code and not self.is_borrowed and not isinstance(policy, SpawnedPolicy):
-                stack.enter_context(importable())
-            if not self.is_borrowed and hasattr(policy, "close"):
-                stack.callback(policy.close)
+            if not self.is_borrowed:
+                if self.spec.code and not isinstance(policy, SpawnedPolicy):
+                    stack.enter_context(importable())
+                stack.callback(close_policies, [policy])
             yield policy
 
     def cached_per_thread(self, stack: contextlib.ExitStack) -> Self:
