@@ -13,7 +13,7 @@ nav:
   - Start: [index.md, tutorial.md, recipes.md, glossary.md, changelog.md]
   - Environments: [environments.md, gymnasium.md, companions.md]
   - Playing and studying: [policies.md, page.md, terminal.md, studying.md, analysis.md]
-  - Training: [training.md, own-code.md, ppo.md, interpretation.md, scaling.md]
+  - Training: [training.md, own-code.md, own-algorithm.md, ppo.md, interpretation.md, scaling.md]
   - Measuring: [experiments.md, tournaments.md, bridge.md]
   - Background: [methods.md, model-card.md, benchmarks.md, architecture.md]
   - Reference:

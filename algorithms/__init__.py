@@ -3,6 +3,7 @@
 import importlib
 from typing import Any
 
+from algorithms.batch_search import BatchSearch
 from algorithms.policies.az import AZPolicy
 from algorithms.policies.engine import EnginePolicy
 from algorithms.policies.human import HumanPolicy
@@ -16,6 +17,7 @@ from algorithms.solvers.solve import solve
 
 __all__ = [
     "AZPolicy",
+    "BatchSearch",
     "EnginePolicy",
     "HeuristicPolicy",
     "HumanPolicy",

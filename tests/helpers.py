@@ -15,6 +15,8 @@ from uttt_env import State
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 RULE_SETS = ("standard", "backend", "most_boards")
+BOARD_GAMES = [("uttt", rules) for rules in RULE_SETS]
+BOARD_GAMES += [("tictactoe", "standard"), ("isolation", "standard")]
 EXAMPLE = (
     "O;@........;X.OO...../X..X.O.O./X.X...O.O/.X.OXO.../O.O.X..../"
     ".XX....O./......X.O/.O.X.X.../.O.....XX"

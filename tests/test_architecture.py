@@ -102,6 +102,8 @@ def test_searches_stay_within_their_arrays(tmp_path):
         "tests/algorithms/test_all_children.py",
         "tests/algorithms/test_minimax.py",
         "tests/algorithms/solvers",
+        "tests/algorithms/test_batch_search.py",
+        "tests/uttt_env/test_states.py",
         "tests/uttt_env/envs/test_gymnasium.py",
         "tests/trainers/test_selfplay.py",
     ]

@@ -13,6 +13,7 @@ _HOMES = {
     "az_loss": "trainers.az.loss",
     "compare": "trainers.comparison.compare",
     "default_terms": "trainers.core.learner",
+    "open_run": "trainers.own_run",
     "ppo_loss": "trainers.ppo.loss",
     "rate": "trainers.evaluation.ladder",
     "review": "trainers.evaluation.review",

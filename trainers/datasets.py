@@ -2,36 +2,37 @@
 
 import contextlib
 import functools
-import gzip
 import itertools
-import json
 import logging
 import math
 import os
-import shutil
-import tempfile
-import zipfile
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
+from algorithms.batch_search import BatchSearch
 from algorithms.options import Integer, Seed, Threads, checked
+from algorithms.policies.mcts import DEFAULT_SIMULATIONS
 from algorithms.policies.registry import POLICIES, PolicySpec
 from algorithms.search.budget import check_cancelled
+from trainers.archives import write_archive
 from trainers.az.buffer import Samples
-from trainers.core.folder import numbered_files, saved_config, trainer_of
+from trainers.core.folder import OWN_LOOP, describe_run, numbered_files, saved_settings, trainer_of
+from trainers.episodes import Episodes, play_out
 from trainers.evaluation.pairings import default_plies, openings
-from trainers.evaluation.players import Player
+from trainers.evaluation.players import BATCH, Player
 from trainers.evaluation.spawned import analyze_or_ask
 from trainers.workers import Workers
 from uttt_env.errors import InputError
-from uttt_env.files import atomic_file, check_new_file, user_path
+from uttt_env.files import check_new_file, user_path
 from uttt_env.formats import Format
 from uttt_env.games import board_class, state_class
 from uttt_env.games.state import GameState
+from uttt_env.games.states import States
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
 from uttt_env.policy import Analysis, reset_policy
@@ -57,8 +58,7 @@ FIELDS = {
 
 _NEED_ENDINGS = ("outcomes", "final_observations", "plies_left")
 _ROWS_AT_ONCE = 4096
-
-_FASTEST = 1  # level of compression
+_SEARCH_OPTIONS = {"simulations", "checkpoint", "module", "device", "contempt", "exploration"}
 
 
 @checked
@@ -76,9 +76,9 @@ def write_dataset(
 ) -> int:
     """Write positions and their targets to a new `.npz` file, and return how many there are.
 
-    `source` is a policy or its spelling, which plays `games` games against itself (by default
-    1,000); or a run's folder or a file of records, of which at most `games` games are taken.
-    `progress` is told the number of positions so far.
+    `source` is a policy, its spelling or a `BatchSearch`, which plays `games` games against itself
+    (by default 1,000); or a run's folder or a file of records, of which at most `games` games are
+    taken. `progress` is told the number of positions so far.
     """
     start, path = state_class(game)(rules), _as_path(source)
     if path is None:
@@ -86,7 +86,8 @@ def write_dataset(
         player.check_plays_anywhere("a dataset")
         plies = default_plies(start) if opening_plies is None else opening_plies
         game = start.game
-        pieces = played_games(player, start, plies, games or DEFAULT_GAMES, seed, workers)
+        search = source if isinstance(source, BatchSearch) else _as_search(player.spec, game)
+        pieces = played_games(player, search, start, plies, games or DEFAULT_GAMES, seed, workers)
     elif path.is_dir():
         replay = Replay(path)
         game, pieces = replay.game, replay.rows(games)
@@ -155,26 +156,82 @@ def recorded_game(record: GameRecord) -> Rows | None:
     )
 
 
+def _as_search(spec: PolicySpec, game: str) -> BatchSearch | None:
+    """The analysis of `az`, for many games at once. Other options, such as a time, need `az`."""
+    if spec.name != "az" or not spec.options.keys() <= _SEARCH_OPTIONS:
+        return None
+    options: dict[str, Any] = {"simulations": DEFAULT_SIMULATIONS, **spec.options}
+    try:
+        return BatchSearch(options.pop("checkpoint", "packaged"), game=game, **options)
+    except InputError as error:
+        raise InputError(f"az: {error}") from None
+
+
 def played_games(
-    player: Player, start: GameState, plies: int, games: int, seed: int, workers: int | None
+    player: Player,
+    search: BatchSearch | None,
+    start: GameState,
+    plies: int,
+    games: int,
+    seed: int,
+    workers: int | None,
 ) -> Generator[Rows, None, None]:
     """Games of a policy against itself, each from an opening of its own."""
-    seeds = (derive_seed(seed, 1, number) for number in range(games))
-    tasks = zip(seeds, openings(start, plies, seed), strict=False)
-    with Workers(1 if player.is_borrowed else workers) as pool:
-        job = functools.partial(_SelfPlay, player)
-        with contextlib.closing(pool.map(job, tasks)) as played:
-            yield from played
+    starts = (
+        functools.reduce(lambda state, move: state.play(move), opening, deal)
+        for deal, opening in itertools.islice(openings(start, plies, seed), games)
+    )
+    groups = iter(lambda: list(itertools.islice(starts, BATCH if search else 1)), [])
+    tasks = ((derive_seed(seed, 1, number), group) for number, group in enumerate(groups))
+    job: Any = (
+        functools.partial(_SearchPlay, search) if search else functools.partial(_SelfPlay, player)
+    )
+    with (
+        Workers(1 if player.is_borrowed else workers) as pool,
+        contextlib.closing(pool.map(job, tasks)) as played,
+    ):
+        yield from played
+
+
+@dataclass
+class _SearchPlay:
+    """It sees each position under a random symmetry, as `az` does."""
+
+    search: BatchSearch
+
+    def run(self, task: tuple[int, list[Any]]) -> Rows:
+        rng = np.random.default_rng(task[0])
+
+        def move(states: States, step: int) -> tuple[Array, ...]:
+            symmetries = rng.integers(len(states.action_symmetries), size=len(states))
+            found = self.search(states.transformed(symmetries), int(rng.integers(2**63)))
+            moved = states.action_symmetries[symmetries]
+            actions = (moved == found.actions[:, None]).argmax(axis=1)
+            return actions, np.take_along_axis(found.policies, moved, axis=1), found.values
+
+        episodes, (policies, values) = play_out(States.of(task[1]), move)
+        return _episode_rows(episodes, policies, values)
+
+    def close(self) -> None:
+        """The search is shared."""
+
+
+def _episode_rows(episodes: Episodes, policies: Array, values: Array) -> Rows:
+    seen = episodes.positions.observations(), episodes.positions.masks()
+    ends = episodes.outcomes(), episodes.final_observations(), episodes.plies_left
+    columns = zip(FIELDS.items(), (*seen, policies, values, *ends), strict=True)
+    return {name: column.astype(dtype, copy=False) for (name, dtype), column in columns}
 
 
 class _SelfPlay:
+    """Any policy of any game, one position at a time."""
+
     def __init__(self, player: Player) -> None:
         self._name, self._open = player.name, contextlib.ExitStack()
         self._policy = self._open.enter_context(player.open())
 
-    def run(self, task: tuple[int, tuple[GameState, tuple[int, ...]]]) -> Rows:
-        seed, (start, opening) = task
-        states = [functools.reduce(lambda state, move: state.play(move), opening, start)]
+    def run(self, task: tuple[int, list[GameState]]) -> Rows:
+        seed, states = task
         analyses: list[Analysis] = []
         while not (state := states[-1]).is_over:
             check_cancelled()
@@ -209,23 +266,18 @@ def _rows(states: Sequence[GameState], analyses: Sequence[Analysis]) -> Rows:
 
 class Replay:
     def __init__(self, folder: Path) -> None:
-        from trainers.az.config import AZConfig  # here, as it loads torch
-
         if (trainer := trainer_of(folder)) != "az":
+            policy = "az" if trainer == OWN_LOOP else trainer[:20]
             raise InputError(
-                f"{folder} is a run of train-{trainer[:20]}, which keeps no positions; "
-                f"let it play, as in {trainer[:20]}:checkpoint={folder}"
+                f"{folder} is {describe_run(trainer)}, which keeps no positions; "
+                f"let it play, as in {policy}:checkpoint={folder}"
             )
-        self._folder, self._config = folder, saved_config(folder, AZConfig)
+        self._folder, self._kind = folder, board_class(saved_settings(folder).get("game", "uttt"))
         self._files = list(reversed(numbered_files(folder, "replay").values()))
-        self.game = self._config.game
+        self.game = self._kind.game
 
     def rows(self, games: int | None) -> Generator[Rows, None, None]:
         """The newest iteration first."""
-        import torch
-
-        from trainers.az.loss import Batch
-
         names = list(FIELDS)
         if not all(samples.plies_left.all() for samples in self._samples(games)):
             names = [name for name in names if name not in _NEED_ENDINGS]
@@ -237,12 +289,15 @@ class Replay:
             )
         for samples in self._samples(games):
             for part in samples.split(math.ceil(len(samples.values) / _ROWS_AT_ONCE)):
-                batch = Batch(part, self._config, torch.device("cpu"))
-                yield {name: getattr(batch, name).numpy().astype(FIELDS[name]) for name in names}
+                policies = part.policies / part.policies.sum(
+                    axis=1, keepdims=True, dtype=np.float32
+                )
+                rows = _episode_rows(part.episodes(self._kind), policies, part.values)
+                yield {name: rows[name] for name in names}
 
     def _samples(self, games: int | None) -> Iterator[Samples]:
         for file in self._files:
-            samples = Samples.load(file, board_class(self.game))
+            samples = Samples.load(file, self._kind)
             if games is not None:
                 ends = np.flatnonzero(samples.plies_left == 1)
                 if not len(ends):
@@ -252,48 +307,3 @@ class Replay:
                     return
                 games -= len(ends)
             yield samples
-
-
-def write_archive(
-    path: Path, pieces: Iterable[Mapping[str, Array]], header: Mapping[str, Any]
-) -> int:
-    """Join the pieces' arrays by name, and return how many rows each has. No pieces, no file.
-
-    `header` is the zip file's comment, so that every array that NumPy lists has one entry a row.
-    """
-    with contextlib.ExitStack() as stack:
-        columns: dict[str, _Column] = {}
-        for piece in pieces:
-            for name, array in piece.items():
-                if name not in columns:
-                    spool = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
-                    columns[name] = _Column(spool, array)
-                columns[name].add(array)
-        if not columns:
-            return 0
-        file = stack.enter_context(atomic_file(path))
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_FASTEST) as archive:
-            archive.comment = json.dumps(header).encode()
-            for name, column in columns.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    column.write_to(member)
-        return column.rows
-
-
-class _Column:
-    """An array that grows on disk. An `.npy` file starts with its length, which is known last."""
-
-    def __init__(self, spool: IO[bytes], like: Array) -> None:
-        self._spool, self._header = spool, np.lib.format.header_data_from_array_1_0(like)
-        self.rows = 0
-
-    def add(self, array: Array) -> None:
-        self._spool.write(gzip.compress(array.tobytes(), _FASTEST))
-        self.rows += len(array)
-
-    def write_to(self, file: IO[bytes]) -> None:
-        shape = (self.rows, *self._header["shape"][1:])
-        np.lib.format.write_array_header_1_0(file, {**self._header, "shape": shape})
-        self._spool.seek(0)
-        with gzip.open(self._spool, "rb") as data:
-            shutil.copyfileobj(data, file)

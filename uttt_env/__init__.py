@@ -8,11 +8,12 @@ import pettingzoo
 
 from uttt_env import games
 from uttt_env.errors import InputError
+from uttt_env.games.states import States
 from uttt_env.policy import Analysis, Policy
 from uttt_env.ultimate.aec import env, raw_env
 from uttt_env.ultimate.state import State
 
-__all__ = ["Analysis", "InputError", "Policy", "State", "env", "raw_env"]
+__all__ = ["Analysis", "InputError", "Policy", "State", "States", "env", "raw_env"]
 
 games.register("uttt", "uttt_env.ultimate.state:State")
 games.register("tictactoe", "uttt_env.companions.tictactoe:TicTacToe")

@@ -10,6 +10,7 @@ import numpy as np
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState, GameState, as_action
+from uttt_env.games.states import States, as_actions, stacked_observations
 from uttt_env.kernels.compiler import Array
 
 AnyPolicy: TypeAlias = Callable[[Any], Any]
@@ -98,10 +99,26 @@ def check_mask(given: StateOrObservation, legal: list[int], num_actions: int) ->
         )
 
 
+def is_batched(policy: object) -> bool:
+    """Whether a policy takes many observations, stacked, and returns an action for each."""
+    return bool(getattr(policy, "batched", False))
+
+
 def ask(policy: AnyPolicy, state: GameState) -> int:
     """Any policy's action. Only a `Policy` is shown the state, and only if nothing is hidden."""
+    if is_batched(policy):
+        return ask_each(policy, [state])[0]
     sees_state = isinstance(policy, Policy) and isinstance(state, BoardState)
     return as_action(policy(state if sees_state else state.observe()))
+
+
+def ask_each(policy: AnyPolicy, states: Sequence[Any]) -> list[int]:
+    """Its action in each position: in one call, if it is batched."""
+    if not is_batched(policy):
+        return [ask(policy, state) for state in states]
+    sees_states = getattr(policy, "takes_states", False)
+    shown = States.of(states) if sees_states else stacked_observations(states)
+    return as_actions(policy(shown), len(states)).tolist()
 
 
 def analysis_of(policy: Any, state: GameState) -> Analysis:

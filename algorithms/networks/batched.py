@@ -1,24 +1,22 @@
 """PUCT over many trees at once, for a network that is only fast on large batches."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from algorithms.search import one_leaf, puct
 from algorithms.search.budget import check_cancelled
 from algorithms.search.tree import OPEN, PATH, Forest, Nodes
-from uttt_env.errors import Failure
+from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import observe
+from uttt_env.games.states import trusted
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
 
+Model: TypeAlias = Callable[[Array], Any]  # from int8 observations to logits, values, and any more
 
-class Model(Protocol):
-    """See `TorchModel`."""
-
-    def reserve(self, rows: int) -> tuple[Array, Array]: ...
-
-    def evaluate(self, rows: int) -> None: ...
+LOWEST_LOGIT = -1e9  # a network may mask moves by itself, with -inf
 
 
 class _Batch(NamedTuple):
@@ -28,7 +26,6 @@ class _Batch(NamedTuple):
     paths: Array  # PATH [row]
     leaves: Array  # the game's records [row]
     observations: Array  # int8 [row, ...]
-    answers: Array  # float32 [row]: the logits, and then the value
 
 
 class BatchedEvaluator:
@@ -40,34 +37,61 @@ class BatchedEvaluator:
     """
 
     def __init__(self, game: str, model: Model, leaves: int = 1) -> None:
-        self.game = game
-        self.evaluated = 0  # leaves so far
+        self.game, self._kind = game, board_class(game)
         self._model, self._leaves = model, leaves
         self._batch = self._new_batch(leaves)
 
     def search(self, forest: Forest, settings: puct.Settings) -> None:
         if len(self._batch.trees) < len(forest.trees) * self._leaves:
             self._batch = self._new_batch(len(forest.trees) * self._leaves)
-        rows = 0
-        while rows := _advance(forest, settings, self._batch, rows, self._leaves):
-            self._model.evaluate(rows)
-            self.evaluated += rows
-            if not np.isfinite(self._batch.answers[:rows]).all():
-                raise Failure("the network's output is not finite")
+        logits, values = np.empty((0, 0), np.float32), np.empty(0, np.float32)
+        while rows := _advance(forest, settings, self._batch, logits, values, self._leaves):
+            logits, values = self._answer(self._batch.observations[:rows])
             check_cancelled()
 
+    def evaluate(self, positions: Array) -> tuple[Array, Array]:
+        return self._answer(trusted(self._kind, positions).observations())
+
+    def _answer(self, observations: Array) -> tuple[Array, Array]:
+        """The model's logits and values, checked, in new arrays."""
+        outputs, rows = self._model(observations), len(observations)
+        logits, values = checked_outputs(outputs, rows, self._kind.num_actions)
+        logits = np.maximum(np.asarray(logits, np.float32), LOWEST_LOGIT, order="C")
+        values = np.array(values, np.float32).ravel()
+        if not (logits.max() < np.inf and np.isfinite(values).all()):
+            row = (~(logits.max(axis=1) < np.inf) | ~np.isfinite(values)).argmax()
+            what = "logits" if np.isfinite(values[row]) else "values"
+            state = self._kind.from_observation(observations[row])
+            raise InputError(f"the network gave {what} that are not finite, for {state.notation()}")
+        return logits, values
+
     def _new_batch(self, rows: int) -> _Batch:
-        leaves = np.zeros(rows, board_class(self.game).start.dtype)
-        return _Batch(np.zeros(rows, int), np.zeros(rows, PATH), leaves, *self._model.reserve(rows))
+        leaves = np.zeros(rows, self._kind.start.dtype)
+        observations = np.zeros((rows, *self._kind.observation_shape), np.int8)
+        return _Batch(np.zeros(rows, int), np.zeros(rows, PATH), leaves, observations)
+
+
+def checked_outputs(outputs: Any, rows: int, actions: int) -> tuple[Any, Any]:
+    """The first two things that a network returned, as arrays of any library, checked."""
+    given = outputs[:2] if isinstance(outputs, tuple | list) else [outputs]
+    shapes = [list(each.shape) if hasattr(each, "shape") else type(each).__name__ for each in given]
+    if shapes not in ([[rows, actions], [rows]], [[rows, actions], [rows, 1]]):
+        raise InputError(
+            f"a network must return logits [batch, {actions}] and values [batch], but for a batch "
+            f"of {rows} it returned {' and '.join(map(str, shapes))}"
+        )
+    return given[0], given[1]
 
 
 @kernel
-def _advance(forest: Forest, settings: puct.Settings, batch: _Batch, rows: int, width: int) -> int:
-    """Take in `rows` answers, refill the batch with up to `width` leaves a tree, and count."""
-    for row in range(rows):
-        path, answer = batch.paths[row], batch.answers[row]
-        one_leaf.expand(forest, batch.trees[row], settings, path, batch.leaves[row], answer)
-        tree, value, draw = forest.trees[batch.trees[row]], -answer[-1], puct.UNKNOWN_DRAW
+def _advance(
+    forest: Forest, settings: puct.Settings, batch: _Batch, logits: Array, values: Array, width: int
+) -> int:
+    """Take in the batch's answers, refill it with up to `width` leaves a tree, and count them."""
+    for row in range(len(values)):
+        path, tree = batch.paths[row], forest.trees[batch.trees[row]]
+        one_leaf.expand(forest, batch.trees[row], settings, path, batch.leaves[row], logits[row])
+        value, draw = -min(max(values[row], np.float32(-1)), np.float32(1)), puct.UNKNOWN_DRAW
         if width > 1:
             _replace_virtual_loss(
                 forest.nodes,

@@ -1,23 +1,15 @@
 """The one interface behind which any network searches."""
 
+import os
 from typing import Protocol
 
 from algorithms.networks.batched import BatchedEvaluator
-from algorithms.networks.checkpoint import Network
+from algorithms.networks.checkpoint import ModuleFactory, Network
 from algorithms.networks.compact import CompactEvaluator
 from algorithms.networks.pattern import PatternEvaluator
-from algorithms.search.all_children import AllChildren
-from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from algorithms.search.tree import Forest
-
-ALPHAZERO = Settings(OneLeaf())
-ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
-VALUES_ONLY = ALL_CHILDREN._replace(
-    expansion=AllChildren(value_temperature=0.15, policy_weight=0.0)
-)
-# In a pattern network with more units than this, the policy head gains no more than its time costs.
-_WIDEST_WITH_POLICY = 128
+from uttt_env.kernels.compiler import Array
 
 
 class Evaluator(Protocol):
@@ -25,6 +17,9 @@ class Evaluator(Protocol):
 
     def search(self, forest: Forest, settings: Settings) -> None:
         """Run PUCT on every tree until its budget is spent or its root is proven."""
+
+    def evaluate(self, positions: Array) -> tuple[Array, ...]:
+        """Each unfinished position's logits and its value, and perhaps more."""
 
 
 def make_evaluator(network: Network, device: str = "cpu", leaves: int = 1) -> Evaluator:
@@ -36,20 +31,20 @@ def make_evaluator(network: Network, device: str = "cpu", leaves: int = 1) -> Ev
         return CompactEvaluator(network)
 
     from algorithms.networks.inference import TorchModel
+    from algorithms.networks.torch_io import module_of
 
-    return BatchedEvaluator(network.game, TorchModel(network, device), leaves)
-
-
-def training_preset(network: Network) -> Settings:
-    """Self-play always reads the policy head, which it trains."""
-    return ALL_CHILDREN if network.architecture.kind == "pattern" else ALPHAZERO
+    return BatchedEvaluator(network.game, TorchModel(module_of(network), device), leaves)
 
 
-def playing_preset(network: Network) -> Settings:
-    """The search of `az`, before its options."""
-    is_wide = network.architecture.hidden > _WIDEST_WITH_POLICY
-    return (
-        VALUES_ONLY
-        if network.architecture.kind == "pattern" and is_wide
-        else training_preset(network)
-    )
+def load_network(
+    checkpoint: Network | str | os.PathLike[str], module: ModuleFactory | str | None
+) -> Network:
+    """A checkpoint's network, which runs in torch if the user's `module` plays differently."""
+    if isinstance(checkpoint, Network):
+        return checkpoint
+    network = Network.load(checkpoint, module)
+    if module is None:
+        return network
+    from algorithms.networks.torch_io import as_searched  # here, as it loads torch
+
+    return as_searched(network)

@@ -8,14 +8,13 @@ import numpy as np
 from algorithms.networks.checkpoint import Network
 from algorithms.search import all_children, one_leaf, puct
 from algorithms.search.budget import check_cancelled
-from algorithms.search.tree import LANES, PATH, Forest, has_room
+from algorithms.search.tree import CHILD_ROOM, PATH, Forest, has_room
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.kernels.compiler import Array, Record, kernel, operation
 from uttt_env.kernels.intrinsics import scratch
 
 _SLICE = 20_000  # leaves between looks at Ctrl-C
-_CHILDREN = MAX_ACTIONS + LANES  # a vector may reach past the last one
 
 
 @operation
@@ -103,7 +102,7 @@ def _search_all_children(
 ) -> bool:
     """The same for `AllChildren`. A tree that is full stops there."""
     nodes, path, logits = forest.nodes, paths[0], scratch(MAX_ACTIONS, np.float32)
-    values, draws = scratch(_CHILDREN, np.float32), scratch(_CHILDREN, np.float32)
+    values, draws = scratch(CHILD_ROOM, np.float32), scratch(CHILD_ROOM, np.float32)
     allowance = _SLICE
     for index, tree in enumerate(forest.trees):
         while puct.is_searching(nodes, tree) and has_room(tree):

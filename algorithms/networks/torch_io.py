@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from algorithms.networks.batched import checked_outputs
 from algorithms.networks.checkpoint import (
     COMPILED,
     CUSTOM,
@@ -43,19 +44,27 @@ def load_module(
 
 def save_module(module: nn.Module, path: str | os.PathLike[str], game: str | None = None) -> None:
     """Write a checkpoint that `az` plays. A module of your own is for `game`, by default uttt."""
-    if not isinstance(module, nn.Module):
-        raise InputError(
-            f"save_module takes a torch module and then a path, not {short_repr(module)}"
-        )
-    if not all(weights.isfinite().all() for weights in module.parameters()):
-        raise InputError("some weights are not finite, so the module was not saved")
-    file = user_path(path)
+    network, file = network_of(module, game_of(module) or game), user_path(path)
     is_in_run = any((folder / "run.json").exists() for folder in file.absolute().parents[:2])
     check_new_file(file, may_exist=not is_in_run)
-    if isinstance(inner := getattr(module, COMPILED, module), PatternNet | CompactNet | ResNet):
-        game = inner.game
-    blank = Network(board_class(game or "uttt").game, architecture_of(module), {})
-    blank.with_stored(weights_of(module)).save(file)
+    network.save(file)
+
+
+def network_of(module: nn.Module, game: str | None = None) -> Network:
+    """A copy of a module's weights. Only a built-in network knows its `game`."""
+    if not isinstance(module, nn.Module):
+        raise InputError(f"expected a torch module, not {short_repr(module)}")
+    if not all(weights.isfinite().all() for weights in module.parameters()):
+        raise InputError("some weights of the module are not finite")
+    game = board_class(game or game_of(module) or "uttt").game
+    if game_of(module) not in (None, game):
+        raise InputError(f"the module plays {game_of(module)}, not {game}")
+    return Network(game, architecture_of(module), {}).with_stored(weights_of(module))
+
+
+def game_of(module: nn.Module) -> str | None:
+    inner = getattr(module, COMPILED, module)
+    return inner.game if isinstance(inner, PatternNet | CompactNet | ResNet) else None
 
 
 def new_module(network: Network, seed: int = 0) -> nn.Module:
@@ -159,16 +168,8 @@ def check_answers(module: nn.Module, game: str) -> None:
 
 def policy_and_value(outputs: Any, rows: int, actions: int) -> tuple[Tensor, Tensor]:
     """The first two things that a module returned, checked."""
-    given = outputs[:2] if isinstance(outputs, tuple | list) else [outputs]
-    shapes = [
-        list(each.shape) if isinstance(each, Tensor) else type(each).__name__ for each in given
-    ]
-    if shapes not in ([[rows, actions], [rows]], [[rows, actions], [rows, 1]]):
-        raise InputError(
-            f"a module must return logits [batch, {actions}] and values [batch], but for a batch "
-            f"of {rows} it returned {' and '.join(map(str, shapes))}"
-        )
-    return given[0].float(), given[1].float().flatten()
+    logits, values = checked_outputs(outputs, rows, actions)
+    return torch.as_tensor(logits).float(), torch.as_tensor(values).float().flatten()
 
 
 def sample_positions(game: str) -> tuple[Tensor, Tensor]:

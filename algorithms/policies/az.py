@@ -10,24 +10,22 @@ from typing import Annotated, Any
 
 from pydantic import Field, InstanceOf
 
+from algorithms.networks import presets
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.networks.evaluator import make_evaluator, playing_preset
+from algorithms.networks.evaluator import load_network, make_evaluator
 from algorithms.options import (
-    MAX_SIMULATIONS,
     Bytes,
     Device,
     Fraction,
     Integer,
-    Real,
     Seconds,
     Seed,
     checked,
 )
-from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS, Exploration
+from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS
 from algorithms.policies.persistent_tree import PersistentTree
 from algorithms.policies.synchronized import synchronized
 from algorithms.search.budget import Budget, cancellable
-from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.tree import capacity_for
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
@@ -61,29 +59,29 @@ class AZPolicy(Policy):
     @checked
     def __init__(
         self,
-        simulations: Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
+        simulations: presets.SimulationsOrZero | None = None,
         *,
         seconds: Seconds | None = None,
         checkpoint: InstanceOf[Network] | str | Path | None = None,
-        exploration: Annotated[Exploration, Field(gt=0)] | None = None,
-        first_play_reduction: Annotated[Real, Field(ge=-2, le=2)] | None = None,
-        contempt: Annotated[Real, Field(ge=-0.9, le=0.9)] = _CONTEMPT,
+        exploration: presets.Exploration | None = None,
+        first_play_reduction: presets.FirstPlayReduction | None = None,
+        contempt: presets.Contempt = _CONTEMPT,
         expand_all: bool | None = None,
-        value_temperature: Annotated[Real, Field(ge=0.001, le=1000)] | None = None,
-        policy_weight: Annotated[Real, Field(ge=0, le=10)] | None = None,
-        virtual_visits: Annotated[Real, Field(ge=0, le=1000)] | None = None,
+        value_temperature: presets.ValueTemperature | None = None,
+        policy_weight: presets.PolicyWeight | None = None,
+        virtual_visits: presets.VirtualVisits | None = None,
         minimax_weight: Fraction | None = None,
-        visit_bonus: Annotated[Real, Field(ge=0, le=1e9)] | None = None,
+        visit_bonus: presets.VisitBonus | None = None,
         threads: Annotated[Integer, Field(ge=1, le=8)] = 1,
         reuse: bool = True,
         memory: Bytes = DEFAULT_MEMORY,
         device: Device = "auto",
-        batch: Annotated[Integer, Field(ge=1, le=1024)] = 16,
+        batch: presets.Leaves = 16,
         module: ModuleFactory | str | None = None,
         seed: Seed | None = None,
         game: str | None = None,
     ) -> None:
-        network = checkpoint if isinstance(checkpoint, Network) else _load(checkpoint, module)
+        network = load_network("packaged" if checkpoint is None else checkpoint, module)
         self.game, self._kind = network.game, board_class(network.game)
         if game is not None and board_class(game) is not self._kind:
             name = checkpoint or "the packaged network"
@@ -94,26 +92,19 @@ class AZPolicy(Policy):
         self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
         room = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
         self._capacity = max(room, capacity_for(32))  # of each tree, and of its spare
-        preset = playing_preset(network)
-        if expand_all and network.architecture.kind != "pattern":
-            raise InputError(f"expand_all needs a pattern network, not {network.architecture.kind}")
-        if expand_all is False or not self._budget.work or isinstance(preset.expansion, OneLeaf):
-            expansion = _with_given(OneLeaf(), first_play_reduction=first_play_reduction)
-        else:
-            expansion = _with_given(
-                preset.expansion,
-                value_temperature=value_temperature,
-                policy_weight=policy_weight,
-                virtual_visits=virtual_visits,
-                minimax_weight=minimax_weight,
-            )
-        self._settings = _with_given(
-            preset,
-            expansion=expansion,
+        settings = presets.search_settings(
+            network.architecture,
+            expand_all,
             exploration=exploration,
+            first_play_reduction=first_play_reduction,
             contempt=contempt,
+            value_temperature=value_temperature,
+            policy_weight=policy_weight,
+            virtual_visits=virtual_visits,
+            minimax_weight=minimax_weight,
             visit_bonus=visit_bonus,
         )
+        self._settings = settings if self._budget.work else presets.without_search(settings)
         self._trees = self._new_trees()  # they follow the game
         self._study: list[PersistentTree] = []  # kept for `analyze`, as fresh pages are slow
         self._trees[0].warm_up()
@@ -169,19 +160,6 @@ class AZPolicy(Policy):
         """The answer of a tree that is proven, or else the one that all the trees like best."""
         proven = [answer for tree, answer in zip(trees, found, strict=True) if tree.has_proof]
         return max(proven or found, key=lambda answer: _pooled_value(trees, answer.action))
-
-
-def _with_given(settings: Any, **options: object) -> Any:
-    return settings._replace(**{key: got for key, got in options.items() if got is not None})
-
-
-def _load(checkpoint: str | Path | None, module: ModuleFactory | str | None) -> Network:
-    network = Network.load("packaged" if checkpoint is None else checkpoint, module)
-    if module is None:
-        return network
-    from algorithms.networks.torch_io import as_searched  # here, as it loads torch
-
-    return as_searched(network)
 
 
 def _pooled_value(trees: list[PersistentTree], action: int) -> float:

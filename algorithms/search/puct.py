@@ -15,6 +15,7 @@ import numpy as np
 from algorithms.search import gumbel
 from algorithms.search.tree import (
     BY_VISITS,
+    CHILD_ROOM,
     LANES,
     OPEN,
     PROVEN,
@@ -29,7 +30,7 @@ from algorithms.search.tree import (
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
-from uttt_env.kernels.intrinsics import copy_of, prefetch
+from uttt_env.kernels.intrinsics import call_at, copy_of, prefetch, scratch
 
 UNKNOWN_DRAW = 0.5  # the chance of a draw, for a network that does not estimate it
 LOST_PRIOR = -1e12  # a move that is proven to lose is never chosen while there is another
@@ -43,6 +44,8 @@ class Settings(NamedTuple):
     gumbel_scale: float = 1.0  # c_scale
     contempt: float = 0.0  # what a draw costs the mover at the root: less than a loss, which is 1
     visit_bonus: float = BY_VISITS  # play the best value + this * ln(1 + visits)
+    rule: int = 0  # the address of a user's own rule (`selection.py`), in place of PUCT's formula
+    fault: int = 0  # the address where that rule notes a failure
 
 
 @operation
@@ -199,6 +202,8 @@ def _winning_child(nodes: Nodes, node: Int, position: Record) -> int:
 @inline
 def select(nodes: Nodes, node: Int, settings: Settings) -> Int:
     """The child with the highest value + exploration * prior * √(all visits) / (1 + visits)."""
+    if settings.rule:
+        return _select_by_rule(nodes, node, settings)
     weight = np.float32(settings.exploration) * math.sqrt(np.float32(nodes.visits[node]))
     best = _scores(nodes, settings, node, 0, weight)
     for offset in range(LANES, nodes.child_count[node], LANES):
@@ -213,6 +218,18 @@ def _scores(nodes: Nodes, settings: Settings, node: Int, offset: int, weight: An
     values = child_values(settings.expansion, nodes, node, at, visits)
     scores = values + simd.load(nodes.prior, at, LANES) * weight / (visits + 1.0)
     return simd.tagged(simd.first_lanes(scores, nodes.child_count[node] - offset, WORST), offset)
+
+
+@inline
+def _select_by_rule(nodes: Nodes, node: Int, settings: Settings) -> Int:
+    first, count = nodes.first_child[node], nodes.child_count[node]
+    values = scratch(CHILD_ROOM, np.float32)
+    for offset in range(0, count, LANES):
+        at = first + offset
+        visits = simd.to_float(simd.load(nodes.visits, at, LANES))
+        simd.store(values, offset, child_values(settings.expansion, nodes, node, at, visits))
+    statistics = values, nodes.prior[first:], nodes.visits[first:], count, nodes.visits[node]
+    return np.uint32(call_at(settings.rule, (*statistics, settings.fault)))
 
 
 @inline

@@ -9,6 +9,7 @@ from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES, legal_moves
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 
 LANES = 16  # children scored by one vector instruction
+CHILD_ROOM = MAX_ACTIONS + LANES  # for a number each, as a vector may reach past the last child
 OPEN, PROVEN = 0, 1  # values of `Nodes.status`
 WORST = -1e30  # a score that is never chosen over a real one
 BY_VISITS = math.inf  # as a `visit_bonus`
@@ -59,16 +60,23 @@ def capacity_for(simulations: int, memory: int = 2**32, node_bytes: int = NODE_B
     return min(simulations * NODES_PER_SIMULATION + 4 * MAX_ACTIONS, memory // node_bytes, 2**31)
 
 
-def new_forest(like: Array, count: int, capacity: int) -> Forest:
-    """Room for `count` trees of the game that `like` is a record of. Unused pages cost nothing."""
+def new_forest(like: Array, count: int, capacity: int, spare: Nodes | None = None) -> Forest:
+    """Room for `count` trees of the game that `like` is a record of. Unused pages cost nothing.
+
+    It takes the `spare` nodes of an earlier forest if they are enough, since fresh pages are slow.
+    """
     stride = capacity + LANES  # a vector may reach past the last child
-    dtypes = (np.uint8, np.uint8, np.uint32, np.int32, np.float32, np.float32, np.uint8, np.uint8)
     trees = np.zeros(count, TREE)
     trees["root"] = np.arange(count) * stride
     trees["limit"] = trees["root"] + capacity
-    arrays = [np.empty(count * stride, dtype) for dtype in (*dtypes, np.float32)]
-    nodes = Nodes._make([*arrays, arrays[Nodes._fields.index("prior")]])
+    nodes = spare if spare and len(spare.action) >= count * stride else _new_nodes(count * stride)
     return Forest(nodes, trees, np.zeros(count, like.dtype))
+
+
+def _new_nodes(count: int) -> Nodes:
+    dtypes = (np.uint8, np.uint8, np.uint32, np.int32, np.float32, np.float32, np.uint8, np.uint8)
+    arrays = [np.empty(count, dtype) for dtype in (*dtypes, np.float32)]
+    return Nodes._make([*arrays, arrays[Nodes._fields.index("prior")]])
 
 
 @kernel

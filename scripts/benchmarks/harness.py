@@ -2,6 +2,7 @@
 
 import csv
 import statistics
+import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,6 +64,13 @@ def memory(field: str, process: int | str = "self") -> int:
     """
     status = Path(f"/proc/{process}/status").read_text()
     return 1024 * int(status.partition(f"{field}:")[2].split()[0])
+
+
+def checkout_of(commit: str, folder: str) -> str:
+    """Fill `folder` with the project as it was at a commit. Python started there imports that."""
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
 
 
 def open_spiel_search() -> float:

@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 
 from algorithms import AZPolicy
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.inference import TorchModel
+from algorithms.networks.torch_io import module_of
 from scripts.benchmarks.harness import ROOT, Figure, rates, ratio
 from trainers.az.config import AZConfig
-from trainers.az.selfplay import SelfPlayer
+from trainers.az.selfplay import self_play
 from trainers.core.config import read_layers
 from trainers.core.start import untrained_network
 from trainers.workers import Workers
@@ -46,20 +48,22 @@ def keeps_up(config: AZConfig, network: Network, threads: int, repeats: int) -> 
     leaves: list[int] = []
 
     def play() -> float:
-        players: list[Any] = []
+        rows: list[int] = []
+        forward = TorchModel.forward
 
-        def new_player() -> SelfPlayer:
-            players.append(player := SelfPlayer(network, config))
-            return player
+        def counted(model: TorchModel, observations: torch.Tensor) -> object:
+            rows.append(len(observations))
+            return forward(model, observations)
 
-        list(workers.map(new_player, [(at, batch, at) for at in range(0, games, batch)]))
-        leaves.append(sum(player.evaluator.evaluated for player in players))
+        with mock.patch.object(TorchModel, "forward", counted):
+            self_play(network, config, 0, workers)
+        leaves.append(sum(rows))
         return leaves[-1]
 
     with Workers(threads) as workers:
         play()
         torch.set_num_threads(1)
-        model = TorchModel(network, config.device)
+        model = TorchModel(module_of(network), config.device)
         alone = bare(model, config.device, batch)
         ours, baseline = rates(play, alone, repeats=repeats, clock=time.perf_counter)
     what = f"{config.network.blocks}×{config.network.channels} on {config.device}, batch {batch}"

@@ -15,8 +15,8 @@ from scripts.benchmarks.harness import Figure, rates, ratio
 GAMES, STEPS, OPEN_SPIEL_GAMES = 1024, 500, 500
 
 
-def native(**options: Any) -> Callable[[], float]:
-    env, rng = gymnasium.make_vec("uttt_env:UTTT-v0", GAMES, **options), np.random.default_rng(0)
+def native(games: int = GAMES, **options: Any) -> Callable[[], float]:
+    env, rng = gymnasium.make_vec("uttt_env:UTTT-v0", games, **options), np.random.default_rng(0)
     masks, script = env.reset(seed=0)[0]["action_mask"], []
     for _ in range(STEPS):
         script.append((rng.random(masks.shape) * masks).argmax(axis=1))
@@ -26,7 +26,7 @@ def native(**options: Any) -> Callable[[], float]:
         env.reset(seed=0)
         for actions in script:
             env.step(actions)
-        return GAMES * STEPS
+        return games * STEPS
 
     return replay
 

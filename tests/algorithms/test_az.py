@@ -9,7 +9,8 @@ from algorithms import AZPolicy, HeuristicPolicy
 from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.compact import CompactEvaluator
-from algorithms.networks.evaluator import ALPHAZERO, make_evaluator
+from algorithms.networks.evaluator import make_evaluator
+from algorithms.networks.presets import ALPHAZERO
 from algorithms.policies.az import _pooled_value
 from algorithms.policies.mcts import read_analysis
 from algorithms.policies.persistent_tree import Opinion
@@ -19,7 +20,7 @@ from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, capacity_for, new_forest, reset_trees
 from tests.helpers import EXAMPLE, RULE_SETS, play_game, random_game, reference, small_network
 from tests.naive import has_line
-from uttt_env import State
+from uttt_env import State, States
 from uttt_env.games.operations import DRAW, ONGOING, evident_result
 from uttt_env.kernels.compiler import kernel
 
@@ -35,17 +36,11 @@ class CompactAsModel:
     def __init__(self, illegal_logit=0):
         self.illegal_logit, self.batches = illegal_logit, []
 
-    def reserve(self, rows):
-        self.observations = np.zeros((rows, 9, 9, 10), np.int8)
-        self.answers = np.zeros((rows, 82), np.float32)
-        return self.observations, self.answers
-
-    def evaluate(self, rows):
-        states = [State.from_observation(planes) for planes in self.observations[:rows]]
-        logits, values, _ = compact().evaluate(State.records(states))
-        logits[[state.observe()["action_mask"] == 0 for state in states]] = self.illegal_logit
-        self.answers[:rows] = np.column_stack([logits, values])
-        self.batches.append(rows)
+    def __call__(self, observations):
+        states = States.from_observations(observations)
+        logits, values, _ = compact().evaluate(states.records())
+        self.batches.append(len(states))
+        return np.where(states.masks(), logits, self.illegal_logit), values
 
 
 def searched(evaluator, states, simulations, settings=ALPHAZERO):

@@ -3,11 +3,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
 from algorithms.networks import devices, inference
 from algorithms.networks.devices import find_device
+from algorithms.networks.torch_io import module_of
 from tests.helpers import small_network
 from uttt_env import InputError
 
@@ -66,13 +68,12 @@ def test_threads_take_turns_on_apples_gpu(monkeypatch):
         return torch.zeros(1, 82)
 
     def evaluate(model):
-        model.reserve(1)
-        model.evaluate(1)
+        model(np.zeros((1, 9, 9, 10), np.int8))
 
     as_mps = SimpleNamespace(type="mps")
     monkeypatch.setattr(inference, "exclusive", lambda device: devices.exclusive(as_mps))
     monkeypatch.setattr(inference.TorchModel, "forward", forward)
-    models = [inference.TorchModel(small_network("resnet"), "cpu") for _ in range(4)]
+    models = [inference.TorchModel(module_of(small_network("resnet")), "cpu") for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(evaluate, models))
     assert overlaps == [False] * 4

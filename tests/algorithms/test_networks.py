@@ -28,10 +28,9 @@ from tests.helpers import (
     small_network,
 )
 from tests.naive import has_line
-from uttt_env import InputError, State
+from uttt_env import InputError, State, States
 from uttt_env.companions.isolation import Isolation
 from uttt_env.companions.tictactoe import TicTacToe
-from uttt_env.errors import Failure
 
 STATES = [s for seed in range(12) for s in random_game(seed, RULE_SETS[seed % 3])[0][:-1]]
 DEVICES = [
@@ -142,13 +141,14 @@ def test_large_weights_of_one_sign_do_not_overflow(kind, factor):
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_folded_resnet_equals_the_one_that_learns(device):
     network = small_network("resnet", blocks=2)
-    model, expected = TorchModel(network, device), np.column_stack(torch_answers(network))
-    observations, answers = model.reserve(300)
+    model, expected = (
+        TorchModel(module_of(network), device),
+        np.column_stack(torch_answers(network)),
+    )
     for first, rows in [(0, 300), (100, 7), (200, 300), (50, 7)]:
-        observations[:rows] = [state.observe()["observation"] for state in STATES[first:][:rows]]
-        model.evaluate(rows)
+        answers = np.column_stack(model(States.of(STATES[first:][:rows]).observations()))
         tolerance = 1e-4 if device == "cpu" else 0.03
-        np.testing.assert_allclose(answers[:rows], expected[first:][:rows], atol=tolerance)
+        np.testing.assert_allclose(answers, expected[first:][:rows], atol=tolerance)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -163,7 +163,7 @@ def test_a_network_that_overflows_is_reported(tmp_path):
     network = small_network("resnet")
     network.tensors["policy.weight"][:] = 3e38
     network.save(path := tmp_path / "net.safetensors")
-    with pytest.raises(Failure, match="not finite"):
+    with pytest.raises(InputError, match="not finite"):
         AZPolicy(checkpoint=path, device="cpu")
 
 

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 import trainers
-from algorithms import make_policy
+from algorithms import BatchSearch, make_policy
 from tests.helpers import DATA, ROOT, python, random_game
+from trainers.archives import write_archive
 from trainers.az.buffer import Samples
-from trainers.datasets import FIELDS, write_archive
+from trainers.datasets import FIELDS
 from uttt_env import InputError, State
 from uttt_env.records import GameRecord, RecordWriter
 
@@ -199,3 +200,32 @@ def test_ctrl_c_ends_a_dataset_whose_policy_hangs(tmp_path):
     finally:
         process.kill()
     assert list(tmp_path.iterdir()) == [pids]
+
+
+def test_the_rows_of_az_hold_its_analysis_under_some_symmetry(tmp_path):
+    for name, workers in ("a", 1), ("b", 2):
+        trainers.write_dataset("az:simulations=6", tmp_path / name, 34, workers=workers)
+    check_rows(data := arrays(tmp_path / "a"))
+    np.testing.assert_equal(data, arrays(tmp_path / "b"))
+    az, used = make_policy("az:simulations=6,contempt=0"), set()
+    for planes, policy, value in zip(
+        data["observations"][:60], data["policies"], data["values"], strict=False
+    ):
+        for az._trees[0].symmetry in range(8):
+            found = az.analyze(planes)
+            if np.allclose([*policy, value], [*found.probabilities, found.value], atol=1e-6):
+                used.add(az._trees[0].symmetry)
+                break
+        else:
+            pytest.fail("no symmetry gives this row")
+    assert len(used) == 8
+
+
+def test_a_search_or_a_batched_policy_is_a_source_too(tmp_path):
+    search = BatchSearch("packaged", 4, search="gumbel")
+    for name, source in (
+        ("a", search),
+        ("b", f"py:factory={OWN}.batched,sizes={tmp_path / 'sizes'}"),
+    ):
+        trainers.write_dataset(source, tmp_path / name, 2)
+        check_rows(arrays(tmp_path / name))

@@ -152,3 +152,27 @@ def test_damaged_positions_never_reach_a_kernel(tmp_path):
     path.write_bytes(data)
     with pytest.raises(InputError, match="checksums do not match"):
         Samples.load(path, State)
+
+
+def test_openings_have_each_length_and_never_end_a_game():
+    games = play("selfplay.random_plies=3")
+    lengths = np.diff(np.flatnonzero(games.samples.plies_left == 1), prepend=-1)
+    assert set(games.lengths - lengths) == {0, 1, 2, 3}
+    assert len(play("selfplay.random_plies=81").results) == 40
+
+
+def test_early_moves_are_drawn_by_their_visits():
+    settings = "random_plies=0", "noise_fraction=0", "move_noise=0", "sampled_plies=1", "games=200"
+    games = play(*(f"selfplay.{setting}" for setting in settings))
+    first = np.array([rows[0] for rows in by_game(games)])
+    grids = [
+        State.from_record(record).grid().ravel() for record in games.samples.positions[first + 1]
+    ]
+    shares = np.mean(np.array(grids) == 0, axis=0)
+    np.testing.assert_allclose(shares, games.samples.policies[0] / POLICY_STEPS, atol=0.1)
+    assert np.count_nonzero(shares) > 1
+
+
+def test_every_target_is_a_number_even_where_the_move_was_never_tried():
+    games = play("selfplay.simulations=1", "selfplay.games=100", network=small_network())
+    assert (abs(games.samples.values) <= 1).all()

@@ -22,12 +22,12 @@ from trainers import train_az
 from trainers.az.config import AZConfig
 from trainers.az.evaluation import solved_endgames
 from trainers.az.loss import default_loss
-from trainers.az.player import BatchPlayer
+from trainers.az.selfplay import run_search
 from trainers.core.config import read_layers
 from trainers.core.folder import saved_config, saved_settings
 from trainers.core.formats import RUN, STATE
 from trainers.core.optimizer import Muon, scheduled_rate
-from uttt_env import InputError
+from uttt_env import InputError, States
 from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.errors import Failure
 
@@ -211,9 +211,9 @@ def test_the_progress_line_says_when_a_score_was_measured(uttt, tmp_path):
 def test_the_arena_searches_with_the_runs_own_settings(setting):
     states, network = random_game(0)[0][:-1], Network.load("packaged")
     plain, changed = (
-        BatchPlayer(network, AZConfig.from_settings(*read_layers(None, given)), 16).choose_many(
-            states
-        )
+        run_search(network, AZConfig.from_settings(*read_layers(None, given)), 16)
+        .as_policy()(States.of(states))
+        .tolist()
         for given in ([], [setting])
     )
     assert plain != changed

@@ -9,9 +9,11 @@ import numpy as np
 
 from algorithms.search.puct import UNKNOWN_DRAW
 from algorithms.tensor_files import TensorFormat
+from trainers.episodes import Episodes
 from uttt_env.errors import InputError
 from uttt_env.games.operations import transform
 from uttt_env.games.state import BoardState
+from uttt_env.games.states import trusted
 from uttt_env.kernels.compiler import Array, kernel
 
 POLICY_STEPS = 255  # a probability is kept in one byte
@@ -33,6 +35,9 @@ class Samples(NamedTuple):
     def split(self, parts: int) -> list["Samples"]:
         arrays = (np.array_split(array, parts) for array in self)
         return [Samples(*part) for part in zip(*arrays, strict=True)]
+
+    def episodes(self, kind: type[BoardState]) -> Episodes:
+        return Episodes(trusted(kind, self.positions), trusted(kind, self.endings), self.plies_left)
 
     def save(self, path: Path) -> None:
         tensors = self._asdict()

@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from algorithms.machine import installed_memory
 from algorithms.networks.checkpoint import Architecture
+from algorithms.networks.presets import GumbelMoves
 from algorithms.options import Device, Fraction, Integer, Threads
-from algorithms.search.tree import NODE_BYTES, capacity_for
 from trainers.core.config import Count, CountOrZero, Section, one_of, setting
 from trainers.core.network_config import NetworkConfig, NotNegative, OptimizerConfig, Positive
 from uttt_env.errors import InputError
@@ -18,7 +18,6 @@ _GAMES_IN_KERNEL, _GAMES_IN_TORCH = 32, 160  # side by side; a call into torch n
 
 Simulations = Annotated[Integer, Field(ge=1, le=10**6)]
 Plies = Annotated[Integer, Field(ge=0, le=MAX_PLIES)]
-GumbelMoves = Annotated[Integer, Field(ge=2, le=81)]
 Search = Annotated[str, one_of("puct", "gumbel")]
 Backend = Annotated[str, one_of("threads", "ray")]
 
@@ -109,11 +108,6 @@ class AZConfig(NetworkConfig, frozen=True):
     def check_machine(self) -> None:
         super().check_machine()
         play, available = self.selfplay, installed_memory()
-        simulations = max(play.simulations, self.arena.simulations, self.eval.simulations)
-        games = max(play.games, self.arena.games, self.eval.games)
-        nodes = min(games, self.parallel_games(self.architecture)) * capacity_for(simulations)
-        if nodes >= 2**32 or nodes * NODE_BYTES / 3 > available:  # a third is typically touched
-            raise InputError("selfplay.parallel_games times simulations is too much for memory")
         kind = board_class(self.game)
         game_bytes = kind.num_actions / 2 * (2 * kind.start.itemsize + kind.num_actions)
         if play.games * min(self.learner.window, self.iterations) * game_bytes > available:

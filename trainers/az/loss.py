@@ -11,10 +11,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from trainers.az.buffer import Samples
 from trainers.az.config import AZConfig
 from trainers.core.learner import log_policy
+from trainers.episodes import Episodes
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
-from uttt_env.games.operations import DRAW, observe, write_mask
-from uttt_env.kernels.compiler import Array, kernel
+from uttt_env.kernels.compiler import Array
 
 _DRAW_WEIGHT = 0.5
 
@@ -27,7 +27,8 @@ class Batch:
 
     def __init__(self, samples: Samples, config: AZConfig, device: torch.device) -> None:
         self.config = config  # the run's settings, such as `learner.value_weight`
-        self._samples, self._kind, self._device = samples, board_class(config.game), device
+        self._samples, self._device = samples, device
+        self._episodes = samples.episodes(board_class(config.game))
 
     def __len__(self) -> int:
         return len(self._samples.values)
@@ -35,14 +36,12 @@ class Batch:
     @cached_property
     def observations(self) -> Tensor:
         """[batch, row, col, plane]"""
-        return self._observe(self._samples.positions)
+        return self._floats(self._episodes.positions.observations())
 
     @cached_property
     def masks(self) -> Tensor:
         """bool [batch, action]: the legal moves."""
-        masks = np.empty(self._samples.policies.shape, np.int8)
-        _write_masks(self._samples.positions, masks)
-        return torch.from_numpy(masks.view(bool)).to(self._device)
+        return torch.from_numpy(self._episodes.positions.masks()).to(self._device)
 
     @cached_property
     def policies(self) -> Tensor:
@@ -63,14 +62,12 @@ class Batch:
     @cached_property
     def outcomes(self) -> Tensor:
         """[batch]: the game's result: 1, 0 or -1."""
-        results = self._with_endings("outcomes").endings["result"]
-        is_won = results == self._samples.positions["to_move"]
-        return self._floats(np.where(results == DRAW, 0, np.where(is_won, 1, -1)))
+        return self._floats(self._with_endings("outcomes").outcomes())
 
     @cached_property
     def final_observations(self) -> Tensor:
         """[batch, row, col, plane]: how the game ended."""
-        return self._observe(self._with_endings("final_observations").endings)
+        return self._floats(self._with_endings("final_observations").final_observations())
 
     @cached_property
     def plies_left(self) -> Tensor:
@@ -86,35 +83,18 @@ class Batch:
                 terms["sparsity_loss"] = sparsity * outputs.hidden.mean()
         return terms
 
-    def _with_endings(self, field: str) -> Samples:
+    def _with_endings(self, field: str) -> Episodes:
         if not self._samples.plies_left.all():
             raise InputError(
                 f"the loss reads batch.{field}, but this run holds samples of an earlier release, "
                 "which did not store how games ended. Start a new run with start_from=THIS_RUN, "
                 "or go on with the built-in loss for learner.window iterations"
             )
-        return self._samples
-
-    def _observe(self, positions: Array) -> Tensor:
-        planes = np.empty((len(self), *self._kind.observation_shape), np.int8)
-        _write_observations(positions, self._samples.positions, planes)
-        return self._floats(planes)
+        return self._episodes
 
     def _floats(self, array: Array) -> Tensor:
         floats = array.astype(np.float32)  # NumPy asks for huge pages, so it faults far less
         return torch.from_numpy(floats).to(self._device)
-
-
-@kernel
-def _write_observations(positions: Array, viewers: Array, observations: Array) -> None:
-    for row, position in enumerate(positions):
-        observe(position, viewers[row].to_move, observations[row])
-
-
-@kernel
-def _write_masks(positions: Array, masks: Array) -> None:
-    for row, position in enumerate(positions):
-        write_mask(position, position.to_move, masks[row])
 
 
 def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:

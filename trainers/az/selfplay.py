@@ -2,48 +2,25 @@
 
 import contextlib
 import functools
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+import torch
 
+from algorithms.batch_search import BatchSearch
 from algorithms.networks.checkpoint import Network
-from algorithms.search import gumbel
-from algorithms.search.budget import check_cancelled
-from algorithms.search.puct import Settings
-from algorithms.search.tree import (
-    OPEN,
-    Forest,
-    Nodes,
-    best_child,
-    capacity_for,
-    children,
-    move_value,
-    new_forest,
-    proven_result,
-    reset_trees,
-    write_visit_shares,
-)
+from algorithms.networks.presets import ALL_CHILDREN
 from trainers.az.buffer import POLICY_STEPS, Samples
 from trainers.az.config import AZConfig
-from trainers.az.player import run_evaluator, run_settings
+from trainers.episodes import play_out
 from trainers.workers import Workers
 from uttt_env.games import board_class
-from uttt_env.games.operations import (
-    DRAW,
-    MAX_ACTIONS,
-    MAX_PLIES,
-    ONGOING,
-    outcome,
-    play,
-    play_random,
-)
-from uttt_env.kernels.compiler import Array, Int, inline, kernel
-from uttt_env.kernels.intrinsics import copy_of, scratch
-from uttt_env.kernels.rng import derive_seed, new_rng, random_below, random_fraction
+from uttt_env.games.states import States
+from uttt_env.kernels.compiler import Array, kernel
+from uttt_env.kernels.rng import derive_seed
 
 
 @dataclass(frozen=True)
@@ -75,159 +52,88 @@ def self_play(network: Network, config: AZConfig, seed: int, workers: Workers) -
         return SelfPlayResult.joined(list(played), time.perf_counter() - started)
 
 
-class _Group(NamedTuple):
-    """Games under way, and what has been searched in them."""
-
-    now: Array  # the game's records [game]
-    plies: Array  # int64 [game]
-    positions: Array  # the game's records [game, ply]
-    policies: Array  # uint8 [game, ply, action]
-    values: Array  # float32 [game, ply]: for the mover
-    regrets: Array  # float32 [game, ply]: what the move gave up for the sake of `move_noise`
+def run_search(network: Network, config: AZConfig, simulations: int) -> BatchSearch:
+    """The run's own search, for self-play and for its matches."""
+    if not network.architecture.runs_in_kernel and torch.get_num_threads() > 1:
+        torch.set_num_threads(1)  # a core for each worker, and the same sums however many there are
+    is_gumbel = config.selfplay.search == "gumbel"
+    own = (
+        {"gumbel_moves", "gumbel_scale"}
+        if is_gumbel
+        else {"noise_alpha", "noise_fraction", "move_noise"}
+    )
+    settings: dict[str, Any] = config.selfplay.model_dump(include={"search", "exploration", *own})
+    if network.architecture.kind == "pattern":  # even a wide one reads its policy head, to train it
+        settings |= ALL_CHILDREN.expansion._asdict()
+    return BatchSearch(network, simulations, device=config.device, **settings)
 
 
 class SelfPlayer:
     """One worker's part in self-play."""
 
     def __init__(self, network: Network, config: AZConfig) -> None:
-        self.evaluator = run_evaluator(network, config)
-        self._kind, self._rules = board_class(network.game), config.rules
-        self._config, self._settings = config.selfplay, run_settings(network, config)
-        if config.selfplay.search == "puct":
-            self._settings = self._settings._replace(noise_fraction=config.selfplay.noise_fraction)
+        self._search = run_search(network, config, config.selfplay.simulations)
+        self._starts = States.of(map(board_class(network.game), config.rules))
+        self._config = config.selfplay
 
     def run(self, task: tuple[int, int, int]) -> SelfPlayResult:
         """Play `count` games. Numbered from `first`, they take the rule sets in turn."""
         first, count, seed = task
-        config, rng, noise = self._config, new_rng(seed), np.random.default_rng(seed)
-        group = self._new_group(first, count)
-        _play_openings(group, config.random_plies, rng)
-        opening_plies, simulations = group.plies.copy(), 0
+        config, rng, games = self._config, np.random.default_rng(seed), np.arange(count)
+        starts = self._starts[(first + games) % len(self._starts)]
+        states, opening_plies = _open_randomly(starts, config.random_plies, rng)
 
-        pool = new_forest(group.now, count, capacity_for(config.simulations))
-        while len(live := np.flatnonzero(group.now["result"] == ONGOING)):
-            check_cancelled()
-            forest = Forest(pool.nodes, pool.trees[: len(live)], pool.positions[: len(live)])
-            reset_trees(forest, group.now[live], config.simulations)
-            forest.trees["noise"] = self._noise(noise, len(live))
-            self.evaluator.search(forest, self._settings)
-            simulations += _move(
-                forest, self._settings, group, live, config.sampled_plies, config.move_noise, rng
-            )
+        def move(states: States, step: int) -> tuple[Array, ...]:
+            found = self._search(states, int(rng.integers(2**63)))
+            actions, regrets = found.actions, np.zeros(count, np.float32)
+            if config.search == "puct":  # what a move gave up for the sake of `move_noise`
+                regrets = found.values - found.action_values[games, actions]
+                regrets[np.isnan(regrets)] = 0  # an untried move, once all the tried ones have lost
+                if (is_early := opening_plies + step < config.sampled_plies).any():
+                    actions = np.where(is_early, _sample(found.policies, rng), actions)
+                    regrets[is_early] = 0
+            policies = np.rint(found.policies * POLICY_STEPS).astype(np.uint8)
+            return actions, policies, found.values, regrets, found.visits.sum(axis=1)
 
-        _blend_values(group, opening_plies, config.td_lambda)
-        ply = np.arange(MAX_PLIES)
-        kept = (ply >= opening_plies[:, None]) & (ply < group.plies[:, None])
-        endings = np.repeat(group.now, kept.sum(axis=1))
+        episodes, (policies, values, regrets, simulations) = play_out(states, move)
+        outcomes, endings = episodes.outcomes(), episodes.endings.records()
+        _blend_values(values, regrets, outcomes, episodes.plies_left, config.td_lambda)
+        draws, plies_left = (outcomes == 0).astype(np.float32), episodes.plies_left.astype(np.uint8)
         samples = Samples(
-            group.positions[kept],
-            group.policies[kept],
-            group.values[kept],
-            (endings["result"] == DRAW).astype(np.float32),
-            endings,
-            (group.plies[:, None] - ply)[kept].astype(np.uint8),
+            episodes.positions.records(), policies, values, draws, endings, plies_left
         )
-        return SelfPlayResult(samples, group.now["result"].copy(), group.plies, simulations)
+        last_rows = np.flatnonzero(plies_left == 1)
+        lengths = opening_plies + np.diff(last_rows, prepend=-1)
+        return SelfPlayResult(
+            samples, endings["result"][last_rows], lengths, int(simulations.sum())
+        )
 
     def close(self) -> None:
         """It holds nothing but memory."""
 
-    def _new_group(self, first: int, count: int) -> _Group:
-        starts = self._kind.records([self._kind(rules) for rules in self._rules])
-        return _Group(
-            starts[np.arange(first, first + count) % len(starts)],
-            np.zeros(count, np.int64),
-            np.zeros((count, MAX_PLIES), starts.dtype),
-            np.zeros((count, MAX_PLIES, self._kind.num_actions), np.uint8),
-            np.zeros((count, MAX_PLIES), np.float32),
-            np.zeros((count, MAX_PLIES), np.float32),
-        )
 
-    def _noise(self, rng: np.random.Generator, trees: int) -> Array:
-        if self._settings.gumbel_moves:
-            return rng.gumbel(size=(trees, MAX_ACTIONS))
-        return rng.standard_gamma(self._config.noise_alpha, (trees, MAX_ACTIONS), np.float32)
+def _open_randomly(states: States, most: int, rng: np.random.Generator) -> tuple[States, Array]:
+    """The games after up to `most` random moves, short of their end, and how many each made."""
+    games, plies = np.arange(len(states)), rng.integers(most + 1, size=len(states))
+    for ply in range(plies.max()):
+        after = states.play(_sample(states.masks(), rng))
+        plies[after.is_over] = plies[after.is_over].clip(max=ply)
+        states = States.concatenate([states, after])[games + len(games) * (ply < plies)]
+    return states, plies
 
 
-@kernel
-def _play_openings(group: _Group, most: int, rng: Array) -> None:
-    """Start each game with up to `most` random moves, short of ending it."""
-    for game in range(len(group.now)):
-        for _ in range(random_below(rng, most + 1)):
-            after = copy_of(group.now[game])
-            play_random(after, rng)
-            if after.result != ONGOING:
-                break
-            group.now[game] = after
-            group.plies[game] += 1
+def _sample(weights: Array, rng: np.random.Generator) -> Array:
+    """An action for each row, in proportion to its weight."""
+    totals = weights.cumsum(axis=1, dtype=float)
+    return (totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=1)
 
 
 @kernel
-def _move(
-    forest: Forest,
-    settings: Settings,
-    group: _Group,
-    live: Array,
-    sampled_plies: int,
-    move_noise: float,
-    rng: Array,
-) -> int:
-    """Note what each tree found, and play its move. Return how many simulations they took."""
-    nodes, simulations = forest.nodes, 0
-    policy = scratch(MAX_ACTIONS, np.float64)[: group.policies.shape[2]]
-    for index, game in enumerate(live):
-        tree, ply = forest.trees[index], group.plies[game]
-        best = best_child(nodes, tree.root, settings.visit_bonus)
-        group.values[game, ply] = move_value(nodes, tree, best)
-        if settings.gumbel_moves and nodes.status[tree.root] == OPEN:
-            gumbel.write_policy(nodes, tree.root, settings.gumbel_scale, policy)
-            action = nodes.action[gumbel.choose(nodes, tree, settings.gumbel_scale)]
-        else:
-            write_visit_shares(nodes, tree.root, best, policy)
-            action = nodes.action[best]
-            if ply < sampled_plies:
-                action = _sample(policy, rng)
-            elif move_noise and nodes.status[tree.root] == OPEN:
-                child = _best_with_noise(nodes, tree.root, settings.visit_bonus, move_noise, rng)
-                action = nodes.action[child]
-                group.regrets[game, ply] = nodes.value[best] - nodes.value[child]
-
-        group.positions[game, ply] = group.now[game]
-        for other, share in enumerate(policy):
-            group.policies[game, ply, other] = round(share * POLICY_STEPS)
-        play(group.now[game], action)
-        group.plies[game] += 1
-        simulations += tree.simulations
-    return simulations
-
-
-@inline
-def _best_with_noise(nodes: Nodes, root: Int, visit_bonus: float, noise: float, rng: Array) -> int:
-    """The child that looks best with Gumbel noise on its value."""
-    best, best_merit = -1, -np.inf
-    for child in children(nodes, root):
-        merit = nodes.value[child] + min(visit_bonus, 1.0) * math.log(1 + nodes.visits[child])
-        merit -= noise * math.log(-math.log(random_fraction(rng)))
-        if merit > best_merit and proven_result(nodes, child) >= 0:
-            best, best_merit = child, merit
-    return best
-
-
-@inline
-def _sample(policy: Array, rng: Array) -> int:
-    chosen, left = 0, random_fraction(rng)
-    for action, share in enumerate(policy):
-        if share > 0 and left > 0:
-            chosen, left = action, left - share
-    return chosen
-
-
-@kernel
-def _blend_values(group: _Group, opening_plies: Array, td_lambda: float) -> None:
+def _blend_values(
+    values: Array, regrets: Array, outcomes: Array, plies_left: Array, td_lambda: float
+) -> None:
     """Turn search values into TD(λ) targets. At λ = 1 each is simply the game's outcome."""
-    for game, end in enumerate(group.now):
-        target = float(outcome(end, end.to_move))
-        for ply in range(group.plies[game] - 1, opening_plies[game] - 1, -1):
-            later = min(group.regrets[game, ply] * (td_lambda < 1) - target, 1.0)
-            target = (1 - td_lambda) * group.values[game, ply] + td_lambda * max(later, -1.0)
-            group.values[game, ply] = target
+    for row in range(len(values) - 1, -1, -1):
+        later = outcomes[row] if plies_left[row] == 1 else -values[row + 1]
+        later = min(max(later + regrets[row] * (td_lambda < 1), -1.0), 1.0)
+        values[row] = (1 - td_lambda) * values[row] + td_lambda * later

@@ -8,7 +8,7 @@ from trainers.az.buffer import ReplayBuffer, Samples
 from trainers.az.config import AZConfig
 from trainers.core.folder import numbered_files
 from trainers.core.learner import Learner
-from trainers.core.run import Run
+from trainers.core.run import Run, numbered_path
 from trainers.core.start import state_of
 from uttt_env.games import board_class
 from uttt_env.kernels.compiler import Array
@@ -27,12 +27,12 @@ class TrainingState:
         self.promotions = int(saved["promotions"]) if saved else 0
         self.buffer = ReplayBuffer(kind)
         for iteration in saved["replay"].tolist() if saved else ():
-            path = run.numbered_path("replay", iteration)
+            path = numbered_path(run.path, "replay", iteration)
             self.buffer.by_iteration[iteration] = Samples.load(path, kind)
 
     def save(self, iteration: int) -> dict[str, Array]:
         """Write the iteration's samples, and return the tensors for the run's state."""
-        self.buffer.by_iteration[iteration].save(self._run.numbered_path("replay", iteration))
+        self.buffer.by_iteration[iteration].save(numbered_path(self._run.path, "replay", iteration))
         player = self.player.tensors if self._run.config.overlaps else {}
         return state_of(self.learner, best=self.best.tensors, player=player) | {
             "replay": np.array(list(self.buffer.by_iteration)),

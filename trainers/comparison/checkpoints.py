@@ -22,7 +22,7 @@ from algorithms.tensor_files import BEST
 from algorithms.user_code import fingerprint
 from trainers.comparison.groups import StoredRun
 from trainers.core.dashboard import read_curves
-from trainers.core.folder import numbered_files, saved_settings
+from trainers.core.folder import OWN_LOOP, numbered_files, saved_settings
 from trainers.core.network_config import NetworkConfig
 from trainers.core.run import GAMES_TAG, SECONDS_TAG, STATE_NAME, Saveable, load_state
 from trainers.core.start import untrained_network
@@ -134,12 +134,12 @@ class Rater:
     """How the checkpoints of a comparison play."""
 
     games: int
-    simulations: int | None  # by default, only the networks of train-az search
+    simulations: int | None  # by default, only the networks of train-az and of own loops search
     modules: Sequence[str]
 
     def simulations_for(self, run: StoredRun) -> int:
         if self.simulations is None or run.trainer == "linear":
-            return AZ_SIMULATIONS if run.trainer == "az" else 0
+            return AZ_SIMULATIONS if run.trainer in ("az", OWN_LOOP) else 0
         return self.simulations
 
     def module_for(self, run: StoredRun) -> str | None:
@@ -176,7 +176,7 @@ class Rater:
 
         entrant = Player(str(file), functools.partial(make_policy, self._spec(history, file)))
         with contextlib.ExitStack() as stack:
-            rating, _ = rungs.place(entrant.cached_per_thread(stack), self.games, seed)
+            rating, _ = rungs.place(entrant.kept_open(stack), self.games, seed)
         text = json.dumps(RATING.header | {"conditions": conditions} | as_plain(rating))
         with contextlib.suppress(InputError):  # a run that is read-only is rated each time
             make_folder(path.parent)

@@ -38,7 +38,7 @@ def compare(
 
     Each of `runs` is a run or a folder of runs, perhaps as `LABEL=path`. `out` is a folder for the
     figure and the table.
-    Networks search with `simulations`: by default 32 for those of `train_az`, and none for others.
+    Networks search with `simulations`: by default 32, but none for those of `train_ppo`.
     `modules` name the classes of runs with their own. `progress` is told how many ratings are done.
     """
     found = find_runs(runs if isinstance(runs, list) else [runs])

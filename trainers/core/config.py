@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
 import pydantic
@@ -82,7 +81,7 @@ class TrainingConfig(Section, frozen=True):
         """Raise InputError if these settings ask for something that this machine lacks."""
 
     def settings(self) -> Settings:
-        return dict(_flattened(self.model_dump(mode="json")))
+        return dict(flattened(self.model_dump(mode="json")))
 
     def as_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
@@ -92,23 +91,23 @@ def read_layers(config: ConfigSource, overrides: Sequence[str]) -> list[tuple[st
     """A file or a mapping, and then overrides, as `TrainingConfig.from_settings` takes them."""
     layers = [("--set", _read_override(override)) for override in overrides]
     if isinstance(config, Mapping):
-        return [("config", dict(_flattened(config))), *layers]
+        return [("config", dict(flattened(config))), *layers]
     if config is not None:
         path = user_path(config)
-        return [(str(path), _read_file(path)), *layers]
+        return [(str(path), read_settings(read_text(path, MAX_BYTES), str(path))), *layers]
     return layers
 
 
-def _read_file(path: Path) -> Settings:
-    text = read_text(path, MAX_BYTES)
+def read_settings(text: str, source: str) -> Settings:
+    """Those of a YAML document, as text."""
     pasted = re.sub(r"(?m)^```.*", "", text).replace("\xa0", " ")  # as from a web page
-    document = _read_yaml(pasted, str(path))
+    document = _read_yaml(pasted, source)
     if not isinstance(document, dict | None):
-        raise InputError(f"{path}: expected lines of 'key: value', not {short_repr(document)}")
+        raise InputError(f"{source}: expected lines of 'key: value', not {short_repr(document)}")
     settings: Settings = {}
-    for key, value in _flattened(document or {}):
+    for key, value in flattened(document or {}):
         if key in settings:
-            raise InputError(f"{path}: key {short_repr(key)} is given twice")
+            raise InputError(f"{source}: key {short_repr(key)} is given twice")
         settings[key] = value
     return settings
 
@@ -117,7 +116,7 @@ def _read_override(override: str) -> Settings:
     key, equals, value = override.partition("=")
     if not equals or len(override) > MAX_BYTES:
         raise InputError(f"--set takes key=value, as in iterations=10, not {short_repr(override)}")
-    return dict(_flattened({key: _read_yaml(value, f"--set {key[:60]}")}))
+    return dict(flattened({key: _read_yaml(value, f"--set {key[:60]}")}))
 
 
 class _Loader(yaml.BaseLoader):
@@ -165,11 +164,11 @@ def _read_yaml(text: str, source: str) -> Any:
         raise InputError(f"{source}: not plain text") from None
 
 
-def _flattened(mapping: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(mapping: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in mapping.items():
         key = prefix + str(name).strip().lower().replace("-", "_")
         if isinstance(value, Mapping):
-            yield from _flattened(value, f"{key}.")
+            yield from flattened(value, f"{key}.")
         else:
             yield key, value
 

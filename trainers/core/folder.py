@@ -32,6 +32,7 @@ T = TypeVar("T")
 _MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
 
 RUNS = Path("runs")
+OWN_LOOP = "own"  # as a run's trainer
 
 
 def is_run(path: Path) -> bool:
@@ -41,6 +42,10 @@ def is_run(path: Path) -> bool:
 def trainer_of(path: Path) -> str:
     """The name of the trainer that made the run in `path`."""
     return str(_read_marker(path, {})["trainer"])
+
+
+def describe_run(trainer: str) -> str:
+    return "a run of your own loop" if trainer == OWN_LOOP else f"a run of train-{trainer[:20]}"
 
 
 def saved_config(path: Path, kind: type[Config]) -> Config:
@@ -65,7 +70,7 @@ def _read_marker(path: Path, settings: Settings) -> dict[str, Any]:
 
 
 def numbered_files(path: Path, folder: str = CHECKPOINTS) -> dict[int, Path]:
-    """The files that `Run.numbered_path` named, by iteration, in order."""
+    """The files that `numbered_path` named, by iteration, in order."""
     files = (path / folder).glob("*.safetensors")
     return dict(sorted((int(file.stem), file) for file in files if file.stem.isdecimal()))
 
@@ -77,7 +82,7 @@ def evenly_spaced(items: list[T], count: int) -> list[T]:
 
 
 @contextlib.contextmanager
-def open_run(
+def open_trainer_run(
     trainer: str,
     kind: type[Config],
     config: ConfigSource,
@@ -93,8 +98,24 @@ def open_run(
     """
     path = None if run_dir is None else user_path(run_dir)
     settled = _settle(path, trainer, kind, read_layers(config, overrides), resolve)
+    with held_folder(path, trainer) as folder:
+        save_settings = functools.cache(lambda: write_settings(folder, trainer, settled.as_yaml()))
+        if not (folder / STATE_NAME).exists():
+            save_settings()
+        with contextlib.closing(Run(folder, settled, watcher, save_settings)) as run:
+            try:
+                yield run
+            except KeyboardInterrupt:
+                save_settings()
+                raise
+            save_settings()
+
+
+@contextlib.contextmanager
+def held_folder(path: Path | None, job: str) -> Iterator[Path]:
+    """The folder, or a new one for the `job`, which no other process can hold meanwhile."""
     with contextlib.ExitStack() as stack:
-        path = path or stack.enter_context(new_folder(trainer))
+        path = path or stack.enter_context(new_folder(job))
         make_folder(path)
         try:
             stack.enter_context(filelock.FileLock(path / _LOCK, timeout=0))
@@ -102,24 +123,19 @@ def open_run(
             raise InputError(f"{path} is in use by another training process") from None
         for leftover in path.glob(f"**/.*{PARTIAL_SUFFIX}"):
             leftover.unlink()
+        yield path
 
-        @functools.cache
-        def save_settings() -> None:
-            marker = RUN.header | {"trainer": trainer}
-            files = [(_MARKER, json.dumps(marker) + "\n"), (_CONFIG, settled.as_yaml())]
-            # A new folder needs its marker first. An old one is upgraded once its config is.
-            for name, text in files[:: -1 if is_run(path) else 1]:
-                write_atomically(path / name, text)
 
-        if not (path / STATE_NAME).exists():
-            save_settings()
-        with contextlib.closing(Run(path, settled, watcher, save_settings)) as run:
-            try:
-                yield run
-            except KeyboardInterrupt:
-                save_settings()
-                raise
-            save_settings()
+def write_settings(path: Path, trainer: str, yaml: str) -> None:
+    files = [(_MARKER, json.dumps(RUN.header | {"trainer": trainer}) + "\n"), (_CONFIG, yaml)]
+    # A new folder needs its marker first. An old one is upgraded once its config is.
+    for name, text in files[:: -1 if is_run(path) else 1]:
+        write_atomically(path / name, text)
+
+
+def remove_settings(path: Path) -> None:
+    for name in _CONFIG, _MARKER:
+        (path / name).unlink(missing_ok=True)
 
 
 def _settle(
@@ -131,9 +147,9 @@ def _settle(
 ) -> Config:
     """A run's settings: the defaults, then those that it stored, then `layers`, then `resolve`."""
     stored = None
-    if path is not None and not _is_unused(path):
+    if path is not None and not is_unused(path):
         if (maker := trainer_of(path)) != trainer:
-            raise InputError(f"{path} is a run of train-{maker[:20]}, not of train-{trainer}")
+            raise InputError(f"{path} is {describe_run(maker)}, not of train-{trainer}")
         has_learned = (path / STATE_NAME).exists()
         if has_learned or (path / _CONFIG).exists():
             earlier = saved_config(path, kind)
@@ -152,7 +168,7 @@ def _settle(
     return settled
 
 
-def _is_unused(path: Path) -> bool:
+def is_unused(path: Path) -> bool:
     if not path.exists():
         return True
     if not path.is_dir():

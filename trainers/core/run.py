@@ -62,6 +62,12 @@ def load_state(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     return header, tensors
 
 
+def numbered_path(run: Path, folder: str, iteration: int) -> Path:
+    """Where one iteration's file goes, as in `checkpoints/000010.safetensors`."""
+    (run / folder).mkdir(exist_ok=True)
+    return run / folder / f"{iteration:06}.safetensors"
+
+
 class Run(Generic[Config]):
     def __init__(
         self, path: Path, config: Config, watcher: Watcher | None, save_settings: Callable[[], None]
@@ -101,16 +107,11 @@ class Run(Generic[Config]):
         """Whether a chore done `every` so many iterations, and in the last one, falls now."""
         return (self.is_last() or iteration % max(every, 1) == 0) and every > 0
 
-    def numbered_path(self, folder: str, iteration: int) -> Path:
-        """Where one iteration's file goes, as in `checkpoints/000010.safetensors`."""
-        (self.path / folder).mkdir(exist_ok=True)
-        return self.path / folder / f"{iteration:06}.safetensors"
-
     def keep_checkpoint(self, iteration: int, learner: Saveable) -> None:
         """Save the learner if that is due. Call it with 0 first, where the run's curve starts."""
         every = self.config.checkpoint_every
         if self.is_due(iteration, every) if iteration else every and not self.status.iteration:
-            learner.save(self.numbered_path(CHECKPOINTS, iteration))
+            learner.save(numbered_path(self.path, CHECKPOINTS, iteration))
 
     def complete(self, games: int, entries: Entries, tensors: Mapping[str, Array]) -> None:
         """Log the iteration, then save its state. Only that file makes the iteration count."""

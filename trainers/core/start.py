@@ -31,7 +31,7 @@ from algorithms.networks.torch_io import (
 )
 from algorithms.user_code import resolve
 from trainers.core.config import ConfigSource
-from trainers.core.folder import open_run, saved_config
+from trainers.core.folder import open_trainer_run, saved_config
 from trainers.core.learner import IN_TORCH, Learner, Loss
 from trainers.core.network_config import NetworkConfig, NetworkSection
 from trainers.core.run import Run, Watcher
@@ -55,7 +55,7 @@ def open_learning_run(
     code: Mapping[str, Any],
     watcher: Watcher | None,
 ) -> Iterator[tuple[Run[Config], Learner]]:
-    """Like `open_run`, with the learner: fresh, or as last saved.
+    """Like `open_trainer_run`, with the learner: fresh, or as last saved.
 
     `code` has what the caller gave as `module`, `loss` and `optimizer`.
     """
@@ -72,7 +72,7 @@ def open_learning_run(
         return resolved
 
     overrides = [*overrides, *labels(code)]
-    with open_run(trainer, kind, config, run_dir, overrides, watcher, resolve) as run:
+    with open_trainer_run(trainer, kind, config, run_dir, overrides, watcher, resolve) as run:
         if saved := run.saved_tensors:
             blank = Network(run.config.game, run.config.architecture, {}, factory)
             learner = Learner(
@@ -175,7 +175,7 @@ def function_of(role: str, given: Callable[..., Any] | str | None) -> Callable[.
 def labels(code: Mapping[str, Any]) -> list[str]:
     """Overrides that name the code given for each role."""
     return [
-        f"code.{role}={json.dumps(_name(got))}" for role, got in code.items() if got is not None
+        f"code.{role}={json.dumps(name_of(got))}" for role, got in code.items() if got is not None
     ]
 
 
@@ -190,7 +190,7 @@ def check_labels(stored: Mapping[str, str | None], code: Mapping[str, Any]) -> N
             )
 
 
-def _name(given: Any) -> str:
+def name_of(given: Any) -> str:
     if isinstance(given, str):
         return given
     named = getattr(given, "func", given)  # of a partial

@@ -3,13 +3,14 @@
 import contextlib
 import csv
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 from trainers.evaluation.players import Player
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import ask, reset_policy
+from uttt_env.policy import ask_each, reset_policy
 from uttt_env.records.record import forfeit_for
 from uttt_env.ultimate.state import State
 
@@ -23,32 +24,38 @@ def stage_of(state: State) -> str | None:
 
 
 def accuracy_by_stage(entrant: Player, seed: int, workers: Workers) -> dict[str, float]:
-    """Each stage has as many positions as any other. `entrant` should be `cached_per_thread`."""
-    solved = read_solved(SOLVED)
-    tasks = [(state, derive_seed(seed, number)) for number, (state, _) in enumerate(solved)]
+    """Each stage has as many positions as any other."""
+    states, best_moves = zip(*read_solved(SOLVED), strict=True)
+    starts = range(0, len(states), entrant.batch)
+    tasks = [(states[at : at + entrant.batch], derive_seed(seed, at)) for at in starts]
+    with contextlib.closing(workers.map(functools.partial(_Asker, entrant), tasks)) as answers:
+        moves = [move for answer in answers for move in answer]
     marks: dict[str | None, list[bool]] = {}
-    with contextlib.closing(workers.map(functools.partial(_Asker, entrant), tasks)) as moves:
-        for move, (state, best_moves) in zip(moves, solved, strict=True):
-            marks.setdefault(stage_of(state), []).append(move in best_moves)
+    for move, state, best in zip(moves, states, best_moves, strict=True):
+        marks.setdefault(stage_of(state), []).append(move in best)
     return {stage: sum(marks[stage]) / len(marks[stage]) for stage in STAGES}
 
 
 class _Asker:
     def __init__(self, entrant: Player) -> None:
-        self._name, self._policy = entrant.name, entrant.make()
+        self._name, self._open = entrant.name, contextlib.ExitStack()
+        self._policy = self._open.enter_context(entrant.open())
 
-    def run(self, task: tuple[State, int]) -> int:
-        state, seed = task
+    def run(self, task: tuple[Sequence[State], int]) -> list[int]:
+        states, seed = task
+        where = states[0].notation() if len(states) == 1 else "a batch of solved positions"
         try:
             reset_policy(self._policy, seed)
-            state.play(action := ask(self._policy, state))
+            actions = ask_each(self._policy, states)
+            for state, action in zip(states, actions, strict=True):
+                where = state.notation()
+                state.play(action)
         except Exception as error:
-            _, why = forfeit_for(error)
-            raise InputError(f"{self._name} failed at {state.notation()}: {why}") from error
-        return action
+            raise InputError(f"{self._name} failed at {where}: {forfeit_for(error)[1]}") from error
+        return actions
 
     def close(self) -> None:
-        """The policy is borrowed."""
+        self._open.close()
 
 
 def read_solved(path: Path) -> list[tuple[State, set[int]]]:

@@ -50,7 +50,7 @@ class Ladder:
 
     def __init__(self, workers: Workers) -> None:
         self._workers, self._open = workers, contextlib.ExitStack()
-        self._rungs = [Player.of(spec).cached_per_thread(self._open) for spec in RUNGS]
+        self._rungs = [Player.of(spec).kept_open(self._open) for spec in RUNGS]
 
     def __enter__(self) -> Self:
         return self
@@ -142,7 +142,7 @@ def rate(
     entrant = Player.of(policy, check_seed(seed)).check_plays_anywhere("a rating")
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Workers(1 if entrant.is_borrowed else workers))
-        entrant = entrant.cached_per_thread(stack)
+        entrant = entrant.kept_open(stack).tried()
         rating, matches = stack.enter_context(Ladder(pool)).place(entrant, games, seed, progress)
         stages = accuracy_by_stage(entrant, seed, pool)
     accuracy = statistics.fmean(stages.values())

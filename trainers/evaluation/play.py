@@ -6,6 +6,7 @@ import functools
 import itertools
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from trainers.workers import Workers
 from uttt_env.errors import Failure, InputError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import AnyPolicy, ask, reset_policy
+from uttt_env.policy import AnyPolicy, ask_each, is_batched, reset_policy
 from uttt_env.records.record import Ending, GameRecord, forfeit_for
 
 RESET_SECONDS = 60.0  # beyond the move timeout, since a reset may have to load a model
@@ -29,10 +30,10 @@ _YARDSTICK_SEED = 0  # the same openings every time, for smoother curves
 
 
 def play_games(
-    entrants: Sequence[Player], pairings: Iterable[Pairing], workers: Workers, group: int = 1
+    entrants: Sequence[Player], pairings: Iterable[Pairing], workers: Workers
 ) -> Generator[tuple[Pairing, GameRecord], None, None]:
-    """Every pairing with its game, in order. A worker plays `group` games side by side."""
-    remaining = iter(pairings)
+    """Every pairing with its game, in order. Those of a batched policy go side by side."""
+    remaining, group = iter(pairings), max(entrant.batch for entrant in entrants)
     groups = iter(lambda: list(itertools.islice(remaining, group)), [])
     with contextlib.closing(
         workers.map(functools.partial(_MatchWorker, entrants), groups)
@@ -48,13 +49,12 @@ def play_match(
     games: int,
     seed: int,
     workers: Workers,
-    group: int = 1,
     plies: int = OPENING_PLIES,
 ) -> MatchScore:
     """How `first` does against `second` over paired openings. A forfeit is an error here, since
     it would pass for strength."""
     score, pairings = MatchScore(), paired_games(start, games, seed, plies)
-    with contextlib.closing(play_games((first, second), pairings, workers, group)) as played:
+    with contextlib.closing(play_games((first, second), pairings, workers)) as played:
         for pairing, record in played:
             if record.ending != "normal":
                 raise Failure(f"{' against '.join(record.players)}: {record.note}")
@@ -69,6 +69,7 @@ class _Game:
     timeouts: list[float | None]  # [player]
     state: GameState
     seconds: list[float]
+    is_in_batch: bool
     actions: list[int] = field(default_factory=list)
     ending: Ending = "normal"
     loser: int | None = None  # by forfeit
@@ -89,20 +90,27 @@ class _Game:
         if self.loser is None:
             self.loser, self.ending, self.note = player, ending, note
 
-    def attempt(
-        self, player: int, call: Callable[..., Any], argument: Any, extra: float = 0
-    ) -> Any:
-        """Call into a player's policy. If that fails or takes too long, the player forfeits."""
+    def attempt(self, player: int, call: Callable[..., Any], argument: Any, moves: int = 0) -> Any:
+        """Call a player's policy for so many `moves`, or with none to reset it.
+
+        If that fails or takes too long, the player forfeits.
+        """
         policy, timeout = self.policies[player], self.timeouts[player]
         try:
             if timeout is None:
                 return call(policy, argument)
-            timeout += extra + getattr(policy, "grace", 0)
-            return call_within(timeout, call, policy, argument)
+            seconds = moves * timeout or timeout + RESET_SECONDS
+            return call_within(seconds + getattr(policy, "grace", 0), call, policy, argument)
         except CancelledError:
             raise
         except Exception as error:
+            if self.is_in_batch and is_batched(policy):
+                raise _BatchFailed from error
             return self.forfeit(player, *forfeit_for(error))
+
+
+class _BatchFailed(Exception):
+    """A policy that is in several games has failed. It should forfeit only the one at fault."""
 
 
 class _MatchWorker:
@@ -110,11 +118,31 @@ class _MatchWorker:
 
     def __init__(self, entrants: Sequence[Player]) -> None:
         self._entrants = entrants
-        self._policies: list[list[Any]] = [[] for _ in entrants]  # [entrant][game of the group]
+        self._policies: list[list[Any]] = [[] for _ in entrants]  # [entrant][its game in a group]
         self._open = contextlib.ExitStack()
 
     def run(self, pairings: list[Pairing]) -> list[tuple[Pairing, GameRecord]]:
-        games = [self._begin(pairing, slot) for slot, pairing in enumerate(pairings)]
+        """What cannot be played side by side, or fails that way, is played one game at a time."""
+        records: dict[int, GameRecord] = {}
+        together = [at for at, pairing in enumerate(pairings) if self._is_for_batches(pairing)]
+        with contextlib.suppress(_BatchFailed):
+            records |= zip(together, self._play([pairings[at] for at in together]), strict=True)
+        return [
+            (pairing, records[at] if at in records else self._play([pairing])[0])
+            for at, pairing in enumerate(pairings)
+        ]
+
+    def close(self) -> None:
+        self._open.close()
+
+    def _is_for_batches(self, pairing: Pairing) -> bool:
+        players = [self._entrants[entrant] for entrant in pairing.seats]
+        has_batched = any(player.batch > 1 for player in players)
+        return has_batched and all(player.plays_side_by_side for player in players)
+
+    def _play(self, pairings: list[Pairing]) -> list[GameRecord]:
+        seated: Counter[int] = Counter()  # by entrant: its games so far
+        games = [self._begin(pairing, seated, len(pairings) > 1) for pairing in pairings]
         while ongoing := [game for game in games if not game.is_over]:
             turns: dict[int, list[_Game]] = {}
             for game in ongoing:
@@ -122,30 +150,26 @@ class _MatchWorker:
             for waiting in turns.values():
                 check_cancelled()
                 _take_turn(waiting)
-        return [(game.pairing, self._record(game)) for game in games]
+        return list(map(self._record, games))
 
-    def close(self) -> None:
-        self._open.close()
-
-    def _begin(self, pairing: Pairing, slot: int) -> _Game:
-        policies = [self._policy(entrant, slot) for entrant in pairing.seats]
-        timeouts = [self._entrants[entrant].move_timeout for entrant in pairing.seats]
+    def _begin(self, pairing: Pairing, seated: Counter[int], is_in_batch: bool) -> _Game:
+        """A batched policy is reset only for the first of its games."""
+        players = [self._entrants[entrant] for entrant in pairing.seats]
+        timeouts = [player.move_timeout for player in players]
         if any(timeouts):
             load_kernels(pairing.start)
-        game = _Game(pairing, policies, timeouts, pairing.start, [0.0] * len(policies))
+        game = _Game(pairing, [], timeouts, pairing.start, [0.0] * len(players), is_in_batch)
         for action in pairing.opening:
             game.move(action)
-        for player in range(len(policies)):
-            game.attempt(player, reset_policy, derive_seed(pairing.seed, player), RESET_SECONDS)
+        for seat, (entrant, player) in enumerate(zip(pairing.seats, players, strict=True)):
+            made, slot = self._policies[entrant], 0 if player.batch > 1 else seated[entrant]
+            if slot == len(made):
+                made.append(self._open.enter_context(player.open()))
+            game.policies.append(made[slot])
+            if slot == seated[entrant]:
+                game.attempt(seat, reset_policy, derive_seed(pairing.seed, seat))
+            seated[entrant] += 1
         return game
-
-    def _policy(self, entrant: int, slot: int) -> Any:
-        made = self._policies[entrant]
-        while len(made) <= slot:
-            if made and hasattr(made[0], "choose_many"):
-                return made[0]
-            made.append(self._open.enter_context(self._entrants[entrant].open()))
-        return made[slot]
 
     def _record(self, game: _Game) -> GameRecord:
         return GameRecord(
@@ -162,13 +186,8 @@ class _MatchWorker:
 
 def _take_turn(games: list[_Game]) -> None:
     """Play one move in each of the games that wait for the same policy."""
-    first = games[0]
-    policy = first.policies[first.state.to_move]
-    started = time.perf_counter()
-    if hasattr(policy, "choose_many"):
-        actions = policy.choose_many([game.state for game in games])
-    else:
-        actions = [first.attempt(first.state.to_move, ask, first.state)]
+    first, states, started = games[0], [game.state for game in games], time.perf_counter()
+    actions = first.attempt(first.state.to_move, ask_each, states, len(games)) or [None]
     seconds = (time.perf_counter() - started) / len(games)
     for game, action in zip(games, actions, strict=True):
         game.seconds[game.state.to_move] += seconds
@@ -216,7 +235,6 @@ def against_yardsticks(
     start: GameState,
     settings: EvalSettings,
     workers: Workers,
-    group: int = 1,
     plies: int = OPENING_PLIES,
 ) -> dict[str, float]:
     """The curves that every trainer logs under `eval/`."""
@@ -224,8 +242,6 @@ def against_yardsticks(
     for name in names:
         spec = name if name == "random" else f"{name}:simulations={settings.opponent_simulations}"
         yardstick = Player.of(spec, game=start.game)
-        score = play_match(
-            ours, yardstick, start, settings.games, _YARDSTICK_SEED, workers, group, plies
-        )
+        score = play_match(ours, yardstick, start, settings.games, _YARDSTICK_SEED, workers, plies)
         entries |= {f"eval/elo_vs_{name}": score.elo, f"eval/score_vs_{name}": score.score}
     return entries

@@ -2,19 +2,20 @@
 
 import contextlib
 import functools
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
+from algorithms.batch_search import BatchSearch
 from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.user_code import importable
 from trainers.evaluation.spawned import SpawnedPolicy
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import state_class
-from uttt_env.policy import AnyPolicy, Policy, close_policies
+from uttt_env.policy import AnyPolicy, Policy, close_policies, is_batched
 
 GivenPlayer: TypeAlias = str | AnyPolicy | tuple[str, AnyPolicy]  # the pair labels a callable
+BATCH = 32  # games that a batched policy plays side by side on one worker
 _CALLABLE = PolicySpec("py", {})
 
 
@@ -22,16 +23,17 @@ _CALLABLE = PolicySpec("py", {})
 class Player:
     """Games that are played at the same time get a policy each.
 
-    A policy with `choose_many(states)` is instead asked about all its games in a group at once.
-    Any other forfeits a game when a move takes longer than `move_timeout` seconds, plus its own
-    `grace` if it has one.
+    A batched policy is instead asked about up to `batch` of its games at once. A policy forfeits a
+    game when a move takes longer than `move_timeout` seconds, plus its own `grace` if it has one.
     """
 
     name: str  # in tables, figures and records
     make: Callable[[], Any]
     move_timeout: float | None = None
-    is_borrowed: bool = False  # what `make` returns is someone else's to close
+    is_borrowed: bool = False  # `make` always returns the caller's own policy, which stays open
     spec: PolicySpec = _CALLABLE
+    batch: int = 1  # above 1, its policy is batched
+    release: Callable[[Any], None] | None = None  # takes a policy back, in place of closing it
 
     @classmethod
     def of(
@@ -49,6 +51,10 @@ class Player:
         all games share it, so they must be played one at a time.
         """
         match given:
+            case BatchSearch():
+                return cls.of(("search", given))
+            case (str(name), BatchSearch() as search):
+                return cls.of((name, search.as_policy()))
             case str():
                 spec = adjust(PolicySpec.parse(given))
                 name = spec.label or given.strip()
@@ -73,16 +79,35 @@ class Player:
         """A policy of its own. Till it is closed, a user's code can import from its folder."""
         policy = self.make()
         with contextlib.ExitStack() as stack:
-            if not self.is_borrowed:
+            if self.release:
+                stack.callback(self.release, policy)
+            elif not self.is_borrowed:
                 if self.spec.code and not isinstance(policy, SpawnedPolicy):
                     stack.enter_context(importable())
                 stack.callback(close_policies, [policy])
             yield policy
 
-    def cached_per_thread(self, stack: contextlib.ExitStack) -> Self:
-        """The same player, whose policies are opened once a thread and last as long as `stack`."""
-        opened = functools.cache(lambda thread: stack.enter_context(self.open()))
-        return replace(self, make=lambda: opened(threading.get_ident()), is_borrowed=True)
+    def kept_open(self, stack: contextlib.ExitStack) -> Self:
+        """The same player, whose policies are used again, and last as long as `stack`."""
+        idle: list[Any] = []
+
+        def make() -> Any:
+            try:
+                return idle.pop()
+            except IndexError:
+                return stack.enter_context(self.open())
+
+        return replace(self, make=make, release=idle.append)
+
+    def tried(self) -> Self:
+        """The same player, once its policy is known to open, and whether it is batched."""
+        with self.open() as policy:
+            return replace(self, batch=BATCH if is_batched(policy) else 1)
+
+    @property
+    def plays_side_by_side(self) -> bool:
+        """Whether it can be in many games at once, with no process or user's object for each."""
+        return self.batch > 1 or not (self.spec.name in ("py", "engine") or self.spec.code)
 
     def check_plays_anywhere(self, job: str) -> Self:
         """For a job that sets up positions, and has nobody at the keyboard."""

@@ -18,6 +18,7 @@ from algorithms.user_code import describe, importable
 from uttt_env.errors import Failure, InputError
 from uttt_env.games import state_class
 from uttt_env.games.state import BoardState, GameState, as_action
+from uttt_env.games.states import as_actions
 from uttt_env.policy import (
     Analysis,
     AnyPolicy,
@@ -25,6 +26,7 @@ from uttt_env.policy import (
     analysis_of,
     ask,
     close_policies,
+    is_batched,
     playable_state,
     reset_policy,
 )
@@ -58,7 +60,7 @@ class SpawnedPolicy:
             self.close()
             raise InputError(f"{name}: {error}") from None
 
-    def __call__(self, observation: Any) -> int:
+    def __call__(self, observation: Any) -> Any:
         return self.request("act", observation)
 
     def reset(self, seed: int) -> None:
@@ -76,7 +78,7 @@ class SpawnedPolicy:
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         command = [sys.executable, "-P", "-u", "-c", f"from {__name__} import serve; serve()"]
         self._child = Child(command, quiet=False, environment=environment)
-        self.request("make", *self._recipe)
+        self.batched = self.request("make", *self._recipe)
 
     def request(self, *request: Any) -> Any:
         line = self._child.ask(pickle.dumps(request))
@@ -91,11 +93,13 @@ class SpawnedPolicy:
 class _PolicyProcess:
     """The other end: the real policy."""
 
-    def make(self, spec: PolicySpec, seed: int, game: str) -> None:
+    def make(self, spec: PolicySpec, seed: int, game: str) -> bool:
+        """Return whether it is batched."""
         self._spec, self._game = spec, game
         _seed_libraries(seed)
         self.policy = make_policy(spec, seed, game)
         load_kernels(state_class(game)())
+        return is_batched(self.policy)
 
     def reset(self, seed: int) -> None:
         """No game may depend on the ones before it, so a policy without `reset` is made anew."""
@@ -106,7 +110,9 @@ class _PolicyProcess:
             close_policies([self.policy])
             self.make(self._spec, seed, self._game)
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Any) -> int | list[int]:
+        if is_batched(self.policy):
+            return as_actions(self.policy(observation), len(observation["action_mask"])).tolist()
         if isinstance(self.policy, Policy) and issubclass(state_class(self._game), BoardState):
             observation = playable_state(observation, self._game)  # as `ask` would give it
         return as_action(self.policy(observation))

@@ -9,6 +9,7 @@ import nbformat
 from nbformat import v4
 
 from trainers.core.dashboard import read_curves
+from trainers.core.folder import OWN_LOOP
 from trainers.interpret import decisions, network, plots, weights
 from trainers.interpret.finding import Cell, Finding, save_beside
 from trainers.interpret.study import InterpretedRun, NothingSaved, open_study
@@ -69,6 +70,7 @@ _MODES: dict[str, dict[str, Mode]] = {
     },
     "az": _NETWORK_MODES,
     "ppo": _NETWORK_MODES,
+    OWN_LOOP: _NETWORK_MODES,
 }
 MODE_NAMES = tuple(_MODES["linear"])
 

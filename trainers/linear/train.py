@@ -12,7 +12,7 @@ from algorithms.linear import LinearModel
 from algorithms.policies.linear import LinearPolicy
 from trainers.core.config import ConfigSource
 from trainers.core.dashboard import Entries
-from trainers.core.folder import open_run
+from trainers.core.folder import open_trainer_run
 from trainers.core.run import Run, RunStatus, Watcher
 from trainers.evaluation.play import against_yardsticks, play_match
 from trainers.evaluation.players import Player
@@ -38,7 +38,7 @@ def train_linear(
 
     The arguments are those of `train_az`.
     """
-    with open_run("linear", LinearConfig, config, run_dir, overrides, watcher) as run:
+    with open_trainer_run("linear", LinearConfig, config, run_dir, overrides, watcher) as run:
         with Workers(1) as workers:  # these matches are mostly Python, which threads only slow
             _train(run, workers)
         return run.status

@@ -26,10 +26,8 @@ def run_tournament(
     """
     if plan.has_callable and workers and workers.count > 1:
         raise InputError("a callable plays one game at a time; for more workers, use py:factory=")
-    standings, entrants, schedule = Standings(plan), plan.entrants(), Schedule(plan)
-    for entrant in entrants:  # so that a mistake in any of them is found before a file is written
-        with entrant.open():
-            pass
+    standings, schedule = Standings(plan), Schedule(plan)
+    entrants = [entrant.tried() for entrant in plan.entrants()]  # before any file is written
 
     with contextlib.ExitStack() as stack:
         workers = workers or stack.enter_context(Workers(1 if plan.has_callable else None))

@@ -22,7 +22,7 @@ def command(
     games: Annotated[int, typer.Option(help="Games for each checkpoint's rating.")] = 100,
     points: Annotated[int, typer.Option(help="The most checkpoints to rate in a run.")] = 8,
     simulations: Annotated[
-        int | None, typer.Option(help="For networks. Default: 32 for train-az's, else none.")
+        int | None, typer.Option(help="For networks. Default: 32, but none for train-ppo's.")
     ] = None,
     module: Annotated[
         list[str] | None,

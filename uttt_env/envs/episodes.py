@@ -8,15 +8,16 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from uttt_env.envs import stepping
-from uttt_env.envs.opponents import Opponent, Opponents, Weights, is_batched
+from uttt_env.envs.opponents import Opponent, Opponents, Weights
 from uttt_env.envs.stepping import EITHER, MOVER, PYTHON, UNSTARTED
 from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games.aec import playable_start, render, starting_position
 from uttt_env.games.operations import ONGOING
-from uttt_env.games.state import Observation, as_action
+from uttt_env.games.state import Observation
+from uttt_env.games.states import as_actions
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import new_rng
-from uttt_env.policy import ask
+from uttt_env.policy import ask, is_batched
 from uttt_env.ultimate.state import State
 
 Position: TypeAlias = State | str
@@ -189,18 +190,6 @@ class Episodes:
                 actions = [ask(policy, self.state(row)) for row in group]
             replies[group] = as_actions(actions, len(group))
         return replies[rows]
-
-
-def as_actions(actions: Any, count: int) -> Array:
-    """`count` integers, in a row or a column, as int64."""
-    try:
-        array = np.asarray(actions)
-    except ValueError:  # they differ in shape
-        array = np.array([as_action(action) for action in actions])
-    if array.shape not in ((count,), (count, 1)) or array.dtype.kind not in "iu":
-        given = f"{array.dtype} of shape {array.shape}"
-        raise InputError(f"expected integer actions of shape ({count},), not {given}")
-    return array.astype(np.int64).ravel()
 
 
 def _seat_number(seat: object) -> int:

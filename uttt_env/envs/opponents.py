@@ -9,15 +9,10 @@ import numpy as np
 from uttt_env.envs.stepping import KERNEL, NOBODY, PYTHON, Pool
 from uttt_env.errors import InputError, short_repr
 from uttt_env.kernels.compiler import Array
-from uttt_env.policy import AnyPolicy, close_policies, reset_policy
+from uttt_env.policy import AnyPolicy, close_policies, is_batched, reset_policy
 
 Opponent: TypeAlias = AnyPolicy | str | Sequence[AnyPolicy | str] | None
 Weights: TypeAlias = Sequence[float] | Array | None
-
-
-def is_batched(policy: object) -> bool:
-    """Whether a policy takes many observations, stacked, and returns an action for each."""
-    return bool(getattr(policy, "batched", False))
 
 
 class Opponents:

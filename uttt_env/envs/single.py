@@ -5,11 +5,12 @@ from typing import Any
 import gymnasium
 from gymnasium.error import ResetNeeded
 
-from uttt_env.envs.episodes import Episodes, StartPositions, as_actions
+from uttt_env.envs.episodes import Episodes, StartPositions
 from uttt_env.envs.opponents import Opponent, Weights
 from uttt_env.errors import choose
 from uttt_env.games.aec import RENDER_MODES, observation_space, warn_of_unknown
 from uttt_env.games.state import Observation, as_action
+from uttt_env.games.states import as_actions
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import check_seed
 from uttt_env.ultimate.state import State

@@ -9,11 +9,12 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from uttt_env.envs.episodes import Episodes, StartPositions, as_actions
+from uttt_env.envs.episodes import Episodes, StartPositions
 from uttt_env.envs.opponents import Opponent, Weights
 from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games.aec import observation_space, warn_of_unknown
 from uttt_env.games.state import Observation
+from uttt_env.games.states import as_actions
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import check_seed
 from uttt_env.ultimate.state import State

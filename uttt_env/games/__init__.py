@@ -30,6 +30,12 @@ def board_class(game: str) -> type[BoardState]:
     return kind
 
 
+def game_observed_as(shape: tuple[int, ...]) -> str:
+    """The board game whose observations have this shape, or else the first game."""
+    boards = (kind for kind in map(state_class, _STATE_CLASSES) if issubclass(kind, BoardState))
+    return next((kind.game for kind in boards if kind.observation_shape == shape), "uttt")
+
+
 def as_board(state: GameState) -> BoardState:
     """The state itself, unless its game is one that `board_class` refuses."""
     board_class(state.game)

@@ -92,3 +92,20 @@ def view_as(typing: Any, buffer: Any, dtype: Any) -> Any:
         return array_at(context, builder, array_type, data, length)
 
     return array_type(buffer, dtype), build
+
+
+@intrinsic
+def call_at(typing: Any, address: Any, arguments: Any) -> Any:
+    """Call the C function at `address`, which returns an int64. An array goes as its pointer."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else context.cast(builder, value, kind, types.int64)
+            for kind, value in zip(arguments, cgutils.unpack_tuple(builder, args[1]), strict=True)
+        ]
+        function = ir.FunctionType(ir.IntType(64), [value.type for value in values])
+        return builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
+
+    return types.int64(types.int64, arguments), build

@@ -74,3 +74,15 @@ class Analyst:
 
     def analyze(self, state):
         return Analysis(state.legal_actions()[0], self.value, np.full(81, self.count))
+
+
+def batched(sizes):
+    """Plays its first legal move, and notes the size of each batch in the file `sizes`."""
+
+    def play(seen):
+        with Path(sizes).open("a") as file:
+            print(len(seen["action_mask"]), file=file)
+        return seen["action_mask"].argmax(axis=1)
+
+    play.batched = True
+    return play

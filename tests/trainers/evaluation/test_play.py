@@ -1,22 +1,28 @@
+import functools
 import time
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from algorithms import make_policy
+import trainers
+from algorithms import BatchSearch, make_policy
 from tests.players import Cards
+from trainers.evaluation.ladder import RUNGS
 from trainers.evaluation.pairings import paired_games
 from trainers.evaluation.play import play_games, play_match
 from trainers.evaluation.players import Player
+from trainers.tournament import Plan, run_tournament
 from trainers.workers import Workers
-from uttt_env import State
+from uttt_env import State, States
 from uttt_env.errors import Failure
 
 RANDOM = Player.of("random")
 
 
-def records(entrants, pairings, count=2, group=1):
+def records(entrants, pairings, count=2):
     with Workers(count) as workers:
-        return [record for _, record in play_games(entrants, pairings, workers, group)]
+        return [record for _, record in play_games(entrants, pairings, workers)]
 
 
 def test_openings_differ_and_each_is_played_from_both_sides():
@@ -32,26 +38,85 @@ def test_each_pair_of_a_card_game_has_a_deal_of_its_own():
     assert len(set(deals)) == 10
 
 
-def test_a_seeded_game_is_the_same_alone_after_others_or_beside_them():
+def test_a_seeded_game_is_the_same_alone_or_after_others():
     entrants = Player.of("mcts:simulations=20"), RANDOM
     pairings = list(paired_games(State(), 6, seed=3))
     alone = [records(entrants, [pairing])[0].actions for pairing in pairings]
-    for count, group in ((1, 1), (3, 1), (2, 4)):
-        assert [record.actions for record in records(entrants, pairings, count, group)] == alone
+    for count in 1, 3:
+        assert [record.actions for record in records(entrants, pairings, count)] == alone
 
 
-def test_a_policy_that_chooses_many_is_asked_about_its_games_together():
-    sizes = []
+class Batched:
+    """Plays its first legal move, but fails if it is shown the position `fatal`."""
 
-    class Squad:
-        def choose_many(self, states):
-            sizes.append(len(states))
-            return [state.legal_actions()[0] for state in states]
+    batched = True
 
-    with Workers(1) as workers:
-        score = play_match(Player("squad", Squad), RANDOM, State(), 8, 0, workers, group=8)
-    assert score.games == 8
-    assert max(sizes) >= 4
+    def __init__(self, fatal=None, fault=lambda actions, row: 1 / 0):
+        self.sizes, self.seeds, self.fatal, self.fault = [], [], fatal, fault
+
+    def __call__(self, seen):
+        self.sizes.append(len(seen["action_mask"]))
+        states, actions = (
+            list(States.from_observations(seen["observation"])),
+            seen["action_mask"].argmax(axis=1),
+        )
+        if self.fatal in states:
+            self.fault(actions, states.index(self.fatal))
+        return actions
+
+    def reset(self, seed):
+        self.seeds.append(seed)
+
+
+def first_move(observation):
+    return observation["action_mask"].argmax()
+
+
+@pytest.mark.parametrize("opponent", ["az:simulations=20", "mcts:simulations=20"])
+def test_a_batched_policy_is_given_batches_and_plays_the_games_that_it_would_alone(opponent):
+    policy, pairings = Batched(), list(paired_games(State(), 40, seed=3))
+    together = records((Player.of(policy).tried(), Player.of(opponent)), pairings, 1)
+    alone = records((Player.of(first_move), Player.of(opponent)), pairings, 1)
+    assert [game.actions for game in together] == [game.actions for game in alone]
+    assert max(policy.sizes) >= 16 and len(policy.seeds) == 2
+
+
+def test_a_callable_that_is_not_batched_is_in_one_game_at_a_time():
+    policy = Batched()
+    records((Player.of(policy).tried(), Player.of(first_move)), paired_games(State(), 4, 0), 1)
+    assert set(policy.sizes) == {1}
+
+
+@pytest.mark.parametrize(
+    ("fault", "ending"),
+    [
+        (lambda actions, row: 1 / 0, "crash"),
+        (lambda actions, row: actions.put(row, 81), "illegal"),
+        (lambda actions, row: time.sleep(0.9), "timeout"),
+    ],
+)
+def test_a_batched_policy_forfeits_only_the_game_in_which_it_fails(fault, ending):
+    pairings = list(paired_games(State(), 4, seed=0))
+    fatal = functools.reduce(State.play, pairings[2].opening, State())
+    faulty = replace(Player.of(Batched(fatal, fault)).tried(), move_timeout=0.4)
+    endings = [game.ending for game in records((faulty, RANDOM), pairings, 1)]
+    assert endings == ["normal", "normal", ending, "normal"]
+
+
+def test_rate_and_tournaments_give_batches_to_a_factorys_policy_too(tmp_path):
+    spec = f"py:factory=tests.data.players.own_policies.batched,sizes={tmp_path / 'sizes'}"
+    ours, plain = trainers.rate(spec, 60), trainers.rate(first_move, 60)
+    assert (ours.elo, ours.accuracy) == (plain.elo, plain.accuracy)
+    sizes = list(map(int, (tmp_path / "sizes").read_text().split()))
+    assert np.mean(sizes) > 3 and max(sizes) == 32
+    (tmp_path / "sizes").unlink()
+    run_tournament(Plan([spec, "random"], games=20))
+    assert max(map(int, (tmp_path / "sizes").read_text().split())) >= 10
+
+
+def test_a_search_is_a_player():
+    rated = trainers.rate(BatchSearch("packaged-v1", 0), 100)
+    assert rated.low < RUNGS["az:checkpoint=packaged-v1,contempt=0,simulations=0"] < rated.high
 
 
 def slow(observation):

@@ -1,0 +1,340 @@
+"""`BatchSearch`: the search of `az` as a function over many positions."""
+
+import math
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from algorithms.machine import check_memory
+from algorithms.networks import presets
+from algorithms.networks.batched import LOWEST_LOGIT
+from algorithms.networks.checkpoint import ModuleFactory
+from algorithms.networks.evaluator import Evaluator
+from algorithms.networks.given import GivenNetwork
+from algorithms.options import Bytes, Device, Fraction, Real, Seed, Threads, checked
+from algorithms.search.all_children import AllChildren
+from algorithms.search.budget import cancellable, check_cancelled
+from algorithms.search.one_leaf import OneLeaf
+from algorithms.search.puct import Settings
+from algorithms.search.results import SearchResult, write_results
+from algorithms.search.selection import SelectionRule
+from algorithms.search.tree import NODE_BYTES, NODES_PER_SIMULATION, Nodes, new_forest, reset_trees
+from uttt_env.errors import InputError, short_repr
+from uttt_env.games import board_class
+from uttt_env.games.operations import MAX_ACTIONS
+from uttt_env.games.state import BoardState
+from uttt_env.games.states import States
+from uttt_env.kernels.compiler import Array
+from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
+
+Positive = Annotated[Real, Field(gt=0, le=10**6)]
+
+_MOST_LEAVES = 4096  # in one call of a network
+_SIMULATIONS_IN_CACHE = (
+    4096  # a network in the kernel takes trees in turn, and needs no more at once
+)
+_MOST_NODES = 2**31
+_NOISE_ALPHA, _GUMBEL_MOVES = 0.6, 8
+
+
+class Evaluation(NamedTuple):
+    """A row for each position. A finished game's is zeros."""
+
+    logits: Array  # float32 [position, action]: -1e9 for an illegal move
+    values: Array  # float32: for the mover
+
+
+class BatchSearch:
+    """The search of `az`, with a new tree for each of many positions.
+
+    `network` is a checkpoint, a torch module, or a function from float32 observations to
+    `(logits, values)`. Weights are copied now, so make a new search when they have changed.
+
+    `select(value, prior, visits, parent_visits)` scores a child, and the highest is taken. It is
+    plain Python, which is compiled. By default it is PUCT's formula.
+
+    The settings from `exploration` to `visit_bonus` are those of `az`, but there is no contempt
+    unless you set some. Those from `search` to `gumbel_scale` are those of self-play, but there
+    is no noise unless you set some. One that would have no effect is refused.
+
+    `threads` share out the positions, and each has `memory` for its trees. `batch` is how many
+    leaves of each tree go into one call of a network that does not run in the kernel.
+    """
+
+    @checked
+    def __init__(
+        self,
+        network: Any,
+        simulations: presets.SimulationsOrZero,
+        select: Any = None,
+        device: Device = "auto",
+        *,
+        exploration: presets.Exploration | None = None,
+        first_play_reduction: presets.FirstPlayReduction | None = None,
+        contempt: presets.Contempt = 0.0,
+        expand_all: bool | None = None,
+        value_temperature: presets.ValueTemperature | None = None,
+        policy_weight: presets.PolicyWeight | None = None,
+        virtual_visits: presets.VirtualVisits | None = None,
+        minimax_weight: Fraction | None = None,
+        visit_bonus: presets.VisitBonus | None = None,
+        search: Literal["puct", "gumbel"] | None = None,
+        noise_fraction: Fraction | None = None,
+        noise_alpha: Positive | None = None,
+        move_noise: Fraction | None = None,
+        gumbel_moves: presets.GumbelMoves | None = None,
+        gumbel_scale: Positive | None = None,
+        threads: Threads = 1,
+        memory: Bytes = 2**30,
+        batch: presets.Leaves = 1,
+        module: ModuleFactory | str | None = None,
+        game: str | None = None,
+    ) -> None:
+        self._network = GivenNetwork.of(network, module, game, device)
+        self.simulations, self.game = simulations, self._network.game
+        self._rule = None if select is None else SelectionRule(select)
+        self._threads, self._memory, self._leaves = threads, memory, batch
+        self._idle: dict[str, list[_Searcher]] = {}  # by game: one for each thread that has called
+
+        is_gumbel = search == "gumbel" if search else bool(gumbel_moves or gumbel_scale)
+        one_leaf = {"first_play_reduction": first_play_reduction}
+        all_children = {
+            "value_temperature": value_temperature,
+            "policy_weight": policy_weight,
+            "virtual_visits": virtual_visits,
+            "minimax_weight": minimax_weight,
+        }
+        self._noise_alpha, self._move_noise = noise_alpha or _NOISE_ALPHA, move_noise or 0.0
+        self._settings = presets.search_settings(
+            self._network.architecture,
+            expand_all,
+            exploration=exploration,
+            contempt=contempt,
+            visit_bonus=visit_bonus,
+            noise_fraction=noise_fraction,
+            gumbel_moves=(gumbel_moves or _GUMBEL_MOVES) if is_gumbel else 0,
+            gumbel_scale=gumbel_scale,
+            **one_leaf | all_children,
+        )
+        if isinstance(self._settings.expansion, OneLeaf):
+            _refuse("a pattern network and expand_all", **all_children)
+        else:
+            _refuse("expand_all=False", **one_leaf)
+        if is_gumbel:
+            _refuse(
+                "search='puct'",
+                noise_fraction=noise_fraction or None,
+                move_noise=move_noise or None,
+            )
+        else:
+            _refuse("search='gumbel'", gumbel_moves=gumbel_moves, gumbel_scale=gumbel_scale)
+        if noise_fraction is None:
+            _refuse("noise_fraction", noise_alpha=noise_alpha)
+        if select is not None:
+            _refuse("the built-in rule, and not with select", exploration=exploration)
+        self._capacity(simulations, MAX_ACTIONS)
+        if self.game:  # so that a mistake in the network is found now
+            self._idle[self.game] = [_Searcher(self._network.new_evaluator(self.game, batch))]
+
+    @checked
+    def __call__(
+        self,
+        states: Any,
+        seed: Seed = 0,
+        *,
+        simulations: presets.SimulationsOrZero | None = None,
+        noise: bool = True,
+    ) -> SearchResult:
+        """Search each position. `seed` draws the noise, and `noise=False` leaves it out."""
+        kind, records, live = self._read(states)
+        simulations = self.simulations if simulations is None else simulations
+        settings = self._settings if simulations else presets.without_search(self._settings)
+        if not noise:
+            settings = settings._replace(noise_fraction=0.0)
+        rng = np.random.default_rng(seed)
+        job = _Job(
+            records,
+            settings,
+            self._rule,
+            simulations,
+            capacity := self._capacity(simulations, kind.num_actions),
+            self._root_noise(rng, (len(states), kind.num_actions)) if noise else None,
+            self._move_noise * noise,
+            rng.bit_generator.random_raw(len(states)),
+            SearchResult.zeros(len(states), kind.num_actions),
+        )
+        if self._network.architecture.runs_in_kernel:
+            trees = _SIMULATIONS_IN_CACHE // (simulations + 1)
+        else:
+            trees = _MOST_LEAVES // self._leaves
+        trees = min(trees, min(self._memory // NODE_BYTES, _MOST_NODES) // capacity)
+        self._in_parts(kind, live, trees, lambda searcher, rows: searcher.search(job, rows))
+        return job.found
+
+    def evaluate(self, states: States) -> Evaluation:
+        """The network's own `logits` and `values`, with no search."""
+        kind, records, live = self._read(states)
+        logits = np.zeros((len(states), kind.num_actions), np.float32)
+        values, masks = np.zeros(len(states), np.float32), states.masks()
+
+        def evaluate(searcher: _Searcher, rows: Array) -> None:
+            answers = searcher.evaluator.evaluate(records[rows])
+            logits[rows] = np.where(masks[rows], answers[0], LOWEST_LOGIT)
+            values[rows] = answers[1].clip(-1, 1)
+
+        self._in_parts(kind, live, _MOST_LEAVES, evaluate)
+        return Evaluation(logits, values)
+
+    def as_policy(self) -> "SearchPolicy":
+        """A batched policy that plays this search's moves, with no noise."""
+        return SearchPolicy(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_idle": {}}
+
+    def _read(self, states: object) -> tuple[type[BoardState], Array, Array]:
+        """Their game, their records, and the rows that are unfinished."""
+        if not isinstance(states, States):
+            raise InputError(
+                f"a search takes States, as from States.of([state]), not {short_repr(states)}"
+            )
+        if len(states) and self.game not in (None, states.game):
+            raise InputError(f"the network plays {self.game}, but the states are of {states.game}")
+        return (
+            board_class(self.game or states.game),
+            states.records(),
+            np.flatnonzero(~states.is_over),
+        )
+
+    def _capacity(self, simulations: int, num_actions: int) -> int:
+        """The nodes of one tree: as many as it could need, if `memory` has room for that."""
+        room, usual = (
+            min(self._memory // NODE_BYTES, _MOST_NODES),
+            simulations * NODES_PER_SIMULATION,
+        )
+        if usual > room:
+            raise _too_large(simulations)
+        check_memory(self._threads * usual * NODE_BYTES)
+        return min((simulations + 1) * num_actions + 2 * MAX_ACTIONS, room)
+
+    def _root_noise(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array | None:
+        if self._settings.gumbel_moves:
+            return rng.gumbel(size=shape)
+        if self._settings.noise_fraction:
+            return rng.standard_gamma(self._noise_alpha, shape, np.float32)
+        return None
+
+    def _in_parts(
+        self,
+        kind: type[BoardState],
+        rows: Array,
+        most: int,
+        work: Callable[["_Searcher", Array], None],
+    ) -> None:
+        """Do the `work` on at `most` so many rows at a time."""
+        idle = self._idle.setdefault(kind.game, [])
+
+        def run(part: Array) -> None:
+            check_cancelled()
+            try:
+                searcher = idle.pop()
+            except IndexError:
+                searcher = _Searcher(self._network.new_evaluator(kind.game, self._leaves))
+            work(searcher, part)
+            idle.append(searcher)
+
+        size = max(1, min(most, math.ceil(len(rows) / self._threads)))
+        parts = [rows[at : at + size] for at in range(0, len(rows), size)]
+        if self._threads == 1 or len(parts) < 2:
+            for part in parts:
+                run(part)
+            return
+        stop = threading.Event()
+        with ThreadPoolExecutor(self._threads) as pool:  # joined here, so a later fork is safe
+            try:
+                list(pool.map(cancellable(stop)(run), parts))
+            finally:
+                stop.set()
+
+
+class SearchPolicy(Policy):
+    """It takes one position as any policy does, or many: as `States`, or stacked observations."""
+
+    batched = takes_states = True
+
+    def __init__(self, search: BatchSearch) -> None:
+        self.search, self.game = search, search.game or "uttt"
+
+    def __call__(self, observation: Any) -> Any:
+        if isinstance(observation, Mapping) and np.ndim(observation.get("action_mask", 0)) == 2:
+            observation = States.from_observations(observation["observation"], self.search.game)
+        if isinstance(observation, States):
+            return self.search(observation, noise=False).actions
+        return self.analyze(observation).action
+
+    def analyze(self, state: StateOrObservation) -> Analysis:
+        game = self.search.game or getattr(state, "game", self.game)
+        found = self.search(States.of([playable_state(state, game)]), noise=False)
+        action, nodes = int(found.actions[0]), int(found.visits.sum())
+        policy, values = (rows[0].astype(float) for rows in (found.policies, found.action_values))
+        return Analysis(
+            action, float(found.values[0]), policy / policy.sum(), (action,), nodes, values
+        )
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One call. Its arrays have a row for each position."""
+
+    records: Array
+    settings: Settings
+    rule: SelectionRule | None
+    simulations: int
+    capacity: int  # nodes for each tree
+    root_noise: Array | None
+    move_noise: float
+    rngs: Array
+    found: SearchResult
+
+
+class _Searcher:
+    """One thread's evaluator and nodes, which are kept from call to call."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator = evaluator
+        self._nodes: Nodes | None = None
+
+    def search(self, job: _Job, rows: Array) -> None:
+        forest = new_forest(job.records, len(rows), job.capacity, self._nodes)
+        self._nodes, settings = forest.nodes, job.settings
+        reset_trees(forest, job.records.take(rows), job.simulations)
+        if job.root_noise is not None:
+            forest.trees["noise"][:, : job.root_noise.shape[1]] = job.root_noise[rows]
+        if job.rule:
+            fault = job.rule.new_fault()
+            settings = settings._replace(rule=job.rule.address, fault=fault.ctypes.data)
+        self.evaluator.search(forest, settings)
+        if job.rule:
+            job.rule.check(fault)
+        if (forest.trees["free"] + MAX_ACTIONS > forest.trees["limit"]).any():
+            raise _too_large(job.simulations)
+        expands_all = isinstance(settings.expansion, AllChildren)
+        write_results(forest, settings, expands_all, job.move_noise, job.rngs, rows, job.found)
+
+
+def _refuse(needs: str, **settings: object) -> None:
+    for name, value in settings.items():
+        if value is not None:
+            raise InputError(f"{name} has an effect only with {needs}")
+
+
+def _too_large(simulations: int) -> InputError:
+    return InputError(
+        f"a tree of {simulations:,} simulations is too large for the search's memory; "
+        "ask for fewer, or raise memory="
+    )

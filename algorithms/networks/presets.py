@@ -1,0 +1,55 @@
+"""The settings of the search that suit each kind of network, and the options that change them."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from algorithms.networks.checkpoint import Architecture
+from algorithms.options import MAX_SIMULATIONS, Integer, Real
+from algorithms.search.all_children import AllChildren
+from algorithms.search.one_leaf import OneLeaf
+from algorithms.search.puct import Settings
+from uttt_env.errors import InputError
+
+ALPHAZERO = Settings(OneLeaf())
+ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
+VALUES_ONLY = ALL_CHILDREN._replace(
+    expansion=AllChildren(value_temperature=0.15, policy_weight=0.0)
+)
+# In a pattern network with more units than this, the policy head gains no more than its time costs.
+_WIDEST_WITH_POLICY = 128
+
+SimulationsOrZero = Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)]
+Exploration = Annotated[Real, Field(gt=0, le=10**6)]
+FirstPlayReduction = Annotated[Real, Field(ge=-2, le=2)]
+Contempt = Annotated[Real, Field(ge=-0.9, le=0.9)]
+ValueTemperature = Annotated[Real, Field(ge=0.001, le=1000)]
+PolicyWeight = Annotated[Real, Field(ge=0, le=10)]
+VirtualVisits = Annotated[Real, Field(ge=0, le=1000)]
+VisitBonus = Annotated[Real, Field(ge=0, le=1e9)]
+Leaves = Annotated[Integer, Field(ge=1, le=1024)]
+GumbelMoves = Annotated[Integer, Field(ge=2, le=81)]
+
+
+def search_settings(
+    architecture: Architecture, expand_all: bool | None, **options: float | None
+) -> Settings:
+    """The network's preset, with those of `options` that are given and that its expansion has."""
+    if expand_all and architecture.kind != "pattern":
+        raise InputError(f"expand_all needs a pattern network, not {architecture.kind}")
+    preset = ALPHAZERO
+    if architecture.kind == "pattern":
+        preset = VALUES_ONLY if architecture.hidden > _WIDEST_WITH_POLICY else ALL_CHILDREN
+    expansion = OneLeaf() if expand_all is False else preset.expansion
+    return _with_given(preset, options | {"expansion": _with_given(expansion, options)})
+
+
+def without_search(settings: Settings) -> Settings:
+    """For no simulations: the network's own policy and value, and not those of the children."""
+    is_plain = isinstance(settings.expansion, OneLeaf)
+    return settings if is_plain else settings._replace(expansion=OneLeaf())
+
+
+def _with_given(settings: Any, options: dict[str, Any]) -> Any:
+    given = {key: got for key, got in options.items() if got is not None}
+    return settings._replace(**{key: given[key] for key in given.keys() & settings._fields})
