@@ -21,7 +21,7 @@ from algorithms.search.all_children import AllChildren
 from algorithms.search.budget import cancellable, check_cancelled
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
-from algorithms.search.results import SearchResult, write_results
+from algorithms.search.roots import Noise, SearchResult, write_noise, write_results
 from algorithms.search.selection import SelectionRule
 from algorithms.search.tree import NODE_BYTES, NODES_PER_SIMULATION, Nodes, new_forest, reset_trees
 from uttt_env.errors import InputError, short_repr
@@ -156,25 +156,17 @@ class BatchSearch:
         settings = self._settings if simulations else presets.without_search(self._settings)
         if not noise:
             settings = settings._replace(noise_fraction=0.0)
-        rng = np.random.default_rng(seed)
-        job = _Job(
-            records,
-            settings,
-            self._rule,
-            simulations,
-            capacity := self._capacity(simulations, kind.num_actions),
-            self._root_noise(rng, (len(states), kind.num_actions)) if noise else None,
-            self._move_noise * noise,
-            rng.bit_generator.random_raw(len(states)),
-            SearchResult.zeros(len(states), kind.num_actions),
-        )
+        drawn = Noise(np.uint64(seed % 2**64), self._noise_alpha, self._move_noise * noise)
+        capacity = self._capacity(simulations, kind.num_actions)
+        found = SearchResult.zeros(len(states), kind.num_actions)
+        job = _Job(records, settings, self._rule, simulations, capacity, drawn, noise, found)
         if self._network.architecture.runs_in_kernel:
             trees = _SIMULATIONS_IN_CACHE // (simulations + 1)
         else:
             trees = _MOST_LEAVES // self._leaves
         trees = min(trees, min(self._memory // NODE_BYTES, _MOST_NODES) // capacity)
         self._in_parts(kind, live, trees, lambda searcher, rows: searcher.search(job, rows))
-        return job.found
+        return found
 
     def evaluate(self, states: States) -> Evaluation:
         """The network's own `logits` and `values`, with no search."""
@@ -221,13 +213,6 @@ class BatchSearch:
             raise _too_large(simulations)
         check_memory(self._threads * usual * NODE_BYTES)
         return min((simulations + 1) * num_actions + 2 * MAX_ACTIONS, room)
-
-    def _root_noise(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array | None:
-        if self._settings.gumbel_moves:
-            return rng.gumbel(size=shape)
-        if self._settings.noise_fraction:
-            return rng.standard_gamma(self._noise_alpha, shape, np.float32)
-        return None
 
     def _in_parts(
         self,
@@ -296,9 +281,8 @@ class _Job:
     rule: SelectionRule | None
     simulations: int
     capacity: int  # nodes for each tree
-    root_noise: Array | None
-    move_noise: float
-    rngs: Array
+    noise: Noise
+    is_noisy: bool
     found: SearchResult
 
 
@@ -313,8 +297,8 @@ class _Searcher:
         forest = new_forest(job.records, len(rows), job.capacity, self._nodes)
         self._nodes, settings = forest.nodes, job.settings
         reset_trees(forest, job.records.take(rows), job.simulations)
-        if job.root_noise is not None:
-            forest.trees["noise"][:, : job.root_noise.shape[1]] = job.root_noise[rows]
+        if job.is_noisy and (settings.gumbel_moves or settings.noise_fraction):
+            write_noise(forest, bool(settings.gumbel_moves), job.noise, rows)
         if job.rule:
             fault = job.rule.new_fault()
             settings = settings._replace(rule=job.rule.address, fault=fault.ctypes.data)
@@ -324,7 +308,7 @@ class _Searcher:
         if (forest.trees["free"] + MAX_ACTIONS > forest.trees["limit"]).any():
             raise _too_large(job.simulations)
         expands_all = isinstance(settings.expansion, AllChildren)
-        write_results(forest, settings, expands_all, job.move_noise, job.rngs, rows, job.found)
+        write_results(forest, settings, expands_all, job.noise, rows, job.found)
 
 
 def _refuse(needs: str, **settings: object) -> None:

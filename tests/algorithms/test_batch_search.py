@@ -80,6 +80,22 @@ def test_noise_follows_the_seed_and_can_be_left_out():
     assert len(set(gumbel(starts).actions)) > 1 == len(set(gumbel(starts, noise=False).actions))
 
 
+@pytest.mark.parametrize("alpha", [0.003, 0.6, 10])
+def test_root_noise_is_numpys_dirichlet(alpha):
+    search = BatchSearch(uniform, 0, noise_fraction=1, noise_alpha=alpha)
+    ours = search(States.start(4000, "tictactoe"), seed=5).policies
+    theirs = np.random.default_rng(0).dirichlet([alpha] * 9, 4000)
+    for statistic in np.sort, lambda shares: shares, np.square:
+        np.testing.assert_allclose(statistic(ours).mean(0), statistic(theirs).mean(0), atol=0.02)
+    assert ours.std() == pytest.approx(theirs.std(), rel=0.03)
+
+
+def test_gumbel_with_no_simulations_draws_from_the_networks_policy():
+    found = BatchSearch("packaged", 0, search="gumbel")(States.start(4000))
+    shares = np.bincount(found.actions, minlength=81) / 4000
+    np.testing.assert_allclose(shares, found.policies[0], atol=0.025)
+
+
 def test_noise_never_chooses_a_move_that_was_not_looked_at():
     search = BatchSearch("packaged-v1", 2, move_noise=1)
     assert search(EARLY).visits[np.arange(len(EARLY)), search(EARLY).actions].all()

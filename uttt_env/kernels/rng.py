@@ -1,5 +1,6 @@
 """Random numbers for kernels, by linear congruence. A generator is an array of one `uint64`."""
 
+import math
 import operator
 
 import numpy as np
@@ -43,3 +44,39 @@ def random_below(rng: Array, limit: int) -> int:
 def random_fraction(rng: Array) -> float:
     """Uniform between 0 and 1, and never either."""
     return (random_bits(rng) + 0.5) / 2.0**32
+
+
+@inline
+def random_gumbel(rng: Array) -> float:
+    return -math.log(-math.log(random_fraction(rng)))
+
+
+@inline
+def random_log_gamma(rng: Array, shape: float) -> float:
+    """The logarithm of a gamma variate, which for a small shape is itself too near to 0.
+
+    It is one for `shape + 1` by Marsaglia and Tsang (2000), times a uniform to the `1 / shape`.
+    """
+    offset = shape + 2 / 3
+    while True:
+        radius = math.sqrt(-2 * math.log(random_fraction(rng)))
+        normal = radius * math.cos(2 * math.pi * random_fraction(rng))
+        cube = (1 + normal / math.sqrt(9 * offset)) ** 3
+        if cube > 0:
+            log_ratio = normal**2 / 2 + offset * (1 - cube + math.log(cube))
+            if math.log(random_fraction(rng)) < log_ratio:
+                return math.log(offset * cube) + math.log(random_fraction(rng)) / shape
+
+
+@inline
+def split_rng(rng: Array, seed: Int, number: Int) -> None:
+    """Start the generator that has this `number` under a uint64 `seed`, by SplitMix64's mixing."""
+    rng[0] = _mixed(_mixed(seed) + np.uint64(number))
+
+
+@inline
+def _mixed(bits: Int) -> Int:
+    bits += np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
