@@ -5,10 +5,9 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from algorithms.machine import check_memory
 from algorithms.networks import presets
@@ -16,7 +15,7 @@ from algorithms.networks.batched import LOWEST_LOGIT
 from algorithms.networks.checkpoint import ModuleFactory
 from algorithms.networks.evaluator import Evaluator
 from algorithms.networks.given import GivenNetwork
-from algorithms.options import Bytes, Device, Fraction, Real, Seed, Threads, checked
+from algorithms.options import Bytes, Device, Fraction, Positive, Seed, Threads, checked
 from algorithms.search.all_children import AllChildren
 from algorithms.search.budget import cancellable, check_cancelled
 from algorithms.search.one_leaf import OneLeaf
@@ -31,8 +30,6 @@ from uttt_env.games.state import BoardState
 from uttt_env.games.states import States
 from uttt_env.kernels.compiler import Array
 from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
-
-Positive = Annotated[Real, Field(gt=0, le=10**6)]
 
 _MOST_LEAVES = 4096  # in one call of a network
 _SIMULATIONS_IN_CACHE = (
@@ -74,7 +71,7 @@ class BatchSearch:
         select: Any = None,
         device: Device = "auto",
         *,
-        exploration: presets.Exploration | None = None,
+        exploration: Positive | None = None,
         first_play_reduction: presets.FirstPlayReduction | None = None,
         contempt: presets.Contempt = 0.0,
         expand_all: bool | None = None,
@@ -135,6 +132,8 @@ class BatchSearch:
             _refuse("search='gumbel'", gumbel_moves=gumbel_moves, gumbel_scale=gumbel_scale)
         if noise_fraction is None:
             _refuse("noise_fraction", noise_alpha=noise_alpha)
+        if self._network.architecture.runs_in_kernel and batch > 1:
+            _refuse("a network that does not run in the kernel", batch=batch)
         if select is not None:
             _refuse("the built-in rule, and not with select", exploration=exploration)
         self._capacity(simulations, MAX_ACTIONS)

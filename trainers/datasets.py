@@ -19,6 +19,7 @@ from algorithms.options import Integer, Seed, Threads, checked
 from algorithms.policies.mcts import DEFAULT_SIMULATIONS
 from algorithms.policies.registry import POLICIES, PolicySpec
 from algorithms.search.budget import check_cancelled
+from algorithms.user_code import importable
 from trainers.archives import write_archive
 from trainers.az.buffer import Samples
 from trainers.core.folder import OWN_LOOP, describe_run, numbered_files, saved_settings, trainer_of
@@ -157,8 +158,8 @@ def recorded_game(record: GameRecord) -> Rows | None:
 
 
 def _as_search(spec: PolicySpec, game: str) -> BatchSearch | None:
-    """The analysis of `az`, for many games at once. Other options, such as a time, need `az`."""
-    if spec.name != "az" or not spec.options.keys() <= _SEARCH_OPTIONS:
+    """The analysis of `az`, for many games at once. Long searches and rare options need `az`."""
+    if spec.name != "az" or spec.thinks_long or not spec.options.keys() <= _SEARCH_OPTIONS:
         return None
     options: dict[str, Any] = {"simulations": DEFAULT_SIMULATIONS, **spec.options}
     try:
@@ -187,6 +188,7 @@ def played_games(
         functools.partial(_SearchPlay, search) if search else functools.partial(_SelfPlay, player)
     )
     with (
+        importable() if player.spec.code else contextlib.nullcontext(),
         Workers(1 if player.is_borrowed else workers) as pool,
         contextlib.closing(pool.map(job, tasks)) as played,
     ):

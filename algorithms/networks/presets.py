@@ -20,7 +20,6 @@ VALUES_ONLY = ALL_CHILDREN._replace(
 _WIDEST_WITH_POLICY = 128
 
 SimulationsOrZero = Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)]
-Exploration = Annotated[Real, Field(gt=0, le=10**6)]
 FirstPlayReduction = Annotated[Real, Field(ge=-2, le=2)]
 Contempt = Annotated[Real, Field(ge=-0.9, le=0.9)]
 ValueTemperature = Annotated[Real, Field(ge=0.001, le=1000)]

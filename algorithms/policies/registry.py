@@ -1,5 +1,6 @@
 """Every policy by its name, and its one spelling: `LABEL=name:key=value,key=value`."""
 
+import contextlib
 import difflib
 import pkgutil
 import re
@@ -23,6 +24,7 @@ POLICIES = {
 }
 _MAX_LENGTH = 10_000
 _MAX_LABEL = 60
+_SHORT_SEARCH = 6400  # simulations
 _OPTION = re.compile(r"""([^=,]*)=\s*(?:"([^"]*)"\s*|'([^']*)'\s*|((?!["'\s])[^,]*|))(?:,|\Z)""")
 
 
@@ -52,6 +54,16 @@ class PolicySpec:
     def code(self) -> str | None:
         """The user's own function or class that it names, if any."""
         return self.options.get("factory" if self.name == "py" else "module")
+
+    @property
+    def thinks_long(self) -> bool:
+        """Whether a move may take long, and its tree more than some megabytes."""
+        with contextlib.suppress(ValueError):  # which is for the policy to explain
+            return (
+                "seconds" in self.options
+                or float(self.options.get("simulations", 0)) > _SHORT_SEARCH
+            )
+        return True
 
     def for_study(self) -> Self:
         """The same policy, set to judge a position rather than to play for a win."""

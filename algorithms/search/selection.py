@@ -29,7 +29,7 @@ class SelectionRule:
     """The function at `address` returns the best of a node's children, given their values, priors
     and visits, how many there are, the parent's visits, and a `new_fault()` to fill if it fails."""
 
-    def __init__(self, select: Select) -> None:
+    def __init__(self, select: Select, digest: str | None = None) -> None:
         self._select = getattr(select, "py_func", select)
         try:
             inspect.signature(self._select).bind(*_ARGUMENTS)
@@ -41,12 +41,15 @@ class SelectionRule:
         snapshot = Snapshot()
         with compiling(f"the rule {self._place}"):
             score = snapshot.of(self._select)
+            if digest not in (None, snapshot.digest):
+                raise InputError(f"the rule {self._place} has changed since the search was made")
             if snapshot.digest not in _COMPILED:
                 _COMPILED[snapshot.digest] = _compile(score)
+        self._digest = snapshot.digest
         self.address: int = _COMPILED[snapshot.digest].address
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SelectionRule, (self._select,)  # an address means nothing in another process
+        return SelectionRule, (self._select, self._digest)  # an address is only for one process
 
     @staticmethod
     def new_fault() -> Array:
@@ -59,7 +62,7 @@ class SelectionRule:
             return
         try:
             with np.errstate(all="ignore"):
-                result = f"gave {short_repr(self._select(*fault.tolist()))}"
+                result = f"gave {short_repr(np.array(self._select(*fault)).tolist())}"
         except Exception as error:
             result = f"raised {describe(error)}"
         given = ", ".join(f"{name}={got:g}" for name, got in zip(_ARGUMENTS, fault, strict=True))

@@ -235,7 +235,7 @@ def endless(value, prior, visits, parent_visits):
     ("select", "message"),
     [
         (lambda v, p, n, total: math.nan, r"test_batch_search.py, line \d+.*visits=0.* gave nan"),
-        (lambda v, p, n, total: v / n * 0, "visits=0, parent_visits=1 it raised ZeroDivisionError"),
+        (lambda v, p, n, total: v / n * 0, "visits=0, parent_visits=1 it gave nan"),
         (lambda v, p, n, total: TABLE[int(total)], "parent_visits=2 it raised IndexError"),
         (lambda v, p, n, total: v if n else None, "visits=0.* gave None"),
         (lambda v, p, n, total: torch.tensor(v), "cannot be compiled"),

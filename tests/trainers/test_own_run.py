@@ -56,6 +56,14 @@ def test_a_module_of_ones_own_and_another_game_are_noted(tmp_path):
     assert saved_settings(run.folder) == {"game": "tictactoe"}
 
 
+def test_the_untrained_module_is_not_taken_for_a_later_one(tmp_path):
+    with trainers.open_run(tmp_path) as run:
+        run.record(algorithms.PatternNet(), games=0)
+        run.record(None, games=5000)
+    with pytest.raises(InputError, match="recorded no module after any games"):
+        trainers.compare(tmp_path)
+
+
 def test_nothing_is_ever_overwritten(tmp_path):
     with trainers.open_run(tmp_path / "run") as run:
         run.record(algorithms.PatternNet(), games=1)

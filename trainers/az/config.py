@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 from algorithms.machine import installed_memory
 from algorithms.networks.checkpoint import Architecture
 from algorithms.networks.presets import GumbelMoves
-from algorithms.options import Device, Fraction, Integer, Threads
+from algorithms.options import Device, Fraction, Integer, Positive, Threads
 from trainers.core.config import Count, CountOrZero, Section, one_of, setting
-from trainers.core.network_config import NetworkConfig, NotNegative, OptimizerConfig, Positive
+from trainers.core.network_config import NetworkConfig, NotNegative, OptimizerConfig
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES

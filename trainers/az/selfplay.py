@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from algorithms.batch_search import BatchSearch
+from algorithms.machine import installed_memory
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.presets import ALL_CHILDREN
 from trainers.az.buffer import POLICY_STEPS, Samples
@@ -65,7 +66,8 @@ def run_search(network: Network, config: AZConfig, simulations: int) -> BatchSea
     settings: dict[str, Any] = config.selfplay.model_dump(include={"search", "exploration", *own})
     if network.architecture.kind == "pattern":  # even a wide one reads its policy head, to train it
         settings |= ALL_CHILDREN.expansion._asdict()
-    return BatchSearch(network, simulations, device=config.device, **settings)
+    memory = int(min(installed_memory() / 2, 2**40))  # so that a group's trees make one batch
+    return BatchSearch(network, simulations, device=config.device, memory=memory, **settings)
 
 
 class SelfPlayer:

@@ -54,6 +54,8 @@ class History:
         last = self._totals["iteration"]
         self.checkpoints = {n: file for n, file in numbered_files(folder).items() if n <= last}
         if not any(self.checkpoints):  # none but the one at 0
+            if run.trainer == OWN_LOOP:
+                raise InputError(f"{folder} has recorded no module after any games yet")
             self.checkpoints[last] = folder / BEST
         self._curves = read_curves(folder)
 

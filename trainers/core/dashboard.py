@@ -87,7 +87,7 @@ def read_curves(folder: Path) -> dict[str, dict[int, float]]:
 
 def _number(tag: str, entry: Any) -> float:
     try:
-        return entry if type(entry) is int else float(entry)
+        return entry if type(entry) is int else float(getattr(entry, "detach", lambda: entry)())
     except (TypeError, ValueError, RuntimeError):
         raise InputError(
             f"cannot log {short_repr(tag)}: {short_repr(entry)} is no number, text or picture"

@@ -17,14 +17,13 @@ from algorithms.networks.checkpoint import (
     Network,
 )
 from algorithms.networks.devices import find_device
-from algorithms.options import Device, Integer, Real, Threads
+from algorithms.options import Device, Integer, Positive, Real, Threads
 from trainers.core.config import CountOrZero, Section, TrainingConfig, one_of, setting
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
 
 _BYTES_PER_WEIGHT = 48  # with its gradient, the optimiser's state, and copies to save and play
 
-Positive = Annotated[Real, Field(gt=0, le=10**6)]
 NotNegative = Annotated[Real, Field(ge=0)]
 BatchSize = Annotated[Integer, Field(ge=2, le=2**17)]
 NetworkKind = Annotated[str, one_of("auto", *KINDS)]

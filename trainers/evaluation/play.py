@@ -4,10 +4,11 @@ import contextlib
 import contextvars
 import functools
 import itertools
+import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -28,18 +29,29 @@ RESET_SECONDS = 60.0  # beyond the move timeout, since a reset may have to load 
 
 _YARDSTICK_SEED = 0  # the same openings every time, for smoother curves
 
+_log = logging.getLogger(__name__)
+
 
 def play_games(
     entrants: Sequence[Player], pairings: Iterable[Pairing], workers: Workers
 ) -> Generator[tuple[Pairing, GameRecord], None, None]:
     """Every pairing with its game, in order. Those of a batched policy go side by side."""
-    remaining, group = iter(pairings), max(entrant.batch for entrant in entrants)
-    groups = iter(lambda: list(itertools.islice(remaining, group)), [])
-    with contextlib.closing(
-        workers.map(functools.partial(_MatchWorker, entrants), groups)
-    ) as results:
+    job = functools.partial(_MatchWorker, entrants)
+    with contextlib.closing(workers.map(job, _groups(entrants, iter(pairings)))) as results:
         for games in results:
             yield from games
+
+
+def _groups(entrants: Sequence[Player], pairings: Iterator[Pairing]) -> Iterator[list[Pairing]]:
+    for pairing in pairings:
+        yield [pairing, *itertools.islice(pairings, _batch_for(entrants, pairing) - 1)]
+
+
+def _batch_for(entrants: Sequence[Player], pairing: Pairing) -> int:
+    """How many such games can be played side by side."""
+    players = [entrants[entrant] for entrant in pairing.seats]
+    can_share = all(player.plays_side_by_side for player in players)
+    return max(player.batch for player in players) if can_share else 1
 
 
 def play_match(
@@ -105,7 +117,7 @@ class _Game:
             raise
         except Exception as error:
             if self.is_in_batch and is_batched(policy):
-                raise _BatchFailed from error
+                raise _BatchFailed(forfeit_for(error)[1]) from error
             return self.forfeit(player, *forfeit_for(error))
 
 
@@ -119,14 +131,18 @@ class _MatchWorker:
     def __init__(self, entrants: Sequence[Player]) -> None:
         self._entrants = entrants
         self._policies: list[list[Any]] = [[] for _ in entrants]  # [entrant][its game in a group]
-        self._open = contextlib.ExitStack()
+        self._open, self._say_once = contextlib.ExitStack(), functools.cache(_log.warning)
 
     def run(self, pairings: list[Pairing]) -> list[tuple[Pairing, GameRecord]]:
         """What cannot be played side by side, or fails that way, is played one game at a time."""
         records: dict[int, GameRecord] = {}
-        together = [at for at, pairing in enumerate(pairings) if self._is_for_batches(pairing)]
-        with contextlib.suppress(_BatchFailed):
+        together = [
+            at for at, pairing in enumerate(pairings) if _batch_for(self._entrants, pairing) > 1
+        ]
+        try:
             records |= zip(together, self._play([pairings[at] for at in together]), strict=True)
+        except _BatchFailed as error:
+            self._say_once(f"a batch failed, so its games are played one by one: {error}")
         return [
             (pairing, records[at] if at in records else self._play([pairing])[0])
             for at, pairing in enumerate(pairings)
@@ -134,11 +150,6 @@ class _MatchWorker:
 
     def close(self) -> None:
         self._open.close()
-
-    def _is_for_batches(self, pairing: Pairing) -> bool:
-        players = [self._entrants[entrant] for entrant in pairing.seats]
-        has_batched = any(player.batch > 1 for player in players)
-        return has_batched and all(player.plays_side_by_side for player in players)
 
     def _play(self, pairings: list[Pairing]) -> list[GameRecord]:
         seated: Counter[int] = Counter()  # by entrant: its games so far

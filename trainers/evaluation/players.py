@@ -106,8 +106,11 @@ class Player:
 
     @property
     def plays_side_by_side(self) -> bool:
-        """Whether it can be in many games at once, with no process or user's object for each."""
-        return self.batch > 1 or not (self.spec.name in ("py", "engine") or self.spec.code)
+        """Whether it can be in many games at once, with no process or large tree for each."""
+        spec = self.spec
+        return self.batch > 1 or not (
+            spec.name in ("py", "engine") or spec.code or spec.thinks_long
+        )
 
     def check_plays_anywhere(self, job: str) -> Self:
         """For a job that sets up positions, and has nobody at the keyboard."""

@@ -6,14 +6,13 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from algorithms.machine import installed_memory
-from algorithms.options import Fraction, Integer, Simulations, Threads
+from algorithms.options import Fraction, Integer, Positive, Simulations, Threads
 from trainers.core.config import Count, CountOrZero, Game, Section, setting
 from trainers.core.network_config import (
     BatchSize,
     NetworkConfig,
     NotNegative,
     OptimizerConfig,
-    Positive,
     RuleSets,
 )
 from uttt_env.envs.vector import MAX_ENVS

@@ -161,7 +161,7 @@ class States:
         return hash(self._rows.tobytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return trusted, (self._kind, self._rows)
+        return _unpickled, (self._kind, self.records())
 
     def __repr__(self) -> str:
         return f"<States: {len(self):,} of {self.game}, {self.is_over.sum():,} over>"
@@ -187,6 +187,12 @@ def trusted(kind: type[BoardState], records: Array) -> States:
     rows = np.require(records, requirements=("C", "W")).view(np.uint8)
     states._kind, states._rows = kind, rows.reshape(len(records), kind.start.itemsize)
     return states
+
+
+def _unpickled(kind: type[BoardState], records: Array) -> States:
+    if records.dtype != kind.start.dtype:
+        raise InputError("these States were pickled by a release that laid out positions otherwise")
+    return trusted(kind, records)
 
 
 def stacked_observations(states: Sequence[GameState]) -> Observation:

@@ -81,9 +81,10 @@ def test_a_batched_policy_is_given_batches_and_plays_the_games_that_it_would_alo
     assert max(policy.sizes) >= 16 and len(policy.seeds) == 2
 
 
-def test_a_callable_that_is_not_batched_is_in_one_game_at_a_time():
+@pytest.mark.parametrize("opponent", [first_move, "mcts:seconds=0.001"])
+def test_a_plain_callable_or_a_long_search_is_in_one_game_at_a_time(opponent):
     policy = Batched()
-    records((Player.of(policy).tried(), Player.of(first_move)), paired_games(State(), 4, 0), 1)
+    records((Player.of(policy).tried(), Player.of(opponent)), paired_games(State(), 4, 0), 1)
     assert set(policy.sizes) == {1}
 
 
