@@ -11,7 +11,7 @@ validation:
 
 nav:
   - Start: [index.md, tutorial.md, recipes.md, glossary.md, changelog.md]
-  - Environments: [environments.md, gymnasium.md, companions.md]
+  - Environments: [environments.md, gymnasium.md, companions.md, own-game.md]
   - Playing and studying: [policies.md, page.md, terminal.md, studying.md, analysis.md]
   - Training: [training.md, own-code.md, own-algorithm.md, ppo.md, interpretation.md, scaling.md]
   - Measuring: [experiments.md, tournaments.md, bridge.md]

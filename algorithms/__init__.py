@@ -18,6 +18,7 @@ from algorithms.solvers.solve import solve
 __all__ = [
     "AZPolicy",
     "BatchSearch",
+    "CompactNet",
     "EnginePolicy",
     "HeuristicPolicy",
     "HumanPolicy",
@@ -35,6 +36,7 @@ __all__ = [
 
 # Loaded on first use, since they need torch.
 _HOMES = {
+    "CompactNet": "algorithms.networks.modules",
     "PatternNet": "algorithms.networks.modules",
     "load_module": "algorithms.networks.torch_io",
     "save_module": "algorithms.networks.torch_io",

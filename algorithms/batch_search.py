@@ -15,17 +15,16 @@ from algorithms.networks.batched import LOWEST_LOGIT
 from algorithms.networks.checkpoint import ModuleFactory
 from algorithms.networks.evaluator import Evaluator
 from algorithms.networks.given import GivenNetwork
-from algorithms.options import Bytes, Device, Fraction, Positive, Seed, Threads, checked
+from algorithms.options import Bytes, Device, Fraction, GameName, Positive, Seed, Threads, checked
 from algorithms.search.all_children import AllChildren
 from algorithms.search.budget import cancellable, check_cancelled
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from algorithms.search.roots import Noise, SearchResult, write_noise, write_results
 from algorithms.search.selection import SelectionRule
-from algorithms.search.tree import NODE_BYTES, NODES_PER_SIMULATION, Nodes, new_forest, reset_trees
+from algorithms.search.tree import NODE_BYTES, Nodes, new_forest, reset_trees
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import board_class
-from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.games.state import BoardState
 from uttt_env.games.states import States
 from uttt_env.kernels.compiler import Array
@@ -90,7 +89,7 @@ class BatchSearch:
         memory: Bytes = 2**30,
         batch: presets.Leaves = 1,
         module: ModuleFactory | str | None = None,
-        game: str | None = None,
+        game: GameName | None = None,
     ) -> None:
         self._network = GivenNetwork.of(network, module, game, device)
         self.simulations, self.game = simulations, self._network.game
@@ -136,8 +135,8 @@ class BatchSearch:
             _refuse("a network that does not run in the kernel", batch=batch)
         if select is not None:
             _refuse("the built-in rule, and not with select", exploration=exploration)
-        self._capacity(simulations, MAX_ACTIONS)
         if self.game:  # so that a mistake in the network is found now
+            self._capacity(board_class(self.game), simulations)
             self._idle[self.game] = [_Searcher(self._network.new_evaluator(self.game, batch))]
 
     @checked
@@ -156,9 +155,9 @@ class BatchSearch:
         if not noise:
             settings = settings._replace(noise_fraction=0.0)
         drawn = Noise(np.uint64(seed % 2**64), self._noise_alpha, self._move_noise * noise)
-        capacity = self._capacity(simulations, kind.num_actions)
+        capacity = self._capacity(kind, simulations)
         found = SearchResult.zeros(len(states), kind.num_actions)
-        job = _Job(records, settings, self._rule, simulations, capacity, drawn, noise, found)
+        job = _Job(kind, records, settings, self._rule, simulations, capacity, drawn, noise, found)
         if self._network.architecture.runs_in_kernel:
             trees = _SIMULATIONS_IN_CACHE // (simulations + 1)
         else:
@@ -202,16 +201,16 @@ class BatchSearch:
             np.flatnonzero(~states.is_over),
         )
 
-    def _capacity(self, simulations: int, num_actions: int) -> int:
+    def _capacity(self, kind: type[BoardState], simulations: int) -> int:
         """The nodes of one tree: as many as it could need, if `memory` has room for that."""
         room, usual = (
             min(self._memory // NODE_BYTES, _MOST_NODES),
-            simulations * NODES_PER_SIMULATION,
+            simulations * kind.nodes_per_simulation,
         )
         if usual > room:
             raise _too_large(simulations)
         check_memory(self._threads * usual * NODE_BYTES)
-        return min((simulations + 1) * num_actions + 2 * MAX_ACTIONS, room)
+        return min((simulations + 1) * kind.num_actions + 2 * kind.most_children, room)
 
     def _in_parts(
         self,
@@ -275,6 +274,7 @@ class SearchPolicy(Policy):
 class _Job:
     """One call. Its arrays have a row for each position."""
 
+    kind: type[BoardState]
     records: Array
     settings: Settings
     rule: SelectionRule | None
@@ -293,7 +293,7 @@ class _Searcher:
         self._nodes: Nodes | None = None
 
     def search(self, job: _Job, rows: Array) -> None:
-        forest = new_forest(job.records, len(rows), job.capacity, self._nodes)
+        forest = new_forest(job.kind, len(rows), job.capacity, self._nodes)
         self._nodes, settings = forest.nodes, job.settings
         reset_trees(forest, job.records.take(rows), job.simulations)
         if job.is_noisy and (settings.gumbel_moves or settings.noise_fraction):
@@ -304,7 +304,7 @@ class _Searcher:
         self.evaluator.search(forest, settings)
         if job.rule:
             job.rule.check(fault)
-        if (forest.trees["free"] + MAX_ACTIONS > forest.trees["limit"]).any():
+        if (forest.trees["free"] > forest.trees["limit"]).any():
             raise _too_large(job.simulations)
         expands_all = isinstance(settings.expansion, AllChildren)
         write_results(forest, settings, expands_all, job.noise, rows, job.found)

@@ -12,6 +12,7 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from uttt_env.errors import InputError, short_repr, unknown
+from uttt_env.games import typed_game
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -74,6 +75,7 @@ def _device(name: Any) -> str:
 
 
 Device = Annotated[str, BeforeValidator(_device)]
+GameName = Annotated[Any, BeforeValidator(typed_game)]  # or a class, as the caller gives it
 Integer = Annotated[int, BeforeValidator(_number)]
 Real = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]

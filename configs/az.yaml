@@ -2,7 +2,7 @@
 # These are the defaults of `uttt train-az`. Change any as in `--set seed=1`,
 # or in a file of your own, which needs only what it changes.
 version: 1 # of this file's format
-game: uttt # or tictactoe or isolation
+game: uttt # or tictactoe or isolation; give your own as --game
 seed: 0 # the same seed gives the same run
 iterations: 200 # raise it to go on with a finished run
 time_limit: null # such as 30m; the iteration that passes it is last

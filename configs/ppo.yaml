@@ -2,7 +2,7 @@
 # These are the defaults of `uttt train-ppo`. Change any as in `--set seed=1`,
 # or in a file of your own, which needs only what it changes.
 version: 1 # of this file's format
-game: uttt # the only one with a vector env
+game: uttt # or tictactoe or isolation; give your own as --game
 seed: 0 # the same seed gives the same run
 iterations: 75 # raise it to go on with a finished run
 time_limit: null # such as 30m; the iteration that passes it is last
@@ -18,7 +18,7 @@ network:
   channels: 64 # resnet: their width
 
 selfplay:
-  parallel_games: 1024 # of the vector env
+  parallel_games: 1024 # played side by side
   moves: 16 # in each game, in a rollout; the learner then learns from these
   rollouts: 16 # an iteration
   gamma: 1.0 # the discount for each move

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 
+from trainers.evaluation import rungs
 from uttt_cli.main import main
 
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # torch would spin on the other tests' core
@@ -18,6 +19,13 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ladders_apart_from_the_users(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rungs, "ladders_folder", lambda: tmp_path_factory.getbasetemp() / "ladders")
+        yield
 
 
 @pytest.fixture

@@ -92,3 +92,10 @@ def offline_runner():
     if subprocess.run([script, "true"], capture_output=True).returncode:
         pytest.skip("Ray is tested only in a loopback-only network namespace; none can be made")
     return script
+
+
+def unchecked(game):
+    """The name of a user's game, as if its mistake were too rare for the check on loading."""
+    from uttt_env.own_games.state import compile_game
+
+    return compile_game(game).game

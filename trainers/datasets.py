@@ -15,11 +15,10 @@ import numpy as np
 from pydantic import Field
 
 from algorithms.batch_search import BatchSearch
-from algorithms.options import Integer, Seed, Threads, checked
+from algorithms.options import GameName, Integer, Seed, Threads, checked
 from algorithms.policies.mcts import DEFAULT_SIMULATIONS
 from algorithms.policies.registry import POLICIES, PolicySpec
 from algorithms.search.budget import check_cancelled
-from algorithms.user_code import importable
 from trainers.archives import write_archive
 from trainers.az.buffer import Samples
 from trainers.core.folder import OWN_LOOP, describe_run, numbered_files, saved_settings, trainer_of
@@ -39,6 +38,7 @@ from uttt_env.kernels.rng import derive_seed
 from uttt_env.policy import Analysis, reset_policy
 from uttt_env.records import read_records
 from uttt_env.records.record import GameRecord, forfeit_for
+from uttt_env.user_code import importable
 
 FORMAT = Format("uttt-dataset", version=1)
 DEFAULT_GAMES = 1000
@@ -69,7 +69,7 @@ def write_dataset(
     games: Annotated[Integer, Field(ge=1, le=10**9)] | None = None,
     *,
     seed: Seed = 0,
-    game: str = "uttt",
+    game: GameName = "uttt",
     rules: str = "standard",
     opening_plies: Annotated[Integer, Field(ge=0, le=40)] | None = None,
     workers: Threads | None = None,
@@ -274,7 +274,10 @@ class Replay:
                 f"{folder} is {describe_run(trainer)}, which keeps no positions; "
                 f"let it play, as in {policy}:checkpoint={folder}"
             )
-        self._folder, self._kind = folder, board_class(saved_settings(folder).get("game", "uttt"))
+        learned = saved_settings(folder).get("game", "uttt")
+        self._folder, self._kind = folder, board_class(learned)
+        if "@" in learned and learned != self._kind.game:
+            raise InputError(f"{folder} holds positions of {learned}, and the game has changed")
         self._files = list(reversed(numbered_files(folder, "replay").values()))
         self.game = self._kind.game
 

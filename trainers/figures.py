@@ -34,8 +34,11 @@ class Figure(matplotlib.figure.Figure):
         return file.getvalue()
 
 
-def heat_map(probabilities: Array) -> Array:
-    """A picture of a policy over the grid, with each cell's chance in percent."""
+def heat_map(probabilities: Array, observation_shape: tuple[int, ...]) -> Array:
+    """A picture of a policy in percent: on the board if its cells are the actions, or in rows."""
+    is_grid = len(observation_shape) > 1 and np.prod(observation_shape[:2]) == len(probabilities)
+    width = observation_shape[1] if is_grid else min(len(probabilities), 16)
+    probabilities = np.pad(probabilities, (0, -len(probabilities) % width)).reshape(-1, width)
     figure = Figure(figsize=(4, 4), dpi=100, layout="tight")
     axes = figure.subplots()
     axes.imshow(probabilities, cmap="Blues", vmin=0)

@@ -24,7 +24,7 @@ from trainers.core.run import CHECKPOINTS, GAMES_TAG, SECONDS_TAG, STATE_NAME, n
 from trainers.core.start import name_of
 from uttt_env.errors import InputError, short_repr
 from uttt_env.files import user_path
-from uttt_env.games import board_class
+from uttt_env.games import board_class, typed_game
 
 
 @contextlib.contextmanager
@@ -132,8 +132,11 @@ def _checked_settings(settings: Mapping[str, Any] | None) -> dict[str, Any]:
     """As plain data, and sure to be read back."""
     if not isinstance(settings, Mapping | None):
         raise InputError(f"settings are a dict, such as vars(args), not {short_repr(settings)}")
+    given = dict(settings or {})
+    if "game" in given:
+        given["game"] = typed_game(given["game"])
     try:
-        plain = json.loads(json.dumps(dict(settings or {}), default=_as_plain))
+        plain = json.loads(json.dumps(given, default=_as_plain))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the settings cannot be stored: {error}") from None
     if len(_as_yaml(plain).encode()) > MAX_BYTES:

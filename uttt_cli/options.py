@@ -6,6 +6,16 @@ from typing import Annotated
 
 import typer
 
+
+def _loaded(game: str | None) -> str | None:
+    """A user's own game is imported here, where it is typed. From then on it goes by its name."""
+    if game is None or not set(game) & set(".:"):
+        return game
+    from uttt_env.games import typed_game
+
+    return typed_game(game)
+
+
 Rules = Annotated[str, typer.Option(help="standard, backend or most_boards.")]
 RulesOrEngines = Annotated[
     str | None,
@@ -14,7 +24,13 @@ RulesOrEngines = Annotated[
         help="standard, backend or most_boards. Default: standard; most_boards with an engine.",
     ),
 ]
-Game = Annotated[str, typer.Option(help="The game to play.")]
+Game = Annotated[
+    str, typer.Option(callback=_loaded, help="uttt, a companion, or your own as FILE.CLASS.")
+]
+OwnGame = Annotated[
+    str | None,
+    typer.Option(callback=_loaded, metavar="FILE.CLASS", help="The class of a game of your own."),
+]
 Numbering = Annotated[
     str | None,
     typer.Option(help="For moves as bare numbers: grid (9*row+col) or boards (9*board+cell)."),

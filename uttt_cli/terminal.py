@@ -6,11 +6,11 @@ from rich.console import Console
 
 from algorithms.policies.engine import EnginePolicy
 from algorithms.policies.human import HumanPolicy, Undo
-from algorithms.user_code import blaming
 from uttt_env.errors import InputError
 from uttt_env.games.state import BoardState, GameState
 from uttt_env.policy import AnyPolicy, ask
 from uttt_env.records import GameRecord
+from uttt_env.user_code import blaming
 
 
 def draw(state: GameState, last_action: int | None = None) -> None:

@@ -8,12 +8,26 @@ import pettingzoo
 
 from uttt_env import games
 from uttt_env.errors import InputError
+from uttt_env.games.operations import DRAW
 from uttt_env.games.states import States
+from uttt_env.own_games.check import check_game
+from uttt_env.own_games.game import Game
 from uttt_env.policy import Analysis, Policy
 from uttt_env.ultimate.aec import env, raw_env
 from uttt_env.ultimate.state import State
 
-__all__ = ["Analysis", "InputError", "Policy", "State", "States", "env", "raw_env"]
+__all__ = [
+    "DRAW",
+    "Analysis",
+    "Game",
+    "InputError",
+    "Policy",
+    "State",
+    "States",
+    "check_game",
+    "env",
+    "raw_env",
+]
 
 games.register("uttt", "uttt_env.ultimate.state:State")
 games.register("tictactoe", "uttt_env.companions.tictactoe:TicTacToe")

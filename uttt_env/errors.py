@@ -14,6 +14,10 @@ class InputError(ValueError):
     """A mistake in what the user gave. The message is one line that names the cause."""
 
 
+class RulesError(InputError):
+    """A mistake in the code of a user's own game. No player is to blame for it."""
+
+
 class Failure(RuntimeError):
     """A job that could not go on, through no mistake in its input. The message says why."""
 

@@ -108,7 +108,8 @@ def ask(policy: AnyPolicy, state: GameState) -> int:
     """Any policy's action. Only a `Policy` is shown the state, and only if nothing is hidden."""
     if is_batched(policy):
         return ask_each(policy, [state])[0]
-    sees_state = isinstance(policy, Policy) and isinstance(state, BoardState)
+    takes_states = isinstance(policy, Policy) or getattr(policy, "takes_states", False)
+    sees_state = takes_states and isinstance(state, BoardState)
     return as_action(policy(state if sees_state else state.observe()))
 
 

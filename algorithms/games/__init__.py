@@ -13,11 +13,13 @@ import importlib
 import importlib.util
 from typing import Any
 
+from algorithms.games import own
 from algorithms.games.features import Features
-from algorithms.games.inputs import WORD_BITS
+from algorithms.games.inputs import MAX_WORDS, WORD_BITS
 from algorithms.search.scorers import NoScore
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
+from uttt_env.own_games.state import OwnState
 
 
 def scorers_of(game: str) -> dict[str, Any]:
@@ -27,7 +29,10 @@ def scorers_of(game: str) -> dict[str, Any]:
 
 def count_inputs(game: str) -> int:
     if not (words := _defined_by(game, "INPUT_WORDS")):
-        raise InputError(f"the compact network has no inputs for {game}")
+        raise InputError(
+            f"the compact network is for board games whose observation has up to "
+            f"{MAX_WORDS * WORD_BITS:,} entries, unlike {game}; use a resnet or your own module"
+        )
     return words * WORD_BITS
 
 
@@ -39,7 +44,9 @@ def features_of(game: str) -> Features:
 
 def _defined_by(game: str, name: str) -> Any:
     """What a game's module calls `name`, or None. This also adds its bodies to the operations."""
-    module = f"{__name__}.{state_class(game).game}"
+    if issubclass(kind := state_class(game), OwnState):
+        return getattr(own.module_for(kind), name, None)
+    module = f"{__name__}.{kind.game}"
     if importlib.util.find_spec(module) is None:
         return None
     return getattr(importlib.import_module(module), name, None)

@@ -6,7 +6,7 @@ from uttt_env.kernels.compiler import Array, Record, inline, kernel, operation
 from uttt_env.kernels.intrinsics import copy_of, count_bits, lowest_bit, scratch
 
 WORD_BITS = 36
-MAX_WORDS = 23
+MAX_WORDS = 128
 _STRIDE = 4  # inputs that `append_bits` lists at once
 LIST_SIZE = MAX_WORDS * WORD_BITS + _STRIDE
 
@@ -43,7 +43,7 @@ def append_bits(numbers: Array, count: int, bits: int, first: int) -> int:
 def list_inputs(observations: Array, blank: Array, inputs: Array, starts: Array) -> int:
     """List each observation's set inputs from `starts[row]` on, and count them all.
 
-    `blank` holds a zeroed position of the game, and `inputs` has LIST_SIZE places for each row.
+    `blank` holds a zeroed position of the game, and `inputs` has room for all, and a few more.
     """
     words, count = scratch(MAX_WORDS, np.int64), 0
     for row, planes in enumerate(observations):

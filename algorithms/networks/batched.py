@@ -46,13 +46,13 @@ class BatchedEvaluator:
             self._batch = self._new_batch(len(forest.trees) * self._leaves)
         logits, values = np.empty((0, 0), np.float32), np.empty(0, np.float32)
         while rows := _advance(forest, settings, self._batch, logits, values, self._leaves):
-            logits, values = self._answer(self._batch.observations[:rows])
+            logits, values = self._answer(self._batch.leaves, self._batch.observations[:rows])
             check_cancelled()
 
     def evaluate(self, positions: Array) -> tuple[Array, Array]:
-        return self._answer(trusted(self._kind, positions).observations())
+        return self._answer(positions, trusted(self._kind, positions).observations())
 
-    def _answer(self, observations: Array) -> tuple[Array, Array]:
+    def _answer(self, positions: Array, observations: Array) -> tuple[Array, Array]:
         """The model's logits and values, checked, in new arrays."""
         outputs, rows = self._model(observations), len(observations)
         logits, values = checked_outputs(outputs, rows, self._kind.num_actions)
@@ -61,7 +61,7 @@ class BatchedEvaluator:
         if not (logits.max() < np.inf and np.isfinite(values).all()):
             row = (~(logits.max(axis=1) < np.inf) | ~np.isfinite(values)).argmax()
             what = "logits" if np.isfinite(values[row]) else "values"
-            state = self._kind.from_observation(observations[row])
+            state = trusted(self._kind, positions)[int(row)]
             raise InputError(f"the network gave {what} that are not finite, for {state.notation()}")
         return logits, values
 

@@ -20,10 +20,10 @@ from algorithms.games.uttt.inputs import PLAIN_WORDS
 from algorithms.games.uttt.patterns import PATTERN_INPUTS
 from algorithms.options import Integer, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
-from algorithms.user_code import resolve
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
+from uttt_env.user_code import resolve
 
 DEFAULT_HIDDEN, MAX_HIDDEN = 128, 8192
 CEILING = 4.0  # the compact network's first ReLU is clipped here, which bounds its integer sums

@@ -80,7 +80,7 @@ class CompactEvaluator(in_kernel.KernelEvaluator):
     def _weights(self) -> Memory:
         sums = aligned_empty((2, _SLOTS, len(self._layers.first_bias)))
         sums[...] = self._layers.first_bias
-        words = np.zeros((2, MAX_WORDS, _SLOTS), np.int64)
+        words = np.zeros((2, len(self._layers.first) // WORD_BITS, _SLOTS), np.int64)
         return Memory(self._layers, words, sums, np.zeros(2, np.uint8))
 
 
@@ -90,7 +90,7 @@ def _nearest_slot(known: Array, words: Array) -> Int:
     changes = simd.load(known[0], 0, _SLOTS) * 0
     for index, word in enumerate(words):
         changes += simd.count_bits(simd.load(known[index], 0, _SLOTS) ^ word)
-    return simd.tag_of(simd.largest(simd.tagged(simd.to_float(changes + 1) * -1, 0)))
+    return simd.tag_of(simd.largest(simd.tagged(simd.to_float(changes + 1) * -1, 0, 127)), 127)
 
 
 @inline

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from algorithms.games import count_inputs
 from algorithms.games.inputs import LIST_SIZE, list_inputs
 from algorithms.games.uttt import patterns
 from algorithms.networks.checkpoint import (
@@ -20,8 +21,10 @@ from algorithms.networks.checkpoint import (
     compact_layers,
     pattern_layers,
 )
+from algorithms.networks.tensor_inputs import tensor_inputs
 from algorithms.options import parse
-from uttt_env.games import board_class
+from uttt_env.errors import InputError
+from uttt_env.games import OWN_GAMES, GivenGame, board_class, typed_game
 from uttt_env.ultimate import observation
 
 _CHANNEL_MULTIPLE = 8  # tensor cores need it
@@ -147,16 +150,20 @@ def _table(table: np.ndarray, beside: Tensor) -> Tensor:
 
 
 class CompactNet(nn.Module):
-    """One wide layer on a few dozen set inputs, which the game lists, and three heads."""
+    """The default network of every game but uttt: one wide layer on the inputs that are set, and
+    three heads. It returns what `PatternNet` does, and it too searches inside the kernel."""
 
-    def __init__(self, game: str, hidden: int = DEFAULT_HIDDEN) -> None:
+    def __init__(self, game: GivenGame, hidden: int = DEFAULT_HIDDEN) -> None:
         super().__init__()
+        game = typed_game(game)
         self.game, self.architecture = game, Architecture(kind="compact", hidden=hidden)
         self.first, self.policy, self.second, self.value, self.draw = (
             nn.Linear(*sizes) for sizes in compact_layers(game, hidden).values()
         )
 
     def forward(self, observations: Tensor) -> Outputs:
+        if self.game in OWN_GAMES:  # whose inputs are the observation itself
+            return self.from_sums(self.first(tensor_inputs(self.game, observations)))
         inputs, starts = compact_inputs(self.game, observations)
         rows = self.first.weight.T.contiguous()
         sums = nn.functional.embedding_bag(inputs, rows, starts, mode="sum") + self.first.bias
@@ -174,7 +181,10 @@ def compact_inputs(game: str, observations: Tensor) -> tuple[Tensor, Tensor]:
     """The numbers of the inputs that are set, and where those of each observation start."""
     kind, count = board_class(game), len(observations)
     marks = observations.reshape(count, *kind.observation_shape).to("cpu", torch.int8).contiguous()
-    inputs, starts = np.empty(count * LIST_SIZE, np.int32), np.empty(count, np.int32)
+    inputs, starts = (
+        np.empty(count * count_inputs(game) + LIST_SIZE, np.int32),
+        np.empty(count, np.int32),
+    )
     total = list_inputs(marks.numpy(), np.zeros(1, kind.start.dtype), inputs, starts)
     return _table(inputs[:total], observations), _table(starts, observations)
 
@@ -213,6 +223,8 @@ class ResNet(nn.Module):
         super().__init__()
         self.game, self.architecture = game, architecture
         kind, blocks, channels = board_class(game), architecture.blocks, architecture.channels
+        if len(kind.observation_shape) != 3:
+            raise InputError("a resnet needs observations of the shape (rows, columns, planes)")
         rows, cols, planes = kind.observation_shape
         self._padding = -planes % _CHANNEL_MULTIPLE
         self.stem = ConvUnit(planes + self._padding, channels)

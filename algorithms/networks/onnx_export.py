@@ -16,10 +16,10 @@ from algorithms.networks.checkpoint import ModuleFactory, Network
 from algorithms.networks.modules import CompactNet
 from algorithms.networks.tensor_inputs import tensor_inputs
 from algorithms.networks.torch_io import check_answers, module_of, sample_positions, uncompiled
-from algorithms.user_code import describe
 from uttt_env.errors import InputError
 from uttt_env.files import check_new_file, user_path, write_atomically
 from uttt_env.formats import Format
+from uttt_env.user_code import describe
 
 FORMAT = Format("uttt-onnx", version=1)
 OPSET = 18

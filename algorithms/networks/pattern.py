@@ -38,11 +38,11 @@ from algorithms.networks.integers import (
     write_logits,
 )
 from algorithms.search.scorers import SCORE_UNIT, move_hint, static_score
-from uttt_env.games.operations import MAX_ACTIONS, ONGOING
+from uttt_env.games.operations import ONGOING
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import prefetch, scratch, view_as
-from uttt_env.ultimate.rules import BOARD_OF, FREE, written_for
+from uttt_env.ultimate.rules import BOARD_OF, CELLS, FREE, written_for
 
 written_for("standard", "backend", "most_boards")
 
@@ -268,7 +268,7 @@ def _write_policy(weights: Any, position: Record, logits: Array) -> None:
     write_logits(weights.policy, active, position, logits)
 
 
-_ALL_SECOND_UNITS = MAX_ACTIONS * SECOND_UNITS
+_ALL_SECOND_UNITS = CELLS * SECOND_UNITS
 
 
 @in_kernel.evaluate_children.implement(Tables)
@@ -277,7 +277,7 @@ def _evaluate_children(
 ) -> None:
     """It goes over the children once for each stage, so that none waits for another."""
     rows, viewer = weights.rows, position.to_move ^ 1
-    played, forced = scratch(MAX_ACTIONS, np.uint32), scratch(MAX_ACTIONS, np.uint32)
+    played, forced = scratch(CELLS, np.uint32), scratch(CELLS, np.uint32)
     for index, child in enumerate(after):
         played[index] = _board_row(child, viewer, BOARD_OF[actions[index]])
         forced[index] = _forced_row(child)

@@ -27,7 +27,7 @@ PolicyWeight = Annotated[Real, Field(ge=0, le=10)]
 VirtualVisits = Annotated[Real, Field(ge=0, le=1000)]
 VisitBonus = Annotated[Real, Field(ge=0, le=1e9)]
 Leaves = Annotated[Integer, Field(ge=1, le=1024)]
-GumbelMoves = Annotated[Integer, Field(ge=2, le=81)]
+GumbelMoves = Annotated[Integer, Field(ge=2, le=255)]
 
 
 def search_settings(

@@ -24,7 +24,7 @@ from algorithms.networks.modules import CompactNet, PatternNet, ResNet, built_in
 from algorithms.networks.packing import as_array, from_group, in_group, pack, unpack
 from uttt_env.errors import InputError, short_repr
 from uttt_env.files import check_new_file, user_path
-from uttt_env.games import board_class
+from uttt_env.games import GivenGame, board_class, typed_game
 from uttt_env.kernels.compiler import Array
 
 _SAMPLE_GAMES = 6
@@ -42,7 +42,9 @@ def load_module(
     return module_of(Network.load(checkpoint, module)).eval()
 
 
-def save_module(module: nn.Module, path: str | os.PathLike[str], game: str | None = None) -> None:
+def save_module(
+    module: nn.Module, path: str | os.PathLike[str], game: GivenGame | None = None
+) -> None:
     """Write a checkpoint that `az` plays. A module of your own is for `game`, by default uttt."""
     network, file = network_of(module, game_of(module) or game), user_path(path)
     is_in_run = any((folder / "run.json").exists() for folder in file.absolute().parents[:2])
@@ -50,13 +52,13 @@ def save_module(module: nn.Module, path: str | os.PathLike[str], game: str | Non
     network.save(file)
 
 
-def network_of(module: nn.Module, game: str | None = None) -> Network:
+def network_of(module: nn.Module, game: GivenGame | None = None) -> Network:
     """A copy of a module's weights. Only a built-in network knows its `game`."""
     if not isinstance(module, nn.Module):
         raise InputError(f"expected a torch module, not {short_repr(module)}")
     if not all(weights.isfinite().all() for weights in module.parameters()):
         raise InputError("some weights of the module are not finite")
-    game = board_class(game or game_of(module) or "uttt").game
+    game = board_class(typed_game(game or game_of(module) or "uttt")).game
     if game_of(module) not in (None, game):
         raise InputError(f"the module plays {game_of(module)}, not {game}")
     return Network(game, architecture_of(module), {}).with_stored(weights_of(module))

@@ -17,6 +17,7 @@ from algorithms.options import (
     Bytes,
     Device,
     Fraction,
+    GameName,
     Integer,
     Positive,
     Seconds,
@@ -80,7 +81,7 @@ class AZPolicy(Policy):
         batch: presets.Leaves = 16,
         module: ModuleFactory | str | None = None,
         seed: Seed | None = None,
-        game: str | None = None,
+        game: GameName | None = None,
     ) -> None:
         network = load_network("packaged" if checkpoint is None else checkpoint, module)
         self.game, self._kind = network.game, board_class(network.game)
@@ -91,8 +92,8 @@ class AZPolicy(Policy):
         self._reuses = reuse
         batch = min(batch, max(1, self._budget.work // 16))  # later leaves use earlier ones
         self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
-        room = capacity_for(self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
-        self._capacity = max(room, capacity_for(32))  # of each tree, and of its spare
+        room = capacity_for(self._kind, self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
+        self._capacity = max(room, capacity_for(self._kind, 32))  # of each tree, and of its spare
         settings = presets.search_settings(
             network.architecture,
             expand_all,

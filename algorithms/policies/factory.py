@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from algorithms.options import Seed, parse
-from algorithms.user_code import describe, importable, resolve
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import state_class
 from uttt_env.policy import AnyPolicy
+from uttt_env.user_code import describe, importable, resolve
 
 _WORDS = {"true": True, "false": False, "none": None}
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,30})")

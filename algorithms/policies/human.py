@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from algorithms.options import Seed, checked
+from algorithms.options import GameName, Seed, checked
 from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import InputError
@@ -46,7 +46,7 @@ class HumanPolicy(Policy):
 
     @checked
     def __init__(
-        self, *, hint: str | None = None, seed: Seed | None = None, game: str = "uttt"
+        self, *, hint: str | None = None, seed: Seed | None = None, game: GameName = "uttt"
     ) -> None:
         self.game, self._seed = state_class(game).game, seed
         hint = hint or ("az:simulations=20000" if self.game == "uttt" else "mcts")
@@ -84,7 +84,8 @@ class HumanPolicy(Policy):
 
     def _obey(self, line: str, state: GameState, can_undo: bool) -> int | None:
         moves = sorted(map(state.move_name, state.legal_actions()))
-        match line.lower():
+        is_move = line.lower() in map(str.lower, moves)  # a user's game may have a move `q`
+        match None if is_move else line.lower():
             case "":
                 pass
             case "help" | "?":

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, InstanceOf
 
 from algorithms.linear import LinearModel, pick
-from algorithms.options import Real, Seed, checked
+from algorithms.options import GameName, Real, Seed, checked
 from algorithms.policies.random import SamplingPolicy
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
@@ -28,7 +28,7 @@ class LinearPolicy(SamplingPolicy):
         *,
         temperature: Annotated[Real, Field(ge=0)] = 1.0,
         seed: Seed | None = None,
-        game: str | None = None,
+        game: GameName | None = None,
     ) -> None:
         if checkpoint is None:
             raise InputError("set checkpoint= to a run folder that `uttt train-linear` has made")

@@ -9,7 +9,17 @@ from pydantic import Field
 
 from algorithms.games.uttt.heuristic import GreedyPlayout, Weights, score_of
 from algorithms.linear import LinearModel, LinearPlayout
-from algorithms.options import Bytes, Fraction, Integer, Real, Seconds, Seed, Simulations, checked
+from algorithms.options import (
+    Bytes,
+    Fraction,
+    GameName,
+    Integer,
+    Real,
+    Seconds,
+    Seed,
+    Simulations,
+    checked,
+)
 from algorithms.policies.synchronized import synchronized
 from algorithms.search import uct
 from algorithms.search.budget import Budget
@@ -25,7 +35,7 @@ from algorithms.search.tree import (
     write_move_values,
 )
 from uttt_env.errors import InputError, unknown
-from uttt_env.games import state_class
+from uttt_env.games import board_class, state_class
 from uttt_env.games.operations import MAX_PLIES
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import new_rng
@@ -73,14 +83,13 @@ class MCTSPolicy(Policy):
         playout: Path | None = None,
         memory: Bytes = DEFAULT_MEMORY,
         seed: Seed | None = None,
-        game: str = "uttt",
+        game: GameName = "uttt",
     ) -> None:
         self._kind = state_class(game)
         self.game = self._kind.game
         self._budget = Budget.of(simulations, seconds, DEFAULT_SIMULATIONS)
         self._exploration = exploration
         self._memory = memory
-        self._capacity = capacity_for(self._budget.work, memory, UCT_NODE_BYTES)
         self._model = None if playout is None else LinearModel.load(playout, game)
         self._rng = new_rng(seed)
         self._idle: list[Forest] = []  # kept from move to move, since fresh pages are slow
@@ -111,8 +120,9 @@ class MCTSPolicy(Policy):
             from algorithms.policies.information_sets import Search
 
             return Search(self._exploration, self._memory, self._model, rng).run(given, budget)
-        record = playable_state(given, self.game).record()
-        forest = self._idle.pop() if self._idle else new_forest(record, 1, self._capacity)
+        kind, record = board_class(self.game), playable_state(given, self.game).record()
+        capacity = capacity_for(kind, self._budget.work, self._memory, UCT_NODE_BYTES)
+        forest = self._idle.pop() if self._idle else new_forest(kind, 1, capacity)
         paths = np.empty(1, PATH)
         reset_trees(forest, record, budget.work)
         for simulations in budget.slices():
@@ -141,7 +151,7 @@ class HeuristicPolicy(MCTSPolicy):
         depth: Annotated[Integer, Field(ge=0, le=1000)] = 50,
         memory: Bytes = DEFAULT_MEMORY,
         seed: Seed | None = None,
-        game: str = "uttt",
+        game: GameName = "uttt",
         **weights: Annotated[Real, Field(ge=-1000, le=1000)],
     ) -> None:
         if state_class(game).game != "uttt":

@@ -12,7 +12,7 @@ from algorithms.games import scorers_of
 from algorithms.machine import check_memory
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.pattern import bake
-from algorithms.options import Bytes, Integer, Seconds, Seed, checked
+from algorithms.options import Bytes, GameName, Integer, Seconds, Seed, checked
 from algorithms.policies.synchronized import synchronized
 from algorithms.search import alphabeta
 from algorithms.search.budget import Budget
@@ -20,7 +20,7 @@ from algorithms.search.scorers import SCORE_UNIT
 from algorithms.tensor_files import PACKAGED
 from uttt_env.errors import InputError, choose
 from uttt_env.games import board_class
-from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES
+from uttt_env.games.operations import MAX_PLIES
 from uttt_env.games.state import BoardState
 from uttt_env.kernels.rng import check_seed
 from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
@@ -53,7 +53,7 @@ class MinimaxPolicy(Policy):
         table: bool = True,
         ordering: bool = True,
         seed: Seed | None = None,
-        game: str = "uttt",
+        game: GameName = "uttt",
     ) -> None:
         check_memory(memory)
         kind = board_class(game)
@@ -84,7 +84,8 @@ class MinimaxPolicy(Policy):
             self._break_ties(check_seed(seed))
 
     def _break_ties(self, seed: int | None) -> None:
-        self._first_history = np.random.default_rng(seed).integers(32, size=(2, MAX_ACTIONS))
+        shape = 2, board_class(self.game).most_children
+        self._first_history = np.random.default_rng(seed).integers(32, size=shape)
 
     def _think(self, state: BoardState, budget: Budget) -> None:
         alphabeta.begin(self._search, state.record(), self._depth, self._first_history)

@@ -90,8 +90,7 @@ class PersistentTree:
         return self._capacity - int(self._forest.trees["free"][0])
 
     def _allocate(self) -> None:
-        start = self._kind.start
-        self._forest, self._spare = (new_forest(start, 1, self._capacity) for _ in range(2))
+        self._forest, self._spare = (new_forest(self._kind, 1, self._capacity) for _ in range(2))
         self.forget()
 
     def _move_root_to(self, state: BoardState) -> None:
@@ -108,7 +107,7 @@ class PersistentTree:
         It prunes at the same moments however the budget is sliced, so a seed fixes the result.
         """
         while simulations and not self.has_proof:
-            if batch := min(self._free_nodes // MAX_ACTIONS, simulations):
+            if batch := min(self._free_nodes // self._kind.most_children, simulations):
                 self._forest.trees["budget"] += batch
                 simulations -= batch
                 self._evaluator.search(self._forest, self._settings)

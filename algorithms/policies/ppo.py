@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, InstanceOf
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.options import Device, Real, Seed, checked
+from algorithms.options import Device, GameName, Real, Seed, checked
 from algorithms.policies.az import AZPolicy
 from algorithms.policies.random import SamplingPolicy
 from algorithms.policies.synchronized import synchronized
@@ -33,7 +33,7 @@ class PPOPolicy(SamplingPolicy):
         device: Device = "auto",
         module: ModuleFactory | str | None = None,
         seed: Seed | None = None,
-        game: str | None = None,
+        game: GameName | None = None,
     ) -> None:
         if checkpoint is None:
             raise InputError("set checkpoint= to a run folder that `uttt train-ppo` has made")

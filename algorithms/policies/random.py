@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from algorithms.options import Seed, checked
+from algorithms.options import GameName, Seed, checked
 from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import InputError
 from uttt_env.games import state_class
@@ -40,7 +40,7 @@ class RandomPolicy(SamplingPolicy):
     """It keeps to an observation's `action_mask`, even one that leaves legal moves out."""
 
     @checked
-    def __init__(self, *, seed: Seed | None = None, game: str = "uttt") -> None:
+    def __init__(self, *, seed: Seed | None = None, game: GameName = "uttt") -> None:
         start = state_class(game)()
         self.game, self._num_actions = start.game, start.num_actions
         self._observation_size = start.observe()["observation"].size

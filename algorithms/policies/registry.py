@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from uttt_env.errors import InputError, choose, short_repr
+from uttt_env.games import GivenGame, typed_game
 
 # Named rather than imported, since `human` in turn makes a policy for its hints.
 POLICIES = {
@@ -72,7 +73,7 @@ class PolicySpec:
         return replace(self, options={"contempt": "0"} | self.options)
 
 
-def make_policy(spec: str | PolicySpec, seed: int | None = None, game: str = "uttt") -> Any:
+def make_policy(spec: str | PolicySpec, seed: int | None = None, game: GivenGame = "uttt") -> Any:
     """Make a policy from its spelling, such as `mcts:simulations=800`.
 
     A `seed=` among the options wins over the argument.
@@ -80,7 +81,7 @@ def make_policy(spec: str | PolicySpec, seed: int | None = None, game: str = "ut
     spec = spec if isinstance(spec, PolicySpec) else PolicySpec.parse(spec)
     make = pkgutil.resolve_name(f"{__package__}.{POLICIES[spec.name]}")
     try:
-        return make(**{"seed": seed, "game": game, **spec.options})
+        return make(**{"seed": seed, "game": typed_game(game), **spec.options})
     except InputError as error:
         raise InputError(f"{spec.name}: {error}") from None
 

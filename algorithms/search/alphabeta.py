@@ -94,7 +94,7 @@ def begin(search: Search, record: Array, depth: int, history: Array) -> None:
     search.status[["iteration", "first_iteration", "last_depth"]] = iteration, iteration + 1, depth
     search.positions[:1] = record
     search.frames["killer"] = _NO_ACTION
-    search.history[:] = history
+    search.history[:, : history.shape[1]] = history
 
 
 @kernel

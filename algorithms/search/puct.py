@@ -22,10 +22,12 @@ from algorithms.search.tree import (
     WORST,
     Forest,
     Nodes,
+    best_tag,
     children,
     cost_index,
     extend,
     proven_result,
+    tagged_scores,
 )
 from uttt_env.games.operations import ONGOING, evident_result, outcome, play
 from uttt_env.kernels import simd
@@ -208,7 +210,7 @@ def select(nodes: Nodes, node: Int, settings: Settings) -> Int:
     best = _scores(nodes, settings, node, 0, weight)
     for offset in range(LANES, nodes.child_count[node], LANES):
         best = simd.maximum(best, _scores(nodes, settings, node, offset, weight))
-    return simd.tag_of(simd.largest(best))
+    return best_tag(nodes, node, best)
 
 
 @inline
@@ -217,7 +219,7 @@ def _scores(nodes: Nodes, settings: Settings, node: Int, offset: int, weight: An
     visits = simd.to_float(simd.load(nodes.visits, at, LANES))
     values = child_values(settings.expansion, nodes, node, at, visits)
     scores = values + simd.load(nodes.prior, at, LANES) * weight / (visits + 1.0)
-    return simd.tagged(simd.first_lanes(scores, nodes.child_count[node] - offset, WORST), offset)
+    return tagged_scores(nodes, node, offset, scores)
 
 
 @inline

@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 import numba
 import numpy as np
 
-from algorithms.user_code import describe
 from uttt_env.errors import InputError, short_repr
-from uttt_env.kernels.compiler import Array
+from uttt_env.kernels.compiler import Array, guarded
 from uttt_env.kernels.user_functions import Snapshot, compiling, place_of
+from uttt_env.user_code import describe
 
 Select: TypeAlias = Callable[[float, float, float, float], float]
 
@@ -38,9 +38,9 @@ class SelectionRule:
             raise InputError(
                 f"select is a plain function of ({', '.join(_ARGUMENTS)}), not {short_repr(select)}"
             ) from None
-        snapshot = Snapshot()
+        snapshot = Snapshot(divides_by_zero=True)
         with compiling(f"the rule {self._place}"):
-            score = snapshot.of(self._select)
+            (score,) = snapshot.take(self._select)
             if digest not in (None, snapshot.digest):
                 raise InputError(f"the rule {self._place} has changed since the search was made")
             if snapshot.digest not in _COMPILED:
@@ -70,7 +70,7 @@ class SelectionRule:
 
 
 def _compile(score: Any) -> Any:
-    @numba.njit(forceinline=True)
+    @guarded
     def score_or_nan(arguments: Any) -> float:
         try:
             return (

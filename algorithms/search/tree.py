@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES, legal_moves
+from uttt_env.games.state import BoardState
+from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 
 LANES = 16  # children scored by one vector instruction
@@ -14,7 +16,6 @@ OPEN, PROVEN = 0, 1  # values of `Nodes.status`
 WORST = -1e30  # a score that is never chosen over a real one
 BY_VISITS = math.inf  # as a `visit_bonus`
 UCT_NODE_BYTES, NODE_BYTES = 20, 24  # UCT leaves `mean` untouched
-NODES_PER_SIMULATION = 24  # about 9 on average, but 70 after a free move
 
 
 class Nodes(NamedTuple):
@@ -36,7 +37,7 @@ TREE = np.dtype(
     [
         ("root", np.uint32),
         ("free", np.uint32),  # the tree may grow into the nodes from here
-        ("limit", np.uint32),  # up to here
+        ("limit", np.uint32),  # until that is past here, where one more node's children fit
         ("simulations", np.int32),  # started so far
         ("budget", np.int32),  # stop when `simulations` gets here
         ("draw_costs", np.float32, (1 + MAX_ACTIONS,)),  # [root, then child]: contempt, summed
@@ -55,22 +56,27 @@ class Forest(NamedTuple):
     positions: Array  # the game's records [tree]: the position at each root
 
 
-def capacity_for(simulations: int, memory: int = 2**32, node_bytes: int = NODE_BYTES) -> int:
+def capacity_for(
+    kind: type[BoardState], simulations: int, memory: int = 2**32, node_bytes: int = NODE_BYTES
+) -> int:
     """How many nodes a tree is given."""
-    return min(simulations * NODES_PER_SIMULATION + 4 * MAX_ACTIONS, memory // node_bytes, 2**31)
+    wanted = simulations * kind.nodes_per_simulation + 4 * kind.most_children
+    return min(wanted, memory // node_bytes, 2**31)
 
 
-def new_forest(like: Array, count: int, capacity: int, spare: Nodes | None = None) -> Forest:
-    """Room for `count` trees of the game that `like` is a record of. Unused pages cost nothing.
+def new_forest(
+    kind: type[BoardState], count: int, capacity: int, spare: Nodes | None = None
+) -> Forest:
+    """Room for `count` trees of a game. Unused pages cost nothing.
 
     It takes the `spare` nodes of an earlier forest if they are enough, since fresh pages are slow.
     """
     stride = capacity + LANES  # a vector may reach past the last child
     trees = np.zeros(count, TREE)
     trees["root"] = np.arange(count) * stride
-    trees["limit"] = trees["root"] + capacity
+    trees["limit"] = trees["root"] + (capacity - kind.most_children)
     nodes = spare if spare and len(spare.action) >= count * stride else _new_nodes(count * stride)
-    return Forest(nodes, trees, np.zeros(count, like.dtype))
+    return Forest(nodes, trees, np.zeros(count, kind.start.dtype))
 
 
 def _new_nodes(count: int) -> Nodes:
@@ -104,7 +110,7 @@ def _clear(nodes: Nodes, node: Int) -> None:
 
 @inline
 def has_room(tree: Record) -> bool:
-    return tree.free + MAX_ACTIONS <= tree.limit
+    return tree.free <= tree.limit
 
 
 @inline
@@ -123,6 +129,24 @@ def add_children(nodes: Nodes, tree: Record, node: Int, position: Record) -> Non
 def children(nodes: Nodes, node: Int) -> range:
     first = np.int64(nodes.first_child[node])
     return range(first, first + nodes.child_count[node])
+
+
+@inline
+def tagged_scores(nodes: Nodes, node: Int, offset: int, scores: Any) -> Any:
+    """A vector of the scores of the children from `offset` on, each marked with its number."""
+    real = simd.first_lanes(scores, nodes.child_count[node] - offset, WORST)
+    return simd.tagged(real, offset, _tag_mask(nodes, node))
+
+
+@inline
+def best_tag(nodes: Nodes, node: Int, scores: Any) -> Int:
+    """The number of the child with the highest of some `tagged_scores`."""
+    return simd.tag_of(simd.largest(scores), _tag_mask(nodes, node))
+
+
+@inline
+def _tag_mask(nodes: Nodes, node: Int) -> Int:
+    return np.int64(nodes.child_count[node]) | 127
 
 
 @inline

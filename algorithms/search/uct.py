@@ -7,12 +7,13 @@ import numpy as np
 
 from algorithms.search.tree import (
     LANES,
-    WORST,
     Forest,
     Nodes,
     add_children,
+    best_tag,
     extend,
     has_room,
+    tagged_scores,
     update_means,
 )
 from uttt_env.games.operations import ONGOING, outcome, play, random_result
@@ -82,7 +83,7 @@ def _select(nodes: Nodes, node: Int, is_root: bool, exploration: float, rng: Arr
     best = _bounds(nodes, node, 0, weight)
     for offset in range(LANES, count, LANES):
         best = simd.maximum(best, _bounds(nodes, node, offset, weight))
-    return np.uint32(first + simd.tag_of(simd.largest(best)))
+    return np.uint32(first + best_tag(nodes, node, best))
 
 
 @inline
@@ -90,4 +91,4 @@ def _bounds(nodes: Nodes, node: Int, offset: int, weight: Any) -> Any:
     """For one vector of children: value + exploration * √(ln(all visits) / visits)."""
     at = nodes.first_child[node] + offset
     bounds = simd.load(nodes.value, at, LANES) + simd.load(nodes.uncertainty, at, LANES) * weight
-    return simd.tagged(simd.first_lanes(bounds, nodes.child_count[node] - offset, WORST), offset)
+    return tagged_scores(nodes, node, offset, bounds)

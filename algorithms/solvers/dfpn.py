@@ -14,9 +14,9 @@ import numpy as np
 from algorithms.solvers.expansion import Question, expand, open_cells
 from algorithms.solvers.proof import CHILDREN, INFINITE, combine
 from algorithms.solvers.table import question_key, store
-from uttt_env.games.operations import MAX_PLIES, play
+from uttt_env.games.operations import play
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
-from uttt_env.ultimate.rules import POSITION
+from uttt_env.ultimate.rules import CELLS, POSITION
 
 FRAME = np.dtype(
     [
@@ -46,7 +46,7 @@ class Stack(NamedTuple):
 
 
 def new_stack() -> Stack:
-    levels = (np.zeros(MAX_PLIES + 1, dtype) for dtype in (POSITION, FRAME, CHILDREN))
+    levels = (np.zeros(CELLS + 1, dtype) for dtype in (POSITION, FRAME, CHILDREN))
     return Stack(np.zeros(1, STATUS), *levels)
 
 

@@ -28,12 +28,12 @@ from algorithms.solvers.proof import CHILDREN, INFINITE, combine
 from algorithms.solvers.table import expect, look_up, with_attacker
 from algorithms.tensor_files import PACKAGED
 from uttt_env.games.grid import HAS_LINE, has_room_for_line
-from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import count_bits, lowest_bit, scratch
 from uttt_env.ultimate.rules import (
     ACTION_AT,
     BOARD_OF,
+    CELLS,
     POSITION,
     allowed_boards,
     place,
@@ -41,7 +41,7 @@ from uttt_env.ultimate.rules import (
 )
 from uttt_env.ultimate.state import State
 
-_ROOM = MAX_ACTIONS + 15  # a vector may reach past the last child
+_ROOM = CELLS + 15  # a vector may reach past the last child
 _NEVER = 82  # cells
 
 # These gave the fewest nodes, or the least time, on games of the tuning set's kind.
@@ -97,7 +97,7 @@ def open_cells(position: Record) -> int:
 @inline
 def expand(children: Record, position: Record, question: Question) -> None:
     """List the moves that may reach the mover's goal, or just one that surely does."""
-    after, kinds = scratch(MAX_ACTIONS, POSITION), scratch(9, np.uint16)
+    after, kinds = scratch(CELLS, POSITION), scratch(9, np.uint16)
     if _list_moves(children, position, question.attacker, after):
         return
     write_kinds(position, kinds)
@@ -144,7 +144,7 @@ def _read_table(children: Record, question: Question, after: Array, kinds: Array
     if not len(table):
         children.phi[: children.count] = children.delta[: children.count] = 0
         return False
-    lows, highs = scratch(MAX_ACTIONS, np.uint64), scratch(MAX_ACTIONS, np.uint64)
+    lows, highs = scratch(CELLS, np.uint64), scratch(CELLS, np.uint64)
     for index in range(children.count):
         board = BOARD_OF[children.actions[index]]
         before, kinds[board] = kinds[board], kind_of(after[index], board)

@@ -7,8 +7,8 @@ shown, its number is 0 and the other is INFINITE.
 
 import numpy as np
 
-from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.kernels.compiler import Record, inline
+from uttt_env.ultimate.rules import CELLS
 
 INFINITE = 2**32 - 1
 PENDING = INFINITE - 1  # in place of INFINITE, for an answer that is only expected
@@ -17,9 +17,9 @@ LARGEST = INFINITE - 2
 CHILDREN = np.dtype(
     [
         ("count", np.int64),
-        ("actions", np.uint8, (MAX_ACTIONS,)),
-        ("phi", np.uint32, (MAX_ACTIONS,)),
-        ("delta", np.uint32, (MAX_ACTIONS,)),
+        ("actions", np.uint8, (CELLS,)),
+        ("phi", np.uint32, (CELLS,)),
+        ("delta", np.uint32, (CELLS,)),
     ],
     align=True,
 )

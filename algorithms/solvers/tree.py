@@ -16,9 +16,10 @@ from algorithms.solvers.dfpn import Stack
 from algorithms.solvers.expansion import Question
 from algorithms.solvers.proof import CHILDREN, INFINITE, PENDING, combine
 from algorithms.solvers.table import look_up, question_key
-from uttt_env.games.operations import MAX_PLIES, play
+from uttt_env.games.operations import play
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
 from uttt_env.kernels.intrinsics import copy_of
+from uttt_env.ultimate.rules import CELLS
 
 _ROOT = _NONE = 0  # the root is nobody's child or sibling
 _LOCK_ATTEMPTS = 10_000  # after which its holder is probably not running
@@ -47,7 +48,7 @@ STATUS = np.dtype(
 JOB = np.dtype(
     [
         ("length", np.int64),  # 0 while the worker has no job
-        ("path", np.uint32, (MAX_PLIES + 1,)),  # from the root to the leaf
+        ("path", np.uint32, (CELLS + 1,)),  # from the root to the leaf
         ("is_done", np.bool_),
         ("reports", np.int64),
         ("gathered", CHILDREN),

@@ -73,11 +73,11 @@ def checkout_of(commit: str, folder: str) -> str:
     return folder
 
 
-def open_spiel_search() -> float:
+def open_spiel_search(name: str = "ultimate_tic_tac_toe") -> float:
     """One search by OpenSpiel's C++ MCTS from the start position. Returns its simulations."""
     import pyspiel
 
-    game = pyspiel.load_game("ultimate_tic_tac_toe")
+    game = pyspiel.load_game(name)
     rollouts = pyspiel.RandomRolloutEvaluator(1, 0)
     bot = pyspiel.MCTSBot(game, rollouts, 1.414, SEARCH_SIZE, 1000, False, 0, False)
     bot.step(game.new_initial_state())

@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 
 from scripts.benchmarks.harness import Figure
-from trainers.evaluation.ladder import RUNGS, RatedPolicy, rate
+from trainers.evaluation.ladder import RatedPolicy, rate
+from trainers.evaluation.rungs import RUNGS
 from trainers.linear.train import train_linear
 
 ON_REQUEST = True

@@ -43,7 +43,11 @@ def _python() -> Iterator[str]:
 
 def _described(name: str, value: Any) -> Iterator[str]:
     if not callable(value):
-        yield f"A `{type(value).__name__}` of {len(value)} items."
+        yield (
+            f"The number {value}."
+            if isinstance(value, int)
+            else f"A `{type(value).__name__}` of {len(value)} items."
+        )
         return
     if not (inspect.isclass(value) and issubclass(value, Exception)):
         yield f"```python\n{name}{_signature(value)}\n```"

@@ -45,7 +45,7 @@ class CompactAsModel:
 
 def searched(evaluator, states, simulations, settings=ALPHAZERO):
     records = State.records(states)
-    forest = new_forest(records, len(states), capacity_for(simulations))
+    forest = new_forest(State, len(states), capacity_for(State, simulations))
     reset_trees(forest, records, simulations)
     forest.trees["noise"] = np.random.default_rng(0).random((len(states), 81))
     evaluator.search(forest, settings)

@@ -23,7 +23,7 @@ YARDSTICKS = [
 def test_each_simulation_follows_ucb1():
     """Before each one, work out from the tree which path the textbook would take."""
     record, rng, paths = random_game(4)[0][30].record(), new_rng(0), np.empty(1, PATH)
-    forest = new_forest(record, 1, 50_000)
+    forest = new_forest(State, 1, 50_000)
     reset_trees(forest, record, 0)
     nodes = forest.nodes
     for _ in range(1500):

@@ -10,10 +10,13 @@ from pathlib import Path
 import ray
 
 from algorithms import make_policy
+from tests.data.players.own_games import Nim
 from tests.helpers import python
 from tests.trainers.test_training import contents, train
+from trainers import train_az
 from trainers.evaluation.play import play_match
 from trainers.evaluation.players import Player
+from trainers.tournament import Plan, run_tournament
 from trainers.workers import open_workers
 from uttt_env import InputError, State
 
@@ -37,6 +40,24 @@ class Fragile:
 def match(workers):
     entrants = Player.of("mcts:simulations=20"), Player.of("az:simulations=4")
     return str(play_match(*entrants, State(), 20, 0, workers))
+
+
+class Shorter(Nim):
+    """A game that only this script has."""
+
+    max_moves = 6
+
+
+def own_game(folder, on_ray, address):
+    for name, settings in ("game-ray", on_ray), ("game-threads", []):
+        train_az({"game": Shorter, "iterations": 2, "selfplay.games": 64}, folder / name, settings)
+    bests = [
+        (folder / name / "best.safetensors").read_bytes() for name in ("game-ray", "game-threads")
+    ]
+    plan = Plan(["mcts", "py:factory=tests.data.players.own_policies.first"], 6, game=Nim)
+    with open_workers("ray", 2, address) as workers:
+        scores = [str(run_tournament(plan, each).players[0].score) for each in (workers, None)]
+    return [bests[0] == bests[1], scores[0] == scores[1]]
 
 
 def main(folder):
@@ -65,6 +86,7 @@ def main(folder):
         settings = ["iterations=2", "selfplay.overlap=true", *settings]
         train(folder / name, *settings, module=f"{own}.Net", loss=f"{own}.loss")
     found["own_code"] = contents(folder / "own-ray") == contents(folder / "own-threads")
+    found["own_game"] = own_game(folder, on_ray, address)
     ray.shutdown()
     print(json.dumps(found))
 

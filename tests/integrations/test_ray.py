@@ -47,6 +47,10 @@ def test_training_on_a_cluster_by_its_address_equals_training_on_threads(found):
     assert (found["command"], found["same"]) == (0, True)
 
 
+def test_a_users_game_trains_and_plays_on_a_cluster_as_on_threads(found):
+    assert found["own_game"] == [True, True]
+
+
 def test_a_users_module_and_loss_train_on_a_cluster_as_on_threads(found):
     assert found["own_code"]
 

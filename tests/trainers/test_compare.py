@@ -282,7 +282,7 @@ def test_a_mistake_in_comparing_gets_one_line_and_writes_nothing(uttt, runs):
         (["missing"], "missing: no such folder"),
         (["gated/replay"], "is not a run folder"),
         (["plain", "small"], "runs of different games"),
-        (["small"], "the ladder is for uttt"),
+        (["small", "--game", "isolation"], "plays tictactoe, not isolation"),
         (["damped"], "has not finished an iteration"),
         (["plain", "--points", 1], "'points' should be greater than or equal to 2"),
     ]:

@@ -108,7 +108,6 @@ def test_a_wrong_config_gets_one_line(tmp_path, text, cause):
     [
         ("selfplay.games=1e7", "learner.window=1e3"),
         ("arena.games=1e7", "selfplay.parallel_games=1e7"),
-        ("selfplay.games=1e4", "selfplay.parallel_games=1e4", "selfplay.simulations=1e6"),
     ],
 )
 def test_a_run_that_cannot_fit_in_memory_is_refused(overrides, monkeypatch):

@@ -20,7 +20,7 @@ from trainers.core.config import read_layers
 from trainers.core.formats import STATE
 from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch
-from trainers.ppo.rollout import Rollout, SelfPlayEnvs, advantages_of, sample
+from trainers.ppo.rollout import Rollout, SelfPlayGames, advantages_of, sample
 from uttt_env import InputError, State
 from uttt_env.errors import Failure
 
@@ -121,7 +121,7 @@ def test_a_killed_run_goes_on_as_if_it_had_not_been(tmp_path):
 def test_a_run_may_go_on_with_another_number_of_games(tmp_path, games):
     train(tmp_path, "iterations=1")
     train(tmp_path, "iterations=2", f"selfplay.parallel_games={games}")
-    assert len(STATE.load(tmp_path / "state.safetensors")[1]["observations"]) == games
+    assert len(STATE.load(tmp_path / "state.safetensors")[1]["plies"]) == games
 
 
 def test_the_pool_holds_the_newest_copies(straight):
@@ -134,18 +134,20 @@ def test_the_pool_holds_the_newest_copies(straight):
 
 def test_an_opponent_plays_one_side_of_its_share_and_the_last_mover_gets_the_reward():
     settings = "selfplay.parallel_games=4", "selfplay.moves=200", "pool.share=0.5"
-    games = SelfPlayEnvs(PPOConfig.from_settings(*read_layers(None, settings)), torch.device("cpu"))
+    games = SelfPlayGames(
+        PPOConfig.from_settings(*read_layers(None, settings)), torch.device("cpu")
+    )
     rollout, _ = games.play(Fixed(), Fixed(slope=50))
     for game, opponent_seat in enumerate((0, 1, None, None)):
         state = State()
-        for _, _, action, _, _, reward, ended, is_own in zip(
+        for _, _, action, _, _, reward, ended, is_own, plies in zip(
             *(column[:, game] for column in rollout), strict=True
         ):
             mover = state.to_move
             assert is_own == (mover != opponent_seat)
             assert action == (min if is_own else max)(state.legal_actions())
             state = state.play(int(action))
-            assert ended == state.is_over
+            assert (ended, plies) == (state.is_over, (state.grid() >= 0).sum())
             assert reward == (state.winner == mover) - (state.winner == 1 - mover)
             state = State() if ended else state
     assert rollout.ended.sum() >= 8
@@ -154,7 +156,9 @@ def test_an_opponent_plays_one_side_of_its_share_and_the_last_mover_gets_the_rew
 @pytest.mark.parametrize(("gamma", "gae_lambda"), [(1, 1), (1, 0), (0.9, 0.7)])
 def test_advantages_are_those_of_the_definition_as_x_sees_them(gamma, gae_lambda):
     values, rewards = torch.tensor([0.1, -0.3, 0.5, 0.2, -0.4]), torch.tensor([0, 0, 1.0, 0, 0])
-    rollout = Rollout(*[None] * 4, values[:, None], rewards[:, None], rewards[:, None] != 0, None)
+    rollout = Rollout(
+        *[None] * 4, values[:, None], rewards[:, None], rewards[:, None] != 0, None, None
+    )
     found = advantages_of(rollout, torch.tensor([0.6]), gamma, gae_lambda)[:, 0]
     for first, last, after in ((0, 3, 0), (3, 5, 0.6)):  # a whole game, and the start of the next
         signs = (-1) ** np.arange(last - first + 1)
@@ -211,7 +215,7 @@ def test_a_run_that_diverges_says_so_and_keeps_its_last_good_state(tmp_path):
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [
-        ("game=tictactoe", "plays only uttt"),
+        ("game=aviary", "nothing hidden"),
         ("rules=standard,backend", "one rule set"),
         ("selfplay.simulations=8", "unknown key"),
         ("selfplay.moves=1e7", "too much for memory"),

@@ -12,8 +12,9 @@ from tests.helpers import ROOT, play_game
 from tests.players import PLAYERS, engine
 from trainers.az.evaluation import solved_endgames
 from trainers.evaluation.accuracy import SOLVED, STAGES, read_solved, stage_of
-from trainers.evaluation.ladder import RUNGS, Ladder
+from trainers.evaluation.ladder import Ladder
 from trainers.evaluation.players import Player
+from trainers.evaluation.rungs import RUNGS
 from trainers.evaluation.statistics import expected_score
 from trainers.workers import Workers
 from uttt_env import InputError, State

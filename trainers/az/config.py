@@ -108,7 +108,10 @@ class AZConfig(NetworkConfig, frozen=True):
     def check_machine(self) -> None:
         super().check_machine()
         play, available = self.selfplay, installed_memory()
-        kind = board_class(self.game)
-        game_bytes = kind.num_actions / 2 * (2 * kind.start.itemsize + kind.num_actions)
+        kind, games = board_class(self.game), max(play.games, self.arena.games, self.eval.games)
+        side_by_side = min(games, self.parallel_games(self.architecture))
+        if side_by_side * kind.max_moves * kind.num_actions > available:
+            raise InputError("selfplay.parallel_games is too much for memory")
+        game_bytes = kind.max_moves / 2 * (2 * kind.start.itemsize + kind.num_actions)
         if play.games * min(self.learner.window, self.iterations) * game_bytes > available:
             raise InputError("selfplay.games times learner.window is too much for memory")

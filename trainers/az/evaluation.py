@@ -91,6 +91,6 @@ def on_play(search: BatchSearch, start: BoardState) -> Entries:
         state = state.play(actions[-1])
     moves = textwrap.fill(" ".join(map(state.move_name, actions)), 60)
     return {
-        "eval/opening_policy": heat_map(opening.reshape(start.observation_shape[:2])),
+        "eval/opening_policy": heat_map(opening, start.observation_shape),
         "eval/sample_game": f"{moves}\n\n{state.render_text(actions[-1])}",
     }

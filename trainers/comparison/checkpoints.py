@@ -19,7 +19,6 @@ from algorithms.networks.checkpoint import Network, module_factory
 from algorithms.options import Seconds, parse
 from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.tensor_files import BEST
-from algorithms.user_code import fingerprint
 from trainers.comparison.groups import StoredRun
 from trainers.core.dashboard import read_curves
 from trainers.core.folder import OWN_LOOP, numbered_files, saved_settings
@@ -28,12 +27,14 @@ from trainers.core.run import GAMES_TAG, SECONDS_TAG, STATE_NAME, Saveable, load
 from trainers.core.start import untrained_network
 from trainers.evaluation import ladder
 from trainers.evaluation.players import Player
+from trainers.evaluation.rungs import VERSION
 from trainers.evaluation.statistics import Rating
 from trainers.outputs import as_plain
 from uttt_env.errors import InputError, short_repr
 from uttt_env.files import make_folder, read_bytes, write_atomically
 from uttt_env.formats import Format
 from uttt_env.kernels.rng import derive_seed
+from uttt_env.user_code import fingerprint
 
 _log = logging.getLogger(__name__)
 
@@ -138,6 +139,7 @@ class Rater:
     games: int
     simulations: int | None  # by default, only the networks of train-az and of own loops search
     modules: Sequence[str]
+    game: str
 
     def simulations_for(self, run: StoredRun) -> int:
         if self.simulations is None or run.trainer == "linear":
@@ -167,7 +169,7 @@ class Rater:
             "simulations": self.simulations_for(run),
             "games": self.games,
             "seed": seed,
-            "ladder": ladder.VERSION,
+            "ladder": VERSION if self.game == "uttt" else [VERSION, self.game],
         }
         key = hashlib.sha256(json.dumps(conditions).encode()).hexdigest()[:16]
         path = run.folder / RATINGS / f"{iteration:06}-{key}.json"
@@ -176,7 +178,9 @@ class Rater:
             low = -math.inf if stored.low is None else stored.low
             return Rating(stored.elo, low, math.inf if stored.high is None else stored.high)
 
-        entrant = Player(str(file), functools.partial(make_policy, self._spec(history, file)))
+        entrant = Player(
+            str(file), functools.partial(make_policy, self._spec(history, file), game=self.game)
+        )
         with contextlib.ExitStack() as stack:
             rating, _ = rungs.place(entrant.kept_open(stack), self.games, seed)
         text = json.dumps(RATING.header | {"conditions": conditions} | as_plain(rating))

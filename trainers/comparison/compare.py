@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from algorithms.options import MAX_SIMULATIONS, Integer, Threads, checked
+from algorithms.options import MAX_SIMULATIONS, GameName, Integer, Threads, checked
 from trainers.comparison.checkpoints import History, Rater, comparable, shared_points
 from trainers.comparison.curves import Group, Point, RunCurve, mean_point
 from trainers.comparison.groups import StoredRun, find_runs, grouped
@@ -20,6 +20,7 @@ from trainers.evaluation.ladder import GameCount, Ladder
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.files import user_path
+from uttt_env.games import state_class
 
 
 @checked
@@ -31,6 +32,7 @@ def compare(
     points: Annotated[Integer, Field(ge=2, le=1000)] = 8,
     simulations: Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)] | None = None,
     modules: Sequence[str] = (),
+    game: GameName | None = None,
     workers: Threads | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Group]:
@@ -39,12 +41,17 @@ def compare(
     Each of `runs` is a run or a folder of runs, perhaps as `LABEL=path`. `out` is a folder for the
     figure and the table.
     Networks search with `simulations`: by default 32, but none for those of `train_ppo`.
-    `modules` name the classes of runs with their own. `progress` is told how many ratings are done.
+    `modules` name the classes of runs with their own, and `game` is that of a game of your
+    own. `progress` is told how many ratings are done.
     """
     found = find_runs(runs if isinstance(runs, list) else [runs])
-    _check_game(found)
-    rater = Rater(games, simulations, modules)
-    with tempfile.TemporaryDirectory() as scratch, Workers(workers) as pool, Ladder(pool) as ladder:
+    game = _game_of(found, game)
+    rater = Rater(games, simulations, modules, game)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Workers(workers) as pool,
+        Ladder(pool, game) as ladder,
+    ):
         members = {
             name: [History(run, rater.module_for(run)) for run in seeds]
             for name, seeds in grouped(found).items()
@@ -75,19 +82,21 @@ def compare(
             mean = list(map(mean_point, rows))
             is_cut_short = plans[name][-1] != tuple(max(seed.checkpoints) for seed in seeds)
             simulations = rater.simulations_for(seeds[0].run)
-            groups.append(Group(name, simulations, mean, curves, is_cut_short))
+            groups.append(Group(name, simulations, mean, curves, is_cut_short, game))
     if out:
         write_folder(user_path(out), groups)
     return groups
 
 
-def _check_game(runs: list[StoredRun]) -> None:
+def _game_of(runs: list[StoredRun], given: str | None) -> str:
     first = runs[0]
     for run in runs:
-        if run.game != first.game:
+        if state_class(run.game) is not state_class(first.game):
             raise InputError(
                 f"these are runs of different games: {first.folder} plays {first.game}, "
                 f"and {run.folder} plays {run.game}"
             )
-    if first.game != "uttt":
-        raise InputError(f"the ladder is for uttt, but {first.folder} plays {first.game}")
+    game = state_class(first.game).game
+    if given and given.partition("@")[0] != game.partition("@")[0]:
+        raise InputError(f"{first.folder} plays {game}, not {given}")
+    return game

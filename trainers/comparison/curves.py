@@ -35,6 +35,7 @@ class Group:
     points: list[Point]  # the mean
     runs: list[RunCurve]
     is_cut_short: bool  # whether some seeds went further than the curve, since others did not
+    game: str = "uttt"  # each has a scale of its own
 
     def lead_over(self, other: "Group") -> Rating:
         """At their ends, with a 95% interval over seeds, which is open if either is cut short."""

@@ -38,7 +38,8 @@ def learning_curves(groups: list[Group]) -> Figure:
         _draw_curves(by_time, group, "seconds", size, style)
         _draw_ends(ends, group, number, style)
 
-    by_games.set(xlabel="Training games", ylabel="Elo" + f", with {searches[0]}" * is_one_search)
+    elo = "Elo" if groups[0].game == "uttt" else f"Elo in {groups[0].game.partition('@')[0]}"
+    by_games.set(xlabel="Training games", ylabel=elo + f", with {searches[0]}" * is_one_search)
     by_games.xaxis.set_major_formatter(EngFormatter(sep=""))
     by_time.set(xlabel=f"{unit} of training")
     by_time.tick_params(labelleft=False)

@@ -11,7 +11,7 @@ import pydantic
 
 from trainers.comparison.curves import Group, Point
 from trainers.comparison.figure import learning_curves
-from trainers.evaluation import ladder
+from trainers.evaluation.rungs import VERSION, own_scale
 from trainers.evaluation.statistics import interval_text
 from trainers.figures import FILE_KINDS
 from trainers.outputs import as_plain, csv_bytes, format_table
@@ -46,7 +46,8 @@ def summary(groups: list[Group]) -> list[str]:
             verdict = "not final, since some seeds have gone further than others"
         interval = interval_text(lead.low, lead.high, "+")
         leads.append(f"  {group.name}: {lead.elo:+z.0f} Elo ({interval}), {verdict}")
-    return [format_table(rows, ">>>>><"), *["\n".join(leads)] * (len(groups) > 1)]
+    scale = [] if groups[0].game == "uttt" else [own_scale(groups[0].game)]
+    return [*scale, format_table(rows, ">>>>><"), *["\n".join(leads)] * (len(groups) > 1)]
 
 
 class _Record(pydantic.BaseModel):
@@ -83,7 +84,7 @@ def write_folder(out: Path, groups: list[Group]) -> None:
 
 def as_json(groups: list[Group]) -> dict[str, Any]:
     leads = [{"name": group.name} | as_plain(group.lead_over(groups[0])) for group in groups[1:]]
-    return {"ladder": ladder.VERSION, "groups": list(map(as_plain, groups)), "differences": leads}
+    return {"ladder": VERSION, "groups": list(map(as_plain, groups)), "differences": leads}
 
 
 def _relative(runs: list[Path], out: Path) -> list[str]:

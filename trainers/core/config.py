@@ -13,7 +13,7 @@ from algorithms.options import Integer, Seconds, Seed, explain
 from trainers.core.formats import CONFIG
 from uttt_env.errors import InputError, choose, short_repr, unknown
 from uttt_env.files import read_text, user_path
-from uttt_env.games import state_class
+from uttt_env.games import state_class, typed_game
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 8
@@ -45,7 +45,7 @@ class TrainingConfig(Section, frozen=True):
     fixed: ClassVar[tuple[str, ...]] = ("game",)  # keys and sections that a resumed run must keep
 
     version: Integer = setting(CONFIG.version, "of this file's format")
-    game: Game = setting("uttt", "or tictactoe or isolation")
+    game: Game = setting("uttt", "or tictactoe or isolation; give your own as --game")
     seed: Seed = setting(0, "the same seed gives the same run")
     iterations: Count = setting(100, "raise it to go on with a finished run")
     time_limit: Seconds | None = setting(None, "such as 30m; the iteration that passes it is last")
@@ -89,13 +89,20 @@ class TrainingConfig(Section, frozen=True):
 
 def read_layers(config: ConfigSource, overrides: Sequence[str]) -> list[tuple[str, Settings]]:
     """A file or a mapping, and then overrides, as `TrainingConfig.from_settings` takes them."""
-    layers = [("--set", _read_override(override)) for override in overrides]
+    layers = [("--set", _with_game(_read_override(override))) for override in overrides]
     if isinstance(config, Mapping):
-        return [("config", dict(flattened(config))), *layers]
+        return [("config", _with_game(dict(flattened(config)))), *layers]
     if config is not None:
         path = user_path(config)
         return [(str(path), read_settings(read_text(path, MAX_BYTES), str(path))), *layers]
     return layers
+
+
+def _with_game(typed: Settings) -> Settings:
+    """Load the user's own game, if the caller names one. That in a file is never imported."""
+    game = typed.get("game")
+    is_own = isinstance(game, type) or (isinstance(game, str) and set(game) & set(".:"))
+    return typed | {"game": typed_game(typed["game"])} if is_own else typed
 
 
 def read_settings(text: str, source: str) -> Settings:

@@ -26,6 +26,8 @@ from trainers.core.formats import RUN
 from trainers.core.run import CHECKPOINTS, STATE_NAME, Config, Run, Watcher
 from uttt_env.errors import InputError
 from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
+from uttt_env.games import OWN_GAMES
+from uttt_env.own_games.check import check_game
 
 T = TypeVar("T")
 
@@ -158,6 +160,13 @@ def _settle(
 
     given = kind.from_settings(*layers)
     given.check_machine()
+    if given.game in OWN_GAMES:
+        if path and stored and (earlier_game := saved_settings(path)["game"]) != given.game:
+            raise InputError(
+                f"{path} learned the game {earlier_game}, which has changed to {given.game}; "
+                "start a new run, perhaps with start_from set to this one"
+            )
+        check_game(given.game)
     settled = resolve(given, stored)
     for key, value in stored.settings().items() if stored else ():
         if key.partition(".")[0] in kind.fixed and value != (wanted := settled.settings()[key]):

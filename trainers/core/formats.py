@@ -9,6 +9,7 @@ from algorithms.networks.checkpoint import add_draw_head, add_tactical_inputs, d
 from algorithms.tensor_files import TensorFormat
 from uttt_env.formats import Format
 from uttt_env.kernels.compiler import Array
+from uttt_env.ultimate.state import State
 
 _OPTIMIZER = "optimiser/"
 
@@ -50,8 +51,14 @@ def _state_1_to_2(header: dict[str, Any], tensors: dict[str, Array]) -> None:
 
 
 def _state_2_to_3(header: dict[str, Any], tensors: dict[str, Array]) -> None:
-    """Version 2 held an optimiser's state as an outline in JSON, without its groups or types."""
+    """Version 2 held an optimiser's state as an outline in JSON, without its groups or types, and
+    PPO's unfinished games as observations."""
     drop_compiled_names(tensors)
+    if "observations" in tensors:
+        states = list(map(State.from_observation, tensors.pop("observations")))
+        text = "\n".join(state.notation() for state in states)
+        tensors["positions"] = np.frombuffer(text.encode(), np.uint8)
+        tensors["plies"] = np.array([(state.grid() >= 0).sum() for state in states])
     if "replay" in tensors:
         promotions = header["metrics"].get("arena/promotions", 0)
         tensors.setdefault("promotions", np.array(int(promotions)))

@@ -29,7 +29,6 @@ from algorithms.networks.torch_io import (
     uncompiled,
     weights_of,
 )
-from algorithms.user_code import resolve
 from trainers.core.config import ConfigSource
 from trainers.core.folder import open_trainer_run, saved_config
 from trainers.core.learner import IN_TORCH, Learner, Loss
@@ -38,6 +37,7 @@ from trainers.core.run import Run, Watcher
 from uttt_env.errors import InputError, short_repr
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
+from uttt_env.user_code import resolve
 
 Config = TypeVar("Config", bound=NetworkConfig)
 

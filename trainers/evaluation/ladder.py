@@ -12,34 +12,17 @@ from pydantic import Field
 
 from algorithms.options import Integer, Threads, parse
 from trainers.evaluation.accuracy import accuracy_by_stage
-from trainers.evaluation.pairings import Pairing, paired_games
+from trainers.evaluation.pairings import Pairing, default_plies, paired_games
 from trainers.evaluation.play import play_games
 from trainers.evaluation.players import GivenPlayer, Player
+from trainers.evaluation.rungs import VERSION, rungs_for
 from trainers.evaluation.statistics import MatchScore, Rating, expected_score, fit_rating
 from trainers.workers import Workers
 from uttt_env.errors import InputError
+from uttt_env.games import GivenGame, state_class, typed_game
+from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import check_seed, derive_seed
-from uttt_env.ultimate.state import State
 
-# Published ratings rest on these. A change of any rung, or of its Elo, needs a new version.
-VERSION = 1
-_AZ = "az:checkpoint=packaged-v1,contempt=0,simulations"
-RUNGS = {
-    "random": 0,
-    "mcts:simulations=4": 195,
-    "mcts:simulations=12": 329,
-    "mcts:simulations=32": 536,
-    "mcts:simulations=100": 788,
-    "mcts:simulations=300": 1072,
-    "mcts:simulations=800": 1280,
-    "heuristic:simulations=800": 1456,
-    f"{_AZ}=0": 1588,
-    f"{_AZ}=8": 1759,
-    f"{_AZ}=32": 1912,
-    f"{_AZ}=128": 2068,
-    f"{_AZ}=800": 2255,
-    f"{_AZ}=6400": 2398,
-}
 GameCount = Annotated[Integer, Field(ge=2, le=10**6)]
 _FIRST_GUESS = 1000  # Elo
 _SHORTEST_ROUND = 4  # games
@@ -48,9 +31,14 @@ _SHORTEST_ROUND = 4  # games
 class Ladder:
     """Holds the rungs' policies from one rating to the next, until it is closed."""
 
-    def __init__(self, workers: Workers) -> None:
-        self._workers, self._open = workers, contextlib.ExitStack()
-        self._rungs = [Player.of(spec).kept_open(self._open) for spec in RUNGS]
+    def __init__(self, workers: Workers, game: str = "uttt") -> None:
+        self._workers, self._open, self._start = (
+            workers,
+            contextlib.ExitStack(),
+            state_class(game)(),
+        )
+        self.elos = rungs_for(self._start, workers)
+        self._rungs = [Player.of(spec, game=game).kept_open(self._open) for spec in self.elos]
 
     def __enter__(self) -> Self:
         return self
@@ -70,8 +58,9 @@ class Ladder:
         Games are played in rounds, each against the rungs nearest to the rating so far.
         `progress` is told the number of games and the rating after each.
         """
-        elos, guess, played = list(RUNGS.values()), float(_FIRST_GUESS), 0
-        schedules = [_games_against(rung, games, seed) for rung in range(len(elos))]
+        elos, played = list(self.elos.values()), 0
+        guess = min(_FIRST_GUESS, max(elos) / 2)
+        schedules = [_games_against(self._start, rung, games, seed) for rung in range(len(elos))]
         scores, pairs = [MatchScore() for _ in elos], [0] * len(elos)
         while played < games:
             size = min(max(_SHORTEST_ROUND, played // 4 * 2), games - played)
@@ -86,7 +75,7 @@ class Ladder:
             rating = fit_rating([pair for pair in zip(elos, scores, strict=True) if pair[1].games])
             guess, played = rating.elo, played + size
             progress(played, rating)
-        return rating, {rung: got for rung, got in zip(RUNGS, scores, strict=True) if got.games}
+        return rating, {rung: got for rung, got in zip(self.elos, scores, strict=True) if got.games}
 
     def _play(self, entrant: Player, pairings: list[Pairing], scores: list[MatchScore]) -> None:
         """A forfeit is an error, since the rating would pass for one of play."""
@@ -99,8 +88,8 @@ class Ladder:
                 scores[max(pairing.seats) - 1].add_game(record, pairing.seats.index(0))
 
 
-def _games_against(rung: int, games: int, seed: int) -> Iterator[Pairing]:
-    for pairing in paired_games(State(), games, derive_seed(seed, rung)):
+def _games_against(start: GameState, rung: int, games: int, seed: int) -> Iterator[Pairing]:
+    for pairing in paired_games(start, games, derive_seed(seed, rung), default_plies(start)):
         yield dataclasses.replace(pairing, seats=tuple(side * (1 + rung) for side in pairing.seats))
 
 
@@ -119,9 +108,11 @@ class RatedPolicy:
     low: float  # of the 95% interval; an end that the games do not bound is infinite
     high: float
     games: int
-    accuracy: float  # the share of solved positions in which its move keeps the exact value
+    accuracy: float | None  # the share of solved positions of uttt in which it keeps the value
     accuracy_by_stage: dict[str, float]
     matches: dict[str, MatchScore]  # by rung
+    rungs: dict[str, int]  # their Elo
+    game: str  # each has a scale of its own
     ladder: int = VERSION
 
 
@@ -130,22 +121,24 @@ def rate(
     games: int = 400,
     seed: int = 0,
     *,
+    game: GivenGame = "uttt",
     workers: int | None = None,
     progress: Callable[[int, Rating], None] = lambda games, rating: None,
 ) -> RatedPolicy:
-    """Rate a policy of Ultimate Tic-Tac-Toe, given by its spelling or as any callable.
+    """Rate a policy, given by its spelling or as any callable, on the ladder of its `game`.
 
     `workers` games are played at once: by default one a core, and with a callable always one.
     `progress(games, rating)` is called after each round of games.
     """
     games, workers = parse(GameCount, games, "games"), parse(Threads | None, workers, "workers")
-    entrant = Player.of(policy, check_seed(seed)).check_plays_anywhere("a rating")
+    name = typed_game(game)
+    entrant = Player.of(policy, check_seed(seed), name).check_plays_anywhere("a rating")
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(Workers(1 if entrant.is_borrowed else workers))
         entrant = entrant.kept_open(stack).tried()
-        rating, matches = stack.enter_context(Ladder(pool)).place(entrant, games, seed, progress)
-        stages = accuracy_by_stage(entrant, seed, pool)
-    accuracy = statistics.fmean(stages.values())
-    return RatedPolicy(
-        entrant.name, rating.elo, rating.low, rating.high, games, accuracy, stages, matches
-    )
+        ladder = stack.enter_context(Ladder(pool, name))
+        rating, matches = ladder.place(entrant, games, seed, progress)
+        stages = accuracy_by_stage(entrant, seed, pool) if name == "uttt" else {}
+    accuracy = statistics.fmean(stages.values()) if stages else None
+    ends = rating.elo, rating.low, rating.high
+    return RatedPolicy(entrant.name, *ends, games, accuracy, stages, matches, ladder.elos, name)

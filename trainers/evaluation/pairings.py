@@ -28,7 +28,8 @@ class Pairing:
 def default_plies(start: GameState) -> int:
     """Random moves in an opening: fewer on a tiny board, and none after a random deal."""
     is_dealt = start.dealt(0) is not start
-    return 0 if is_dealt else min(OPENING_PLIES, max(1, start.num_actions // 9))
+    size = getattr(start, "max_moves", start.num_actions)
+    return 0 if is_dealt else min(OPENING_PLIES, max(1, size // 9))
 
 
 def openings(

@@ -19,7 +19,7 @@ from trainers.evaluation.players import Player
 from trainers.evaluation.spawned import load_kernels
 from trainers.evaluation.statistics import MatchScore
 from trainers.workers import Workers
-from uttt_env.errors import Failure, InputError
+from uttt_env.errors import Failure, InputError, RulesError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import derive_seed
 from uttt_env.policy import AnyPolicy, ask_each, is_batched, reset_policy
@@ -95,6 +95,8 @@ class _Game:
         try:
             self.state = self.state.play(action)
             self.actions.append(action)
+        except RulesError:
+            raise
         except InputError as error:
             self.forfeit(self.state.to_move, "illegal", str(error))
 
@@ -113,7 +115,7 @@ class _Game:
                 return call(policy, argument)
             seconds = moves * timeout or timeout + RESET_SECONDS
             return call_within(seconds + getattr(policy, "grace", 0), call, policy, argument)
-        except CancelledError:
+        except (CancelledError, RulesError):
             raise
         except Exception as error:
             if self.is_in_batch and is_batched(policy):

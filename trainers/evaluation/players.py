@@ -8,11 +8,11 @@ from typing import Any, Self, TypeAlias
 
 from algorithms.batch_search import BatchSearch
 from algorithms.policies.registry import PolicySpec, make_policy
-from algorithms.user_code import importable
 from trainers.evaluation.spawned import SpawnedPolicy
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import state_class
 from uttt_env.policy import AnyPolicy, Policy, close_policies, is_batched
+from uttt_env.user_code import importable
 
 GivenPlayer: TypeAlias = str | AnyPolicy | tuple[str, AnyPolicy]  # the pair labels a callable
 BATCH = 32  # games that a batched policy plays side by side on one worker

@@ -11,7 +11,6 @@ from pydantic import Field
 from algorithms.options import Integer, parse
 from algorithms.policies.registry import PolicySpec
 from algorithms.solvers.oracle import Oracle
-from algorithms.user_code import blaming
 from trainers.evaluation.accuracy import STAGES, stage_of
 from trainers.evaluation.judgements import DEFAULT_NODES, Judgement, judge, judge_game
 from trainers.evaluation.players import Player
@@ -22,6 +21,7 @@ from uttt_env.games.state import BoardState, GameState
 from uttt_env.policy import Policy
 from uttt_env.records import GameRecord
 from uttt_env.ultimate.state import State
+from uttt_env.user_code import blaming
 
 # The least loss that earns each mark. Values run from -1 to 1, so 0.1 is five points of score.
 THRESHOLDS = {"inaccuracy": 0.1, "mistake": 0.2, "blunder": 0.4}

@@ -14,22 +14,21 @@ import numpy as np
 
 from algorithms.policies.child import Child
 from algorithms.policies.registry import PolicySpec, make_policy
-from algorithms.user_code import describe, importable
 from uttt_env.errors import Failure, InputError
-from uttt_env.games import state_class
+from uttt_env.games import OWN_GAMES, state_class
 from uttt_env.games.state import BoardState, GameState, as_action
-from uttt_env.games.states import as_actions
+from uttt_env.games.states import States, as_actions
 from uttt_env.policy import (
     Analysis,
     AnyPolicy,
-    Policy,
     analysis_of,
     ask,
+    ask_each,
     close_policies,
     is_batched,
-    playable_state,
     reset_policy,
 )
+from uttt_env.user_code import describe, importable
 
 _CLOSING_SECONDS = 0.5
 _MAX_MESSAGE = 1000
@@ -53,7 +52,8 @@ class SpawnedPolicy:
     """
 
     def __init__(self, name: str, spec: PolicySpec, seed: int, game: str) -> None:
-        self._recipe = spec, seed, game
+        self._recipe = spec, seed, state_class(game)  # the class takes a user's own game with it
+        self.takes_states = issubclass(state_class(game), BoardState)  # as nothing is hidden
         try:
             self._spawn()
         except Failure as error:
@@ -93,12 +93,12 @@ class SpawnedPolicy:
 class _PolicyProcess:
     """The other end: the real policy."""
 
-    def make(self, spec: PolicySpec, seed: int, game: str) -> bool:
+    def make(self, spec: PolicySpec, seed: int, kind: type[GameState]) -> bool:
         """Return whether it is batched."""
-        self._spec, self._game = spec, game
+        self._spec, self._kind = spec, kind
         _seed_libraries(seed)
-        self.policy = make_policy(spec, seed, game)
-        load_kernels(state_class(game)())
+        self.policy = make_policy(spec, seed, kind.game)
+        load_kernels(kind())
         return is_batched(self.policy)
 
     def reset(self, seed: int) -> None:
@@ -108,14 +108,17 @@ class _PolicyProcess:
             self.policy.reset(seed)
         else:
             close_policies([self.policy])
-            self.make(self._spec, seed, self._game)
+            self.make(self._spec, seed, self._kind)
 
-    def act(self, observation: Any) -> int | list[int]:
+    def act(self, shown: Any) -> int | list[int]:
+        """`shown` is one position or a batch, or else their observations."""
+        if isinstance(shown, GameState):
+            return ask(self.policy, shown)
+        if isinstance(shown, States):
+            return ask_each(self.policy, list(shown))
         if is_batched(self.policy):
-            return as_actions(self.policy(observation), len(observation["action_mask"])).tolist()
-        if isinstance(self.policy, Policy) and issubclass(state_class(self._game), BoardState):
-            observation = playable_state(observation, self._game)  # as `ask` would give it
-        return as_action(self.policy(observation))
+            return as_actions(self.policy(shown), len(shown["action_mask"])).tolist()
+        return as_action(self.policy(shown))
 
     def analyze(self, state: GameState, seed: int) -> tuple[int, float | None, list[float]]:
         analysis = analyze_or_ask(self.policy, state, seed)
@@ -159,5 +162,5 @@ def _leave_with(parent: int) -> None:
 def load_kernels(start: GameState) -> None:
     """Use a game once, so that no player's clock runs while its kernels load."""
     observation = start.play(start.legal_actions()[0]).observe()
-    if isinstance(start, BoardState):
+    if isinstance(start, BoardState) and start.game not in OWN_GAMES:
         start.from_observation(observation)

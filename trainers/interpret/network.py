@@ -18,12 +18,12 @@ _MOVES_SHOWN = 6
 
 def evolution(study: InterpretedRun) -> list[Finding]:
     start, maps = study.start, {}
-    grid = board_class(start.game).observation_shape[:2]
+    shape = board_class(start.game).observation_shape
     rows: list[list[Cell]] = []
     for iteration, path in evenly_spaced(list(study.checkpoints().items()), _MAPS):
         with AZPolicy(0, checkpoint=path, seed=study.seed, game=start.game) as network:
             found = network.analyze(start)
-        maps[f"Iteration {iteration}"] = heat_map(found.probabilities.reshape(grid))
+        maps[f"Iteration {iteration}"] = heat_map(found.probabilities, shape)
         chance = 100 * float(found.probabilities[found.action])
         rows.append([iteration, start.move_name(found.action), chance, found.value or 0.0])
     text = "The network's first move without search, at each checkpoint."

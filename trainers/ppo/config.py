@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from algorithms.machine import installed_memory
 from algorithms.options import Fraction, Integer, Positive, Simulations, Threads
-from trainers.core.config import Count, CountOrZero, Game, Section, setting
+from trainers.core.config import Count, CountOrZero, Section, setting
 from trainers.core.network_config import (
     BatchSize,
     NetworkConfig,
@@ -17,15 +17,15 @@ from trainers.core.network_config import (
 )
 from uttt_env.envs.vector import MAX_ENVS
 from uttt_env.errors import InputError
-from uttt_env.ultimate.state import State
+from uttt_env.games import board_class
 
-_BYTES_PER_MOVE = 3 * math.prod(State.observation_shape)  # as it is gathered, stacked and chosen
+_COPIES = 3  # of an observation: as it is gathered, stacked and chosen
 
 Envs = Annotated[Integer, Field(ge=1, le=MAX_ENVS)]
 
 
 class SelfPlayConfig(Section, frozen=True):
-    parallel_games: Envs = setting(1024, "of the vector env")
+    parallel_games: Envs = setting(1024, "played side by side")
     moves: Count = setting(16, "in each game, in a rollout; the learner then learns from these")
     rollouts: Count = setting(16, "an iteration")
     gamma: Fraction = setting(1.0, "the discount for each move")
@@ -59,7 +59,6 @@ class EvalConfig(Section, frozen=True):
 class PPOConfig(NetworkConfig, frozen=True):
     """Masked PPO in self-play: about ten minutes on two cores."""
 
-    game: Game = setting("uttt", "the only one with a vector env")
     rules: RuleSets = setting(("standard",), "one rule set")
     iterations: Count = setting(75, "raise it to go on with a finished run")
     selfplay: SelfPlayConfig = SelfPlayConfig()
@@ -70,17 +69,16 @@ class PPOConfig(NetworkConfig, frozen=True):
     eval: EvalConfig = setting(EvalConfig(), "the curves under eval/")
 
     @model_validator(mode="after")
-    def _suits_the_env(self) -> Self:
-        if self.game != "uttt":
-            raise InputError(f"train-ppo plays only uttt; for {self.game}, use train-az")
+    def _has_one_rule_set(self) -> Self:
         if len(self.rules) > 1:
             raise InputError(f"train-ppo takes one rule set, not {' and '.join(self.rules)}")
         return self
 
     def check_machine(self) -> None:
         super().check_machine()
+        observed = math.prod(board_class(self.game).observation_shape)
         if (
-            self.selfplay.parallel_games * self.selfplay.moves * _BYTES_PER_MOVE
+            self.selfplay.parallel_games * self.selfplay.moves * observed * _COPIES
             > installed_memory()
         ):
             raise InputError("selfplay.parallel_games times selfplay.moves is too much for memory")

@@ -14,7 +14,7 @@ class Batch(NamedTuple):
     """Moves that the learner has just played, each as its mover saw it."""
 
     observations: Tensor  # float [batch, 9, 9, 10]
-    masks: Tensor  # bool [batch, 81]
+    masks: Tensor  # bool [batch, action]
     actions: Tensor  # long [batch]
     log_probabilities: Tensor  # [batch]: of each action, when it was played
     advantages: Tensor  # [batch]

@@ -9,7 +9,6 @@ from trainers.core.dashboard import Entries
 from trainers.core.learner import log_policy
 from trainers.ppo.loss import Batch, log_ratios
 from trainers.ppo.rollout import Rollout, answer
-from uttt_env.ultimate.observation import OTHER, OWN
 
 
 class Report:
@@ -23,9 +22,8 @@ class Report:
         self._advantages: list[Tensor] = []
 
     def add_rollout(self, rollout: Rollout) -> None:
-        games, before_the_end = int(rollout.ended.sum()), rollout.observations[rollout.ended]
-        self.games += games
-        self._plies += games + int(before_the_end[..., [OWN, OTHER]].sum())  # a mark a move
+        self.games += int(rollout.ended.sum())
+        self._plies += int(rollout.plies[rollout.ended].sum())
         self._draws += int((rollout.ended & (rollout.rewards == 0)).sum())
         self._moves += rollout.ended.numel()
         self._neg_log_prob -= float(rollout.log_probabilities.sum())
@@ -33,7 +31,9 @@ class Report:
     @torch.no_grad()
     def add_batch(self, module: nn.Module, batch: Batch) -> None:
         """Before the step on it. This asks the module itself, so that it works with any loss."""
-        logs = log_ratios(log_policy(answer(module, batch.observations)[0], batch.masks), batch)
+        logs = log_ratios(
+            log_policy(answer(module, batch.observations, batch.masks)[0], batch.masks), batch
+        )
         self._approx_kl = float((logs.expm1() - logs).mean())
         self._clipped.append(float((logs.expm1().abs() > batch.config.learner.clip).float().mean()))
         self._returns.append(batch.returns)

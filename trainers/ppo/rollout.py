@@ -1,8 +1,8 @@
-"""Playing on the vector env, where the learner moves for both sides."""
+"""Playing many games side by side, in which the learner moves for both sides."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-import gymnasium
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,10 +10,8 @@ from torch import Tensor, nn
 from algorithms.networks.torch_io import policy_and_value
 from trainers.core.learner import log_policy
 from trainers.ppo.config import PPOConfig
-from uttt_env import State
+from uttt_env.games.states import States
 from uttt_env.kernels.compiler import Array
-
-_IS_O = 7  # the observation's plane that says who is to move
 
 
 class Rollout(NamedTuple):
@@ -27,65 +25,81 @@ class Rollout(NamedTuple):
     rewards: Tensor
     ended: Tensor
     is_own: Tensor  # whether the learner chose the move, and not an opponent from the pool
+    plies: Tensor  # of the game, with this move
 
 
-class SelfPlayEnvs:
+class SelfPlayGames:
     """Games that go on from rollout to rollout. In the first `pool.share` of them, an opponent
     plays one side: X in the even games, and O in the odd ones."""
 
     def __init__(self, config: PPOConfig, device: torch.device) -> None:
         count = config.selfplay.parallel_games
         self._moves, self._device = config.selfplay.moves, device
-        self._envs = gymnasium.make_vec(
-            "uttt_env:UTTT-v0",
-            count,
-            opponent=None,
-            rules=config.rules[0],
-            autoreset_mode="same_step",
-        )
-        self._seen, _ = self._envs.reset(seed=0)  # with no opponent, nothing is left to chance
+        self._starts = self._states = States.start(count, config.game, config.rules[0])
+        self._plies = np.zeros(count, np.int64)
         self._opponent_seats = torch.arange(count, device=device) % 2
         self._opponent_seats[round(config.pool.share * count) :] = -1
 
-    @property
-    def observations(self) -> Array:
-        return self._seen["observation"]
+    def stored(self) -> dict[str, Array]:
+        """The games under way. Their positions are text, which is checked as it is read."""
+        text = "\n".join(state.notation() for state in self._states)
+        return {"positions": np.frombuffer(text.encode(), np.uint8), "plies": self._plies}
 
-    def go_on_from(self, observations: Array) -> None:
+    def go_on_from(self, stored: Mapping[str, Array]) -> None:
         """Set up the games that a stored run was in the middle of."""
-        games = np.arange(self._envs.num_envs)
-        for game, planes in zip(games, observations, strict=False):
-            options = {"position": State.from_observation(planes), "reset_mask": games == game}
-            self._seen, _ = self._envs.reset(options=options)
+        start, lines = self._starts[0], stored["positions"].tobytes().decode().splitlines()
+        states = [start.from_notation(line, start.rules) for line in lines[: len(self._starts)]]
+        kept = States.of(start if state.is_over else state for state in states)
+        self._states = States.concatenate([kept, self._starts[len(kept) :]])
+        self._plies[: len(kept)] = stored["plies"][: len(kept)]
 
     @torch.no_grad()
     def play(self, module: nn.Module, opponent: nn.Module) -> tuple[Rollout, Tensor]:
         """One rollout, and the values of the positions that it stops at."""
         steps = []
         for _ in range(self._moves):
-            observations, masks = self._tensors()
-            logits, values = answer(module, observations)
-            is_opponent = observations[:, 0, 0, _IS_O] == self._opponent_seats
+            observations, masks, movers = self._tensors(
+                self._states.observations(), self._states.masks(), self._states.to_move
+            )
+            logits, values = answer(module, observations, masks)
+            is_opponent = movers == self._opponent_seats
             if is_opponent.any():
-                logits = logits.index_put(
-                    (is_opponent,), answer(opponent, observations[is_opponent])[0]
-                )
+                theirs, _ = answer(opponent, observations[is_opponent], masks)
+                logits = logits.index_put((is_opponent,), theirs)
             log_probs = log_policy(logits, masks)
             actions = sample(log_probs, masks)
-            self._seen, rewards, ended, _, _ = self._envs.step(actions.cpu().numpy())
+            rewards, ended, plies = self._tensors(*self._step(actions.cpu().numpy()))
             chosen = log_probs.gather(1, actions[:, None])[:, 0]
-            results = values.new_tensor(rewards), masks.new_tensor(ended)
             steps.append(
-                Rollout(observations, masks, actions, chosen, values, *results, ~is_opponent)
+                Rollout(
+                    observations,
+                    masks,
+                    actions,
+                    chosen,
+                    values,
+                    rewards,
+                    ended,
+                    ~is_opponent,
+                    plies,
+                )
             )
         rollout = Rollout(*map(torch.stack, zip(*steps, strict=True)))
-        return rollout, answer(module, self._tensors()[0])[1]
+        (observations,) = self._tensors(self._states.observations())
+        return rollout, answer(module, observations, masks)[1]
 
-    def _tensors(self) -> tuple[Tensor, Tensor]:
-        planes, masks = self._seen["observation"], self._seen["action_mask"]
-        return torch.tensor(planes, device=self._device), torch.tensor(
-            masks != 0, device=self._device
+    def _step(self, actions: Array) -> tuple[Array, Array, Array]:
+        """Each mover's reward, whether the game has ended, and its length. It then starts anew."""
+        after, plies = self._states.play(actions), self._plies + 1
+        rewards, ended = after.outcomes(self._states.to_move), after.is_over
+        rows = np.where(ended, len(after), np.arange(len(after)))
+        self._states, self._plies = (
+            States.concatenate([after, self._starts[:1]])[rows],
+            plies * ~ended,
         )
+        return rewards, ended, plies
+
+    def _tensors(self, *arrays: Array) -> list[Tensor]:
+        return [torch.from_numpy(array).to(self._device) for array in arrays]
 
 
 def advantages_of(rollout: Rollout, last_values: Tensor, gamma: float, gae_lambda: float) -> Tensor:
@@ -100,10 +114,10 @@ def advantages_of(rollout: Rollout, last_values: Tensor, gamma: float, gae_lambd
     return advantages
 
 
-def answer(module: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor]:
+def answer(module: nn.Module, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
     """The logits and the values, in evaluation mode."""
     outputs = module.eval()(observations.float())
-    return policy_and_value(outputs, len(observations), State.num_actions)
+    return policy_and_value(outputs, len(observations), masks.shape[1])
 
 
 def sample(log_probs: Tensor, masks: Tensor) -> Tensor:

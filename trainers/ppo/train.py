@@ -22,9 +22,9 @@ from trainers.evaluation.players import Player
 from trainers.ppo.config import PPOConfig
 from trainers.ppo.loss import Batch, default_loss
 from trainers.ppo.report import Report
-from trainers.ppo.rollout import Rollout, SelfPlayEnvs, advantages_of
+from trainers.ppo.rollout import Rollout, SelfPlayGames, advantages_of
 from trainers.workers import Workers
-from uttt_env import State
+from uttt_env.games import state_class
 from uttt_env.kernels.rng import derive_seed
 
 
@@ -53,11 +53,11 @@ def train_ppo(
 def _train(run: Run[PPOConfig], learner: Learner) -> None:
     config, games, pool = (
         run.config,
-        SelfPlayEnvs(run.config, learner.device),
+        SelfPlayGames(run.config, learner.device),
         _stored_pool(run, learner),
     )
     if run.saved_tensors:
-        games.go_on_from(run.saved_tensors["observations"])
+        games.go_on_from(run.saved_tensors)
 
     run.keep_checkpoint(0, as_searched(learner.snapshot()))
     for iteration in run.remaining_iterations():
@@ -84,7 +84,7 @@ def _train(run: Run[PPOConfig], learner: Learner) -> None:
         network.save(run.status.best)
         run.keep_checkpoint(iteration, network)
         opponents = {f"pool/{place}": member.tensors for place, member in enumerate(pool)}
-        state = state_of(learner, **opponents) | {"observations": games.observations}
+        state = state_of(learner, **opponents) | games.stored()
         run.complete(report.games, curves | entries, state)
 
 
@@ -123,5 +123,9 @@ def _measure(network: Network, config: PPOConfig) -> Entries:
     ours = Player("ppo", functools.partial(PPOPolicy, network, device=config.device))
     with Workers(1) as workers:  # these matches are mostly Python, which threads only slow
         return against_yardsticks(
-            ours, ("random", "mcts"), State(config.rules[0]), config.eval, workers
+            ours,
+            ("random", "mcts"),
+            state_class(config.game)(config.rules[0]),
+            config.eval,
+            workers,
         )

@@ -21,7 +21,6 @@ import filelock
 from algorithms.policies.engine import files_run_by
 from algorithms.policies.registry import PolicySpec
 from algorithms.tensor_files import PACKAGED, checkpoint_file
-from algorithms.user_code import fingerprint
 from trainers.evaluation.pairings import Pairing
 from trainers.evaluation.statistics import finite_or_none
 from trainers.outputs import as_cell, csv_bytes
@@ -34,6 +33,7 @@ from uttt_env.formats import Format
 from uttt_env.records import GameRecord, RecordWriter, read_records
 from uttt_env.ultimate.notation import LETTERS
 from uttt_env.ultimate.state import State
+from uttt_env.user_code import fingerprint
 
 # Version 1 had no hashes of code, or of the packaged network.
 FORMAT = Format(

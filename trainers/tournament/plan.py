@@ -5,6 +5,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from algorithms.policies import codingame
 from algorithms.policies.registry import PolicySpec
@@ -12,7 +13,7 @@ from trainers.evaluation.pairings import Pairing, default_plies, paired_games
 from trainers.evaluation.players import GivenPlayer, Player
 from trainers.evaluation.statistics import Sprt
 from uttt_env.errors import InputError
-from uttt_env.games import state_class
+from uttt_env.games import state_class, typed_game
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import derive_seed
 
@@ -44,7 +45,7 @@ class Plan:
     policies: Sequence[GivenPlayer]
     games: int = 100
     seed: int = 0
-    game: str = "uttt"
+    game: Any = "uttt"  # a name, or a subclass of `uttt_env.Game`
     rules: str | None = None  # by default, as `default_rules` says
     opening_plies: int | None = None  # by default, as `default_plies` says
     move_timeout: float | None = None
@@ -52,6 +53,7 @@ class Plan:
     gauntlet: bool = False  # only the first policy's matches are played
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "game", typed_game(self.game))
         if not 2 <= len(self.policies) <= MAX_POLICIES:
             raise InputError(
                 f"a tournament takes 2 to {MAX_POLICIES} policies, not {len(self.policies)}"

@@ -13,10 +13,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
+import cloudpickle
 import ray
 
 from trainers.workers.threads import TASKS_AHEAD, Job, Workers
 from uttt_env.errors import Failure
+from uttt_env.games import OWN_GAMES
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -43,7 +45,8 @@ class _Worker:
         """The recipe comes in a list, so that Ray does not fetch it for every task."""
         if self._job is None or self._recipe != boxed_recipe[0]:
             self.close_job()
-            self._job, self._recipe = ray.get(boxed_recipe[0])(), boxed_recipe[0]
+            _, new_job = ray.get(boxed_recipe[0])  # which also loads the user's own game
+            self._job, self._recipe = new_job(), boxed_recipe[0]
         return self._job.run(task)
 
     def close_job(self) -> None:
@@ -93,7 +96,8 @@ class RayWorkers(Workers):
     def map(self, new_job: Callable[[], Job[T, R]], tasks: Iterable[T]) -> Generator[R, None, None]:
         if self._owner != os.getpid():
             raise Failure(_NOT_SHARED)
-        recipe, fresh = [ray.put(new_job)], itertools.starmap(_Task, enumerate(tasks))
+        recipe = [ray.put((_own_games_in(new_job), new_job))]
+        fresh = itertools.starmap(_Task, enumerate(tasks))
         sent: dict[Any, tuple[_Task, Any]] = {}  # call -> its task, and its worker
         finished: dict[int, R] = {}
 
@@ -179,6 +183,12 @@ class RayWorkers(Workers):
         for worker in (*self._ready, *self._starting.values()):
             ray.kill(worker)
         self._ready, self._starting = {}, {}
+
+
+def _own_games_in(new_job: object) -> list[type]:
+    """The user's games that a job names, which a worker knows once it has unpickled them."""
+    pickled = cloudpickle.dumps(new_job) if OWN_GAMES else b""
+    return [kind for name, kind in OWN_GAMES.items() if name.encode() in pickled]
 
 
 def _share_out(count: int | None, gpus: float) -> tuple[int, float]:

@@ -15,7 +15,6 @@ from algorithms.options import MAX_SECONDS, Bytes, Seconds, TimeLimit, parse
 from algorithms.policies.registry import PolicySpec
 from algorithms.solvers.solve import ENGINES
 from algorithms.solvers.value import Solution
-from algorithms.user_code import blaming
 from trainers.evaluation.players import Player
 from uttt_cli.analysis import moves_and_proof, report
 from uttt_cli.analysis.report import Report
@@ -30,6 +29,7 @@ from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis, ask, playable_state
 from uttt_env.records.move_list import parse_variation
 from uttt_env.ultimate.state import State
+from uttt_env.user_code import blaming
 
 _QUANTITIES = {"limit": TimeLimit, "dump_interval": Seconds, "max_mem": Bytes, "table_mem": Bytes}
 _FILE_OPTIONS = ("load_table", "dump_table", "dump_interval")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.options import Json, WorkerCount
+from uttt_cli.options import Json, OwnGame, WorkerCount
 from uttt_cli.output import ProgressBar, console, print_json
 
 
@@ -28,15 +28,16 @@ def command(
         list[str] | None,
         typer.Option(metavar="PACKAGE.FILE.NAME", help="A run's own module. May be repeated."),
     ] = None,
+    game: OwnGame = None,
     workers: WorkerCount = None,
     as_json: Json = False,
 ) -> None:
     """Draw the learning curves of runs, in Elo, with the mean over seeds."""
-    from algorithms.user_code import importable
     from trainers.comparison.compare import compare
     from trainers.comparison.report import FIGURES, TABLE, summary
     from trainers.comparison.report import as_json as as_object
     from trainers.core.folder import new_folder
+    from uttt_env.user_code import importable
 
     with contextlib.ExitStack() as stack:
         out = out or stack.enter_context(new_folder("compare"))
@@ -49,6 +50,7 @@ def command(
             points=points,
             simulations=simulations,
             modules=module or (),
+            game=game,
             workers=workers,
             progress=stack.enter_context(ProgressBar("checkpoints")),
         )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uttt_cli.options import Json
+from uttt_cli.options import Json, OwnGame
 from uttt_cli.output import console, print_json
 
 
@@ -15,6 +15,7 @@ def command(
     module: Annotated[
         str | None, typer.Option(metavar="PACKAGE.FILE.NAME", help="Your own module's class.")
     ] = None,
+    game: OwnGame = None,
     as_json: Json = False,
 ) -> None:
     """Write a network as an ONNX model, and check it in onnxruntime."""

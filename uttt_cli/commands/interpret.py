@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from uttt_cli.options import Json, Seed
+from uttt_cli.options import Json, OwnGame, Seed
 from uttt_cli.output import console, print_json
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def command(
         Path | None, typer.Option(help="The folder for files. Default: RUN/interpretation.")
     ] = None,
     seed: Seed = 0,
+    game: OwnGame = None,
     as_json: Json = False,
 ) -> None:
     """Show what a run has learned."""

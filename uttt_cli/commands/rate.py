@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from uttt_cli.options import Json, Seed, WorkerCount
+from uttt_cli.options import Game, Json, Seed, WorkerCount
 from uttt_cli.output import ProgressBar, console, print_json
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ def command(
     games: Annotated[int, typer.Option(help="Four times as many halve the interval.")] = 400,
     seed: Seed = 0,
     workers: WorkerCount = None,
+    game: Game = "uttt",
     as_json: Json = False,
 ) -> None:
     """Rate a policy: its Elo on a fixed ladder, and its accuracy on solved positions."""
@@ -26,7 +27,7 @@ def command(
         show(played, games, f"games, Elo {rating.elo:z.0f}")
 
     with ProgressBar("games") as show:
-        rated = rate(policy, games, seed, workers=workers, progress=watch)
+        rated = rate(policy, games, seed, game=game, workers=workers, progress=watch)
     print_json(_as_object(rated)) if as_json else console().print(_as_text(rated))
 
 
@@ -39,20 +40,20 @@ def _as_object(rated: "RatedPolicy") -> dict[str, Any]:
 
 
 def _as_text(rated: "RatedPolicy") -> str:
-    from trainers.evaluation.ladder import RUNGS
+    from trainers.evaluation.rungs import own_scale
     from trainers.evaluation.statistics import interval_text
     from trainers.outputs import format_table
 
     stages = ", ".join(f"{stage} {share:.1%}" for stage, share in rated.accuracy_by_stage.items())
     interval = interval_text(rated.low, rated.high)
-    lines = [
-        f"{rated.name}: Elo {rated.elo:z.0f} (95% interval {interval}), "
-        f"in {rated.games:,} games on ladder {rated.ladder}",
-        f"Keeps the exact value in {rated.accuracy:.1%} of solved positions ({stages})",
-        "",
-    ]
+    elo = f"{rated.name}: Elo {rated.elo:z.0f} (95% interval {interval}), in {rated.games:,} games"
+    if rated.accuracy is None:
+        lines = [elo, own_scale(rated.game), ""]
+    else:
+        accuracy = f"Keeps the exact value in {rated.accuracy:.1%} of solved positions ({stages})"
+        lines = [f"{elo} on ladder {rated.ladder}", accuracy, ""]
     rows = [
-        (RUNGS[rung], f"{score.score:.1%}", score.games, rung)
+        (rated.rungs[rung], f"{score.score:.1%}", score.games, rung)
         for rung, score in reversed(rated.matches.items())
     ]
     return "\n".join([*lines, format_table([("Elo", "Score", "Games", "Rung"), *rows], ">>><")])

@@ -35,12 +35,12 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find where games went wrong: each move's value, the best move, and the mistakes."""
-    from algorithms.user_code import importable
     from trainers.evaluation.judgements import DEFAULT_NODES
     from trainers.evaluation.review import review_all
     from uttt_cli.games import GameSource
     from uttt_cli.reviews import as_object, as_text, review_figure
     from uttt_env.files import write_atomically
+    from uttt_env.user_code import importable
 
     records = GameSource(file, game, rules, numbering).numbered(game_number)
     if figure:

@@ -131,7 +131,7 @@ def _read_seeds(text: str, run_dir: Path | None, overrides: list[str]) -> list[i
 
 
 def _watched(name: str, train: Trainer, code: Mapping[str, str], resume: str = "") -> "RunStatus":
-    from algorithms.user_code import importable
+    from uttt_env.user_code import importable
 
     bar, seen = ProgressBar(), list["RunStatus"]()
 
@@ -164,8 +164,8 @@ def _watched(name: str, train: Trainer, code: Mapping[str, str], resume: str = "
 
 def _with_place(error: Exception) -> Exception:
     """What the user's own module, loss or optimiser raised, as one line."""
-    from algorithms.user_code import describe
     from uttt_env.errors import Failure, InputError
+    from uttt_env.user_code import describe
 
     is_worded = isinstance(error, InputError | Failure | OSError | MemoryError)
     return error if is_worded else InputError(f"training with your code failed: {describe(error)}")
@@ -173,7 +173,16 @@ def _with_place(error: Exception) -> Exception:
 
 def _resume_command(name: str, status: "RunStatus", code: Mapping[str, str]) -> str:
     flags = "".join(f" --{role} {shlex.quote(spelling)}" for role, spelling in code.items())
-    return f"uttt train-{name} --run-dir {_quoted(status.folder)}{flags}"
+    game = _game_flag(status.game) if "@" in status.game else ""
+    return f"uttt train-{name} --run-dir {_quoted(status.folder)}{game}{flags}"
+
+
+def _game_flag(game: str) -> str:
+    from uttt_env.games import state_class
+
+    if source := getattr(state_class(game), "source", None):
+        game = f"{source.__module__}.{source.__name__}"
+    return "" if game == "uttt" else f" --game {game}"
 
 
 def _quoted(path: Path) -> str:
@@ -219,9 +228,9 @@ def _as_object(status: "RunStatus") -> dict[str, Any]:
 def _summarise_seeds(folder: Path, runs: list["RunStatus"], code: Mapping[str, str]) -> None:
     lines = [f"{run.folder}, in {_minutes(run.seconds)}: {_headline(run)}" for run in runs]
     lines += ["Next:", f"  tensorboard --logdir {_quoted(folder)}"]
-    if runs[0].game == "uttt":
-        module = f" --module {shlex.quote(code['module'])}" if "module" in code else ""
-        lines.append(f"  uttt compare {_quoted(folder)} --out {_quoted(folder / 'curves')}{module}")
+    flags = f" --module {shlex.quote(code['module'])}" if "module" in code else ""
+    flags += _game_flag(runs[0].game)
+    lines.append(f"  uttt compare {_quoted(folder)} --out {_quoted(folder / 'curves')}{flags}")
     console().print("\n".join(lines))
 
 
@@ -230,7 +239,7 @@ def _summarise(name: str, status: "RunStatus", code: Mapping[str, str]) -> None:
     checkpoint = f'"{status.best}"' if "," in str(status.best) else status.best
     module = f",module={code['module']}" if "module" in code else ""
     policy = shlex.quote(f"{name}:checkpoint={checkpoint}{module}")
-    options, opponent = ("", "heuristic") if game == "uttt" else (f" --game {game}", "mcts")
+    options, opponent = _game_flag(game), "heuristic" if game == "uttt" else "mcts"
     console().print(
         f"Trained up to iteration {status.iteration} in {_minutes(status.seconds)}: "
         f"{_headline(status)}.\n"

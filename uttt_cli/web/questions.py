@@ -7,10 +7,10 @@ from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationEr
 from uttt_cli.web.levels import PAGE_GAMES
 from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games import as_board, board_class
-from uttt_env.games.operations import MAX_PLIES
 from uttt_env.games.state import BoardState
 from uttt_env.records.move_list import record_of
 from uttt_env.records.record import Ending, GameRecord, play_named
+from uttt_env.ultimate.rules import CELLS
 
 _Short: TypeAlias = Annotated[str, Field(max_length=200)]
 
@@ -22,7 +22,7 @@ class _Question(BaseModel, strict=True, extra="forbid"):
 
 class AboutMoves(_Question):
     start: _Short | None = None
-    moves: Annotated[list[_Short], Field(max_length=MAX_PLIES)] = []
+    moves: Annotated[list[_Short], Field(max_length=CELLS)] = []
 
     def record(self) -> GameRecord:
         kind = board_class(self.game)

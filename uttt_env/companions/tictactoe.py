@@ -84,7 +84,7 @@ class TicTacToe(GridState):
     game = "tictactoe"
     size = 3
     symbols = "XO"
-    num_actions = 9
+    num_actions = max_moves = 9
     start = np.array([(0, ONGOING, 0)], POSITION)
     observation_shape = (3, 3, 4)
     action_symmetries = CELL_SYMMETRIES

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from uttt_env.games import operations
-from uttt_env.games.operations import MAX_ACTIONS, ONGOING
+from uttt_env.games.operations import ONGOING
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
 from uttt_env.kernels.rng import random_below, random_bits, random_fraction
+from uttt_env.ultimate.rules import CELLS
 
 UNSTARTED = ONGOING + 1  # as a game's `result`: it must be reset before it is stepped
 NOBODY, KERNEL, PYTHON = range(3)  # who replies to the learner
@@ -98,7 +99,7 @@ def _draw_member(pool: Pool, rng: Array) -> int:
 
 @inline
 def _is_legal(position: Record, action: int) -> bool:
-    return 0 <= action < MAX_ACTIONS and operations.is_legal(position, action)
+    return 0 <= action < CELLS and operations.is_legal(position, action)
 
 
 @inline

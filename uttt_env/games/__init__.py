@@ -2,12 +2,19 @@
 
 import functools
 import importlib
-from typing import cast
+import logging
+from typing import Any, TypeAlias, cast
 
-from uttt_env.errors import InputError, choose
+from uttt_env.errors import InputError, choose, short_repr
 from uttt_env.games.state import BoardState, GameState
+from uttt_env.user_code import resolve
+
+GivenGame: TypeAlias = str | type  # a name, or a subclass of `uttt_env.Game`
 
 _STATE_CLASSES: dict[str, str] = {}
+OWN_GAMES: dict[str, type[BoardState]] = {}  # those given so far, by name, as in `Nim@1a2b3c4d`
+
+_log = logging.getLogger(__name__)
 
 
 def register(game: str, entry_point: str) -> None:
@@ -15,15 +22,50 @@ def register(game: str, entry_point: str) -> None:
     _STATE_CLASSES[game] = entry_point
 
 
-def state_class(game: str) -> type[GameState]:
-    """The class of a game's states, by the name that `--game` takes."""
+def typed_game(game: GivenGame) -> str:
+    """The name of a game that the caller gave. This alone imports one, from `module.Class`."""
+    is_dotted = isinstance(game, str) and "@" not in game and bool(set(game) & set(".:"))
+    return state_class(cast(type, resolve(str(game).strip())) if is_dotted else game).game
+
+
+def state_class(game: GivenGame) -> type[GameState]:
+    """The class of a game's states. A name may come from a file, so it imports no user's code."""
+    if isinstance(game, str):
+        return OWN_GAMES.get(game) or (
+            _namesake(game) if set(game) & set("@.") else _built_in(game)
+        )
+    if isinstance(game, type) and (compiled := getattr(game, "_compiled", None)):
+        return compiled()
+    raise InputError(f"a game is a name or a subclass of uttt_env.Game, not {short_repr(game)}")
+
+
+@functools.cache
+def _built_in(game: str) -> Any:
     module, _, name = _STATE_CLASSES[choose("game", game, _STATE_CLASSES)].partition(":")
     return getattr(importlib.import_module(module), name)
 
 
-@functools.cache
-def board_class(game: str) -> type[BoardState]:
-    """The same, for code that needs the kernel operations."""
+def _namesake(stored: str) -> type[BoardState]:
+    """The user's own game that a file means, if the caller has given another version of it."""
+    name = stored.partition("@")[0].rpartition(".")[2]
+    for game in reversed(OWN_GAMES):
+        if game.partition("@")[0] == name:
+            if "@" in stored:
+                _say_once(
+                    f"the game {name} has changed: a file is of {stored}, and it is now {game}"
+                )
+            return OWN_GAMES[game]
+    raise InputError(
+        f"the game {short_repr(stored)} is your own code, which no file can run: "
+        f"give its class with --game FILE.{name[:60]} or game="
+    )
+
+
+_say_once = functools.cache(_log.warning)
+
+
+def board_class(game: GivenGame) -> type[BoardState]:
+    """As `state_class`, for code that needs the kernel operations."""
     kind = state_class(game)
     if not issubclass(kind, BoardState):
         raise InputError(f"this needs a two-player game with nothing hidden, which {game} is not")

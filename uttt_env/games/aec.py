@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from uttt_env.errors import InputError, choose, unknown
+from uttt_env.errors import InputError, RulesError, choose, unknown
 from uttt_env.games.state import BoardState, Observation, as_action
 from uttt_env.kernels.compiler import Array
 
@@ -97,7 +97,7 @@ class GameEnv(AECEnv):
         try:
             self.position = position = self.position.play(action)
         except InputError as error:
-            if self.illegal == "raise":
+            if self.illegal == "raise" or isinstance(error, RulesError):
                 raise
             warnings.warn(f"{self.agent_selection} forfeits: {error}", stacklevel=2)
             self._end(is_forfeit=True)
@@ -146,15 +146,22 @@ class GameEnv(AECEnv):
 
 
 class BoardEnv(GameEnv):
-    """That of any `BoardState`, whose class a subclass names."""
+    """That of any `BoardState`, whose class is given, or named by a subclass."""
 
     state_class: ClassVar[type[BoardState]]
 
     def __init__(
-        self, rules: str = "standard", illegal: str = "forfeit", render_mode: str | None = None
+        self,
+        rules: str = "standard",
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        kind: type[BoardState] | None = None,
     ) -> None:
-        super().__init__(self.state_class(rules), 2, illegal, render_mode)
-        self.state_space = observation_space(self.state_class)["observation"]
+        super().__init__((kind or self.state_class)(rules), 2, illegal, render_mode)
+        self.state_space = observation_space(self.position)["observation"]
+        if kind:
+            name = f"{kind.game.partition('@')[0]}_v0"
+            self.__dict__.update(metadata=self.metadata | {"name": name})
 
     def state(self) -> Array:
         """The whole game, as player 0 observes it."""

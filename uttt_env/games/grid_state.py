@@ -106,12 +106,7 @@ class GridState(BoardState):
             text = f"({symbol})" if action == last_action else f" {symbol} "
             style = ANSI.get("legal" if symbol == "+" else symbol, ANSI["dim"])
             lines[-1] += f"\x1b[{style}m{text}\x1b[0m" if colour else text
-        return "\n".join([*map(str.rstrip, lines), self._status()])
-
-    def _status(self) -> str:
-        if not self.is_over:
-            return f"{'XO'[self.to_move]} to play"
-        return "Draw" if self.winner is None else f"{'XO'[self.winner]} wins"
+        return "\n".join([*map(str.rstrip, lines), self.status()])
 
     def render_image(self, last_action: int | None = None) -> Array:
         """Legal cells are green, the last move is yellow, and blocked cells are grey."""

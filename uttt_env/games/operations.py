@@ -15,8 +15,8 @@ from uttt_env.kernels.rng import random_below
 DRAW = 2
 ONGOING = 3
 
-MAX_ACTIONS = 81
-MAX_PLIES = 81
+MAX_ACTIONS = 255
+MAX_PLIES = 255
 
 
 @operation

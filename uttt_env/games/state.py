@@ -100,6 +100,10 @@ class BoardState(GameState):
     start: ClassVar[Array]  # the start position, as an array of one record
     observation_shape: ClassVar[tuple[int, int, int]]
     action_symmetries: ClassVar[Array]  # [symmetry, action]: where it goes; 0 is the identity
+    max_moves: ClassVar[int] = 81  # no game is longer
+    # A search tree keeps room for this many children, and for so many nodes a simulation.
+    most_children: ClassVar[int] = 81
+    nodes_per_simulation: ClassVar[int] = 24  # in uttt about 9 on average, but 70 after a free move
 
     @classmethod
     @abstractmethod
@@ -189,6 +193,12 @@ class BoardState(GameState):
         """Whose turn it is and what they may play, for a prompt or an error."""
         moves = " ".join(sorted(map(self.move_name, self.legal_actions())))
         return f"{'XO'[self.to_move]} must play one of {moves}"
+
+    def status(self) -> str:
+        """Whose turn it is, or how the game has ended."""
+        if not self.is_over:
+            return f"{'XO'[self.to_move]} to play"
+        return "Draw" if self.winner is None else f"{'XO'[self.winner]} wins"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self._data == other._data

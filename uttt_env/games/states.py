@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from uttt_env.errors import InputError, short_repr
-from uttt_env.games import board_class, game_observed_as, operations
+from uttt_env.games import GivenGame, board_class, game_observed_as, operations, typed_game
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import BoardState, GameState, Observation, as_action
 from uttt_env.kernels.compiler import Array, kernel
@@ -32,7 +32,7 @@ class States:
         raise InputError("write States.start(count) or States.of(states)")
 
     @staticmethod
-    def start(count: int, game: str = "uttt", rules: str = "standard") -> "States":
+    def start(count: int, game: GivenGame = "uttt", rules: str = "standard") -> "States":
         """`count` games at their start."""
         if (
             np.ndim(count)
@@ -40,7 +40,7 @@ class States:
             or not 0 <= count <= MAX_STARTS
         ):
             raise InputError(f"a count is from 0 to {MAX_STARTS:,}, not {short_repr(count)}")
-        return States.of([board_class(game)(rules)])[np.zeros(count, np.intp)]
+        return States.of([board_class(typed_game(game))(rules)])[np.zeros(count, np.intp)]
 
     @staticmethod
     def of(states: Iterable[BoardState]) -> "States":
@@ -50,10 +50,10 @@ class States:
         return trusted(kind, kind.records(given))
 
     @staticmethod
-    def from_observations(observations: ArrayLike, game: str | None = None) -> "States":
+    def from_observations(observations: ArrayLike, game: GivenGame | None = None) -> "States":
         """The positions that stacked observations show. By default their shape tells the game."""
         planes = np.asarray(observations)
-        kind = board_class(game or game_observed_as(planes.shape[1:]))
+        kind = board_class(typed_game(game) if game else game_observed_as(planes.shape[1:]))
         if planes.shape[1:] != kind.observation_shape:
             wanted = ", ".join(map(str, kind.observation_shape))
             raise InputError(

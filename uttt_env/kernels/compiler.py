@@ -53,6 +53,17 @@ def inline(function: F) -> F:
     return register_jitable(**_INLINE_OPTIONS)(function)
 
 
+def guarded(function: F, divides_by_zero: bool = False, is_inline: bool = True) -> F:
+    """Compile a helper that may allocate and raise, and in which every index is checked.
+
+    If it `divides_by_zero`, that gives infinity or NaN, and otherwise it raises.
+    """
+    errors = "numpy" if divides_by_zero else "python"
+    return numba.njit(_nrt=True, boundscheck=True, error_model=errors, forceinline=is_inline)(
+        function
+    )
+
+
 class operation(Generic[P, R]):
     """A function for kernels to call, whose body depends on the type of its first argument.
 
@@ -86,12 +97,24 @@ class operation(Generic[P, R]):
         raise TypeError("an operation can only be called from a kernel")
 
 
-def array_at(context: Any, builder: Any, array_type: Any, data: Any, length: Any) -> Any:
-    """For an intrinsic: a flat array over memory that it does not own."""
-    item_size = length.type(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))
+def array_at(context: Any, builder: Any, array_type: Any, data: Any, *shape: Any) -> Any:
+    """For an intrinsic: a contiguous array over memory that it does not own."""
+    strides = [shape[0].type(context.get_abi_sizeof(context.get_data_type(array_type.dtype)))]
+    for size in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], size))
     array = context.make_array(array_type)(context, builder)
-    populate_array(array, data, [length], [item_size], item_size, meminfo=None)
+    populate_array(array, data, list(shape), strides, strides[-1], meminfo=None)
     return array._getvalue()
+
+
+def _symbol_part(kind: Any) -> tuple[str, tuple[()]]:
+    """Numba would number a record by its order in one process, and not name a tuple's class. Code
+    for two games, each cached by a process of its own, could then have one symbol."""
+    return f"T{hashlib.sha256(kind.name.encode()).hexdigest()[:16]}", ()
+
+
+for _kind in numba.types.Record, numba.types.NamedTuple, numba.types.NamedUniTuple:
+    _kind.mangling_args = property(_symbol_part)
 
 
 class _KernelCache(FunctionCache):

@@ -109,3 +109,16 @@ def call_at(typing: Any, address: Any, arguments: Any) -> Any:
         return builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
 
     return types.int64(types.int64, arguments), build
+
+
+@intrinsic
+def shaped(typing: Any, array: Any, shape: Any) -> Any:
+    """The start of a flat array's memory, as an array of this shape."""
+    array_type = types.Array(array.dtype, len(shape), "C")
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        sizes = cgutils.unpack_tuple(builder, args[1])
+        return array_at(context, builder, array_type, data, *sizes)
+
+    return array_type(array, types.UniTuple(types.intp, len(shape))), build

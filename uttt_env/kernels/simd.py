@@ -18,7 +18,6 @@ from uttt_env.kernels.compiler import inline
 
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
-_TAG_BITS = 127
 
 
 class Vector(types.Type):
@@ -228,28 +227,29 @@ def at_least(typing: Any, vector: Any, bound: Any) -> Any:
 
 
 @intrinsic
-def tagged(typing: Any, vector: Any, start: Any) -> Any:
-    """Finite float32 lanes with their index, counted from `start`, in the seven lowest bits.
+def tagged(typing: Any, vector: Any, start: Any, mask: Any) -> Any:
+    """Finite float32 lanes with their index, counted from `start`, in the low bits of `mask`.
 
-    That changes each by under 0.002%, and `tag_of(largest(...))` is then a cheap argmax.
+    Seven bits change each by under 0.002%, and `tag_of(largest(...))` is then a cheap argmax.
     """
     indices = Vector(types.int32, vector.lanes)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = _lanes(context, builder, args[1], start, indices)
         tags = builder.add(first, first.type(list(range(vector.lanes))))
-        bits = builder.and_(builder.bitcast(args[0], first.type), first.type(~_TAG_BITS))
+        kept = builder.not_(_lanes(context, builder, args[2], types.int64, indices))
+        bits = builder.and_(builder.bitcast(args[0], first.type), kept)
         return builder.bitcast(builder.or_(bits, tags), args[0].type)
 
-    return vector(vector, start), build
+    return vector(vector, start, types.int64), build
 
 
 @intrinsic
-def tag_of(typing: Any, number: Any) -> Any:
+def tag_of(typing: Any, number: Any, mask: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.and_(builder.bitcast(args[0], _I32), _I32(_TAG_BITS))
+        return builder.and_(builder.bitcast(args[0], _I32), builder.trunc(args[1], _I32))
 
-    return types.uint32(types.float32), build
+    return types.uint32(types.float32, types.int64), build
 
 
 @intrinsic

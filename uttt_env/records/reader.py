@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from uttt_env.errors import InputError, choose
 from uttt_env.files import read_text, user_path
-from uttt_env.games import state_class
+from uttt_env.games import GivenGame, state_class, typed_game
 from uttt_env.records.json_line import is_cut_short, parse_line
 from uttt_env.records.lines import Line, lines_of, naming
 from uttt_env.records.move_list import NUMBERINGS, is_position, record_of, typed_games
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 def read_records(
     path: str | os.PathLike[str],
-    game: str = "uttt",
+    game: GivenGame = "uttt",
     rules: str = "standard",
     numbering: str | None = None,
 ) -> Iterator[GameRecord]:
@@ -37,7 +37,7 @@ def read_records(
 
 
 def parse_games(
-    text: str, rules: str = "standard", numbering: str | None = None, game: str = "uttt"
+    text: str, rules: str = "standard", numbering: str | None = None, game: GivenGame = "uttt"
 ) -> list[GameRecord]:
     """The games in a text, read as a file is. A position is a game from there, with no moves."""
     if len(text) > MAX_TEXT:
@@ -46,9 +46,9 @@ def parse_games(
 
 
 def _games(
-    text: str, file: str, game: str, rules: str, numbering: str | None
+    text: str, file: str, game: GivenGame, rules: str, numbering: str | None
 ) -> Iterator[GameRecord]:
-    start = state_class(game)(rules)
+    start = state_class(typed_game(game))(rules)
     numbering = numbering and choose("numbering", numbering, NUMBERINGS)
     lines = lines_of(text, file)
     head = list(itertools.islice(lines, 2))

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from uttt_env.games import GivenGame, board_class, typed_game
 from uttt_env.games.aec import BoardEnv
 from uttt_env.ultimate.state import State
 
@@ -31,12 +32,17 @@ class raw_env(BoardEnv):
 
 
 def env(
-    rules: str = "standard", illegal: str = "forfeit", render_mode: str | None = None
-) -> raw_env:
-    """Make the environment that `raw_env` describes.
+    rules: str = "standard",
+    illegal: str = "forfeit",
+    render_mode: str | None = None,
+    game: GivenGame = "uttt",
+) -> BoardEnv:
+    """Make the environment that `raw_env` describes, or that of another board `game`.
 
     `rules` is `standard`, `backend` or `most_boards`. An illegal action loses the game with a
     warning, or with `illegal="raise"` raises ValueError and leaves the game as it was. What is no
     integer, such as `40.0` or None, always raises.
     """
-    return raw_env(rules, illegal, render_mode)
+    if (kind := board_class(typed_game(game))) is State:
+        return raw_env(rules, illegal, render_mode)
+    return BoardEnv(rules, illegal, render_mode, kind)

@@ -17,6 +17,7 @@ from uttt_env.kernels.intrinsics import copy_of, count_bits, lowest_bit
 
 RULE_SETS = ("standard", "backend", "most_boards")
 STANDARD, BACKEND, MOST_BOARDS = range(3)
+CELLS = 81  # so no position has more moves, and no game is longer
 FREE = 9  # as `forced`: the mover may choose any open board
 
 POSITION = np.dtype(

@@ -113,7 +113,7 @@ class State(BoardState):
         return f"{'XO'[self.to_move]} must play in board {board} ({moves})"
 
     def render_text(self, last_action: int | None = None, colour: bool = False) -> str:
-        return f"{drawing.as_text(self._scene(last_action), colour)}\n{self._status()}"
+        return f"{drawing.as_text(self._scene(last_action), colour)}\n{self.status()}"
 
     def render_image(self, last_action: int | None = None) -> Array:
         return drawing.as_image(self._scene(last_action))
@@ -122,9 +122,9 @@ class State(BoardState):
         owners = self.grid().ravel()
         return drawing.Scene(owners, self.board_results(), self.legal_actions(), last_action)
 
-    def _status(self) -> str:
+    def status(self) -> str:
         if self.is_over:
-            return "Draw" if self.winner is None else f"{'XO'[self.winner]} wins"
+            return super().status()
         board = self.forced_board
         where = "any open board" if board is None else f"board {notation.LETTERS[board]}"
         return f"{'XO'[self.to_move]} to play in {where}"

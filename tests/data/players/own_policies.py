@@ -86,3 +86,7 @@ def batched(sizes):
 
     play.batched = True
     return play
+
+
+def first():
+    return lambda seen: seen["action_mask"].argmax()

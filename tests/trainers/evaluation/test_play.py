@@ -8,10 +8,10 @@ import pytest
 import trainers
 from algorithms import BatchSearch, make_policy
 from tests.players import Cards
-from trainers.evaluation.ladder import RUNGS
 from trainers.evaluation.pairings import paired_games
 from trainers.evaluation.play import play_games, play_match
 from trainers.evaluation.players import Player
+from trainers.evaluation.rungs import RUNGS
 from trainers.tournament import Plan, run_tournament
 from trainers.workers import Workers
 from uttt_env import State, States

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from trainers.evaluation.ladder import RUNGS
+from trainers.evaluation.rungs import RUNGS
 from trainers.evaluation.statistics import (
     MatchScore,
     Ratings,

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from algorithms.user_code import fingerprint, resolve
 from uttt_env import InputError
+from uttt_env.user_code import fingerprint, resolve
 
 FILES = {
     "bot.py": "import numpy\nLIMIT = 3\ndef make():\n    from team.parts import net\n",

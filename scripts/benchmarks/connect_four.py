@@ -1,0 +1,148 @@
+"""The manual's Connect Four: its speed beside OpenSpiel's and pgx's, and what it learns.
+
+Two parts need something from outside, each named by an environment variable:
+
+    JAX_PYTHON   a Python that has jax, mctx and pgx
+    PONS_TSV     Pascal Pons's test sets, with the columns `set`, `moves` and `best`
+"""
+
+import csv
+import functools
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import algorithms
+from scripts.benchmarks.harness import ROOT, SEARCH_SIZE, Figure, open_spiel_search, rates, ratio
+from trainers.az.train import train_az
+from uttt_env import States
+
+ON_REQUEST = True
+EXAMPLES = ROOT / "docs" / "examples"
+POSITIONS, SIMULATIONS, HIDDEN = 256, 64, 128
+ONE_CORE = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
+
+FIRST_MOVE = """
+import algorithms, connect_four, uttt_env
+state = uttt_env.env(game=connect_four.ConnectFour).unwrapped.position
+state.play(algorithms.make_policy("mcts", game=connect_four.ConnectFour)(state))
+"""
+
+MCTX = f"""
+import statistics, time
+import jax, jax.numpy as jnp, mctx, pgx
+env, keys = pgx.make("connect_four"), jax.random.split(jax.random.PRNGKey(0), {POSITIONS})
+first = jax.random.normal(keys[0], (84, {HIDDEN})) / 10
+second = jax.random.normal(keys[1], ({HIDDEN}, 8)) / 10
+
+def network(states):
+    out = jax.nn.relu(states.observation.reshape(-1, 84).astype(jnp.float32) @ first) @ second
+    return jnp.where(states.legal_action_mask, out[:, :7], -1e9), jnp.tanh(out[:, 7])
+
+def step(params, key, actions, states):
+    after = jax.vmap(env.step)(states, actions)
+    logits, values = network(after)
+    rewards = after.rewards[jnp.arange({POSITIONS}), states.current_player]
+    going = 1.0 - after.terminated
+    return mctx.RecurrentFnOutput(
+        reward=rewards, discount=-going, prior_logits=logits, value=values * going
+    ), after
+
+@jax.jit
+def search(states):
+    logits, values = network(states)
+    root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=states)
+    return mctx.muzero_policy(None, keys[0], root, step, {SIMULATIONS}).action
+
+states, times = jax.vmap(env.init)(keys), []
+for actions in jax.random.randint(keys[2], (4, {POSITIONS}), 0, 7):
+    states = jax.vmap(env.step)(states, actions)
+for _ in range(16):
+    started = time.perf_counter()
+    search(states).block_until_ready()
+    times.append(time.perf_counter() - started)
+print({POSITIONS * SIMULATIONS} / statistics.median(times[1:]))
+"""
+
+
+def first_move_times() -> Figure:
+    """With no kernel of any game in the cache, and then with them all."""
+    times = []
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(ROOT)}
+        for _ in range(2):
+            started = time.perf_counter()
+            command = [sys.executable, "-c", FIRST_MOVE]
+            subprocess.run(command, cwd=EXAMPLES, env=environment, check=True)
+            times.append(time.perf_counter() - started)
+    return Figure(
+        "From the file to a move of mcts, and again", "{:.1f} s and {:.1f} s".format(*times)
+    )
+
+
+def against_open_spiel(game: type) -> Figure:
+    policy = algorithms.MCTSPolicy(SEARCH_SIZE, seed=0, game=game)
+    start, theirs = States.start(1, game)[0], functools.partial(open_spiel_search, "connect_four")
+    return ratio(
+        "mcts simulations a second, to OpenSpiel's",
+        *rates(lambda: policy.analyze(start).nodes, theirs),
+    )
+
+
+def against_mctx(game: type, python: str) -> Iterator[Figure]:
+    """Each searches positions four random moves into the game, with random weights."""
+    baseline = float(subprocess.check_output([python, "-c", ONE_CORE + MCTX]))
+    states, rng = States.start(POSITIONS, game), np.random.default_rng(0)
+    for _ in range(4):
+        states = states.play(rng.integers(7, size=POSITIONS))
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    compact = algorithms.CompactNet(game, HIDDEN)
+    networks: dict[str, Any] = {"in the kernel": compact, "in torch": torch.nn.Sequential(compact)}
+    for where, network in networks.items():
+        search = algorithms.BatchSearch(network, SIMULATIONS)
+        (ours,) = rates(
+            functools.partial(lambda each: each(states).visits.sum(), search), repeats=15
+        )
+        yield ratio(f"BatchSearch simulations a second, {where}, to mctx", ours, baseline)
+
+
+def mistakes(game: type, checkpoint: Path, table: str) -> Iterator[Figure]:
+    with Path(table).open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    start, policy = (
+        States.start(1, game)[0],
+        algorithms.AZPolicy(600, checkpoint=checkpoint, contempt=0, seed=0),
+    )
+    marks: dict[str, list[bool]] = {}
+    for row in rows:
+        state = functools.reduce(lambda at, move: at.play(int(move) - 1), row["moves"], start)
+        marks.setdefault(row["set"], []).append(
+            str(policy.analyze(state).action + 1) not in row["best"]
+        )
+    for name, wrong in marks.items():
+        yield Figure(f"Mistakes in {name}", f"{np.mean(wrong):.1%} of {len(wrong):,}")
+
+
+def run() -> Iterator[Figure]:
+    game = runpy.run_path(str(EXAMPLES / "connect_four.py"))["ConnectFour"]
+    yield first_move_times()
+    yield against_open_spiel(game)
+    if python := os.environ.get("JAX_PYTHON"):
+        yield from against_mctx(game, python)
+    if table := os.environ.get("PONS_TSV"):
+        with tempfile.TemporaryDirectory() as folder:
+            status = train_az(
+                EXAMPLES / "connect_four.yaml", folder, [f"game={States.start(1, game).game}"]
+            )
+            yield Figure("Training", f"{status.games:,} games in {status.seconds / 60:.1f} min")
+            yield from mistakes(game, status.best, table)
