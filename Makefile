@@ -20,7 +20,7 @@ train: $(READY)
 
 test: $(READY)
 	$(MAKE) --jobs 2 lint kernels
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -31,9 +31,7 @@ from uttt_env.kernels.compiler import Array
 from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
 
 _MOST_LEAVES = 4096  # in one call of a network
-_SIMULATIONS_IN_CACHE = (
-    4096  # a network in the kernel takes trees in turn, and needs no more at once
-)
+_SIMULATIONS_IN_CACHE = 4096  # in the kernel, trees are searched in turn, so a few at once will do
 _MOST_NODES = 2**31
 _NOISE_ALPHA, _GUMBEL_MOVES = 0.6, 8
 
@@ -56,7 +54,7 @@ class BatchSearch:
 
     The settings from `exploration` to `visit_bonus` are those of `az`, but there is no contempt
     unless you set some. Those from `search` to `gumbel_scale` are those of self-play, but there
-    is no noise unless you set some. One that would have no effect is refused.
+    is no noise unless you set some. One that belongs to another kind of search is refused.
 
     `threads` share out the positions, and each has `memory` for its trees. `batch` is how many
     leaves of each tree go into one call of a network that does not run in the kernel.
@@ -94,7 +92,8 @@ class BatchSearch:
         self._network = GivenNetwork.of(network, module, game, device)
         self.simulations, self.game = simulations, self._network.game
         self._rule = None if select is None else SelectionRule(select)
-        self._threads, self._memory, self._leaves = threads, memory, batch
+        self._threads, self._leaves = threads, batch
+        self._nodes = min(memory // NODE_BYTES, _MOST_NODES)  # for each thread
         self._idle: dict[str, list[_Searcher]] = {}  # by game: one for each thread that has called
 
         is_gumbel = search == "gumbel" if search else bool(gumbel_moves or gumbel_scale)
@@ -162,7 +161,7 @@ class BatchSearch:
             trees = _SIMULATIONS_IN_CACHE // (simulations + 1)
         else:
             trees = _MOST_LEAVES // self._leaves
-        trees = min(trees, min(self._memory // NODE_BYTES, _MOST_NODES) // capacity)
+        trees = min(trees, self._nodes // capacity)
         self._in_parts(kind, live, trees, lambda searcher, rows: searcher.search(job, rows))
         return found
 
@@ -195,22 +194,16 @@ class BatchSearch:
             )
         if len(states) and self.game not in (None, states.game):
             raise InputError(f"the network plays {self.game}, but the states are of {states.game}")
-        return (
-            board_class(self.game or states.game),
-            states.records(),
-            np.flatnonzero(~states.is_over),
-        )
+        live = np.flatnonzero(~states.is_over)
+        return board_class(self.game or states.game), states.records(), live
 
     def _capacity(self, kind: type[BoardState], simulations: int) -> int:
         """The nodes of one tree: as many as it could need, if `memory` has room for that."""
-        room, usual = (
-            min(self._memory // NODE_BYTES, _MOST_NODES),
-            simulations * kind.nodes_per_simulation,
-        )
-        if usual > room:
+        usual = simulations * kind.nodes_per_simulation
+        if usual > self._nodes:
             raise _too_large(simulations)
         check_memory(self._threads * usual * NODE_BYTES)
-        return min((simulations + 1) * kind.num_actions + 2 * kind.most_children, room)
+        return min((simulations + 1) * kind.num_actions + 2 * kind.most_children, self._nodes)
 
     def _in_parts(
         self,

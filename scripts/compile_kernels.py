@@ -5,7 +5,7 @@ from algorithms.networks.checkpoint import Network
 from trainers.az.config import AZConfig
 from trainers.az.selfplay import self_play
 from trainers.workers import Workers
-from uttt_env import State
+from uttt_env import State, States
 
 if __name__ == "__main__":
     for spec in (
@@ -18,6 +18,7 @@ if __name__ == "__main__":
     ):
         algorithms.make_policy(spec)(State().observe())
     algorithms.solve(State(), seconds=0.01)
+    algorithms.BatchSearch("packaged-v1", 1, search="gumbel")(States.start(1))
     with Workers(1) as workers:
         self_play(
             Network.load("packaged"),

@@ -81,5 +81,11 @@ def visit(browser):
     assert not faults
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that neither worker is left alone with one at the end."""
+    longest = "test_architecture.py", "test_docs.py", "test_training.py", "test_own_games.py"
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "bounds: also run with Numba's bounds checks on")

@@ -181,10 +181,8 @@ def compact_inputs(game: str, observations: Tensor) -> tuple[Tensor, Tensor]:
     """The numbers of the inputs that are set, and where those of each observation start."""
     kind, count = board_class(game), len(observations)
     marks = observations.reshape(count, *kind.observation_shape).to("cpu", torch.int8).contiguous()
-    inputs, starts = (
-        np.empty(count * count_inputs(game) + LIST_SIZE, np.int32),
-        np.empty(count, np.int32),
-    )
+    inputs = np.empty(count * count_inputs(game) + LIST_SIZE, np.int32)
+    starts = np.empty(count, np.int32)
     total = list_inputs(marks.numpy(), np.zeros(1, kind.start.dtype), inputs, starts)
     return _table(inputs[:total], observations), _table(starts, observations)
 

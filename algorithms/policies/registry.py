@@ -60,10 +60,8 @@ class PolicySpec:
     def thinks_long(self) -> bool:
         """Whether a move may take long, and its tree more than some megabytes."""
         with contextlib.suppress(ValueError):  # which is for the policy to explain
-            return (
-                "seconds" in self.options
-                or float(self.options.get("simulations", 0)) > _SHORT_SEARCH
-            )
+            simulations = float(self.options.get("simulations", 0))
+            return "seconds" in self.options or simulations > _SHORT_SEARCH
         return True
 
     def for_study(self) -> Self:

@@ -73,9 +73,7 @@ def _compile(score: Any) -> Any:
     @guarded
     def score_or_nan(arguments: Any) -> float:
         try:
-            return (
-                score(*arguments) * 1.0
-            )  # unlike `float`, this compiles where a branch gives None
+            return score(*arguments) * 1.0  # unlike `float`, this compiles for a None too
         except Exception:
             return math.nan
 

@@ -1,22 +1,22 @@
 # Connect Four in ten minutes on two cores. Give the game as --game connect_four.ConnectFour.
 version: 1
-iterations: 200
+iterations: 150
 time_limit: 10m
 network:
   hidden: 256
 selfplay:
   games: 1280
   parallel_games: 64
-  simulations: 96
+  simulations: 192
   exploration: 1.5
-  random_plies: 20
+  random_plies: 16
 learner:
   batch_size: 2048
-  samples_per_position: 8
-  window: 20
-  decay_from: 80
-  decay_until: 190
+  samples_per_position: 6
+  window: 40
+  decay_from: 70
+  decay_until: 148
 arena:
-  every: 100
+  every: 90
 eval:
-  every: 100
+  every: 90

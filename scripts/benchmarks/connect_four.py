@@ -16,7 +16,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -74,6 +73,19 @@ print({POSITIONS * SIMULATIONS} / statistics.median(times[1:]))
 """
 
 
+class MLP(torch.nn.Module):
+    """The one that mctx searches with, on our observation."""
+
+    def __init__(self, states: States) -> None:
+        super().__init__()
+        self.first = torch.nn.Linear(states.observations()[0].size, HIDDEN)
+        self.second = torch.nn.Linear(HIDDEN, 8)
+
+    def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        out = self.second(self.first(observations.flatten(1)).relu())
+        return out[:, :7], out[:, 7].tanh()
+
+
 def first_move_times() -> Figure:
     """With no kernel of any game in the cache, and then with them all."""
     times = []
@@ -100,20 +112,21 @@ def against_open_spiel(game: type) -> Figure:
 
 def against_mctx(game: type, python: str) -> Iterator[Figure]:
     """Each searches positions four random moves into the game, with random weights."""
-    baseline = float(subprocess.check_output([python, "-c", ONE_CORE + MCTX]))
     states, rng = States.start(POSITIONS, game), np.random.default_rng(0)
     for _ in range(4):
         states = states.play(rng.integers(7, size=POSITIONS))
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    compact = algorithms.CompactNet(game, HIDDEN)
-    networks: dict[str, Any] = {"in the kernel": compact, "in torch": torch.nn.Sequential(compact)}
-    for where, network in networks.items():
-        search = algorithms.BatchSearch(network, SIMULATIONS)
-        (ours,) = rates(
-            functools.partial(lambda each: each(states).visits.sum(), search), repeats=15
-        )
-        yield ratio(f"BatchSearch simulations a second, {where}, to mctx", ours, baseline)
+    networks = {"in the kernel": algorithms.CompactNet(game, HIDDEN), "in torch": MLP(states)}
+    searches = [algorithms.BatchSearch(network, SIMULATIONS) for network in networks.values()]
+    jobs = [functools.partial(lambda each: each(states).visits.sum(), each) for each in searches]
+    rounds = [
+        [float(subprocess.check_output([python, "-c", ONE_CORE + MCTX])), *rates(*jobs, repeats=15)]
+        for _ in range(3)
+    ]
+    baseline, *ours = np.median(rounds, axis=0)
+    for where, rate in zip(networks, ours, strict=True):
+        yield ratio(f"BatchSearch simulations a second, {where}, to mctx", rate, baseline)
 
 
 def mistakes(game: type, checkpoint: Path, table: str) -> Iterator[Figure]:

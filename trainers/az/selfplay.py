@@ -23,6 +23,11 @@ from uttt_env.games.states import States
 from uttt_env.kernels.compiler import Array, kernel
 from uttt_env.kernels.rng import derive_seed
 
+_ROOT_SETTINGS = {
+    "puct": ("noise_alpha", "noise_fraction", "move_noise"),
+    "gumbel": ("gumbel_moves", "gumbel_scale"),
+}
+
 
 @dataclass(frozen=True)
 class SelfPlayResult:
@@ -57,12 +62,7 @@ def run_search(network: Network, config: AZConfig, simulations: int) -> BatchSea
     """The run's own search, for self-play and for its matches."""
     if not network.architecture.runs_in_kernel and torch.get_num_threads() > 1:
         torch.set_num_threads(1)  # a core for each worker, and the same sums however many there are
-    is_gumbel = config.selfplay.search == "gumbel"
-    own = (
-        {"gumbel_moves", "gumbel_scale"}
-        if is_gumbel
-        else {"noise_alpha", "noise_fraction", "move_noise"}
-    )
+    own = _ROOT_SETTINGS[config.selfplay.search]
     settings: dict[str, Any] = config.selfplay.model_dump(include={"search", "exploration", *own})
     if network.architecture.kind == "pattern":  # even a wide one reads its policy head, to train it
         settings |= ALL_CHILDREN.expansion._asdict()

@@ -32,11 +32,8 @@ class Ladder:
     """Holds the rungs' policies from one rating to the next, until it is closed."""
 
     def __init__(self, workers: Workers, game: str = "uttt") -> None:
-        self._workers, self._open, self._start = (
-            workers,
-            contextlib.ExitStack(),
-            state_class(game)(),
-        )
+        self._workers, self._open = workers, contextlib.ExitStack()
+        self._start = state_class(game)()
         self.elos = rungs_for(self._start, workers)
         self._rungs = [Player.of(spec, game=game).kept_open(self._open) for spec in self.elos]
 

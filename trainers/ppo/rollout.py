@@ -92,10 +92,8 @@ class SelfPlayGames:
         after, plies = self._states.play(actions), self._plies + 1
         rewards, ended = after.outcomes(self._states.to_move), after.is_over
         rows = np.where(ended, len(after), np.arange(len(after)))
-        self._states, self._plies = (
-            States.concatenate([after, self._starts[:1]])[rows],
-            plies * ~ended,
-        )
+        self._states = States.concatenate([after, self._starts[:1]])[rows]
+        self._plies = plies * ~ended
         return rewards, ended, plies
 
     def _tensors(self, *arrays: Array) -> list[Tensor]:

@@ -37,7 +37,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
 _LAYERS = ("uttt_env", "algorithms", "trainers")
 # A table or constant that kernels read must live in a file with one of these marks.
-_KERNEL_MARKS = (b"@kernel", b"@inline", b"@intrinsic", b"@operation", b".implement(")
+_KERNEL_MARKS = (b"@kernel", b"@inline", b"@intrinsic", b"@operation", b".implement(", b"guarded")
 
 
 def kernel(function: F) -> F:

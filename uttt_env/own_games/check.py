@@ -72,9 +72,7 @@ def _check_unchanged(state: OwnState, name: str, board: Array) -> None:
 
 def _check_same(state: OwnState, name: str, plain: object, compiled: object, *action: int) -> None:
     if not np.array_equal(np.asarray(plain), np.asarray(compiled)):
-        fault = (
-            "answers differently when compiled (it may be random, or a small integer may overflow)"
-        )
+        fault = "answers differently when compiled (is it random, or does an int8 overflow?)"
         raise _mistake(state, name, fault, *action)
 
 

@@ -37,11 +37,8 @@ def implement(
 ) -> None:
     """`functions` are the compiled copies, and `cells` the symmetries of the board."""
     is_legal, play, observe = functions
-    num_actions, max_moves, number = (
-        definition.num_actions,
-        definition.max_moves,
-        int(digest[:15], 16),
-    )
+    num_actions, max_moves = definition.num_actions, definition.max_moves
+    number = int(digest[:15], 16)
     board_type, observed = definition.start.dtype.type, math.prod(definition.observation_shape)
     _DEFINITIONS[number] = definition
 
@@ -93,9 +90,8 @@ def implement(
 
     @operations.is_legal.implement(position_type)
     def _is_legal(position: Record, action: int) -> bool:
-        return (
-            list_moves(position, scratch(1, np.uint8), np.int64(action), np.int64(action) + 1) > 0
-        )
+        first = np.int64(action)
+        return list_moves(position, scratch(1, np.uint8), first, first + 1) > 0
 
     @operations.play.implement(position_type)
     def _play(position: Record, action: int) -> None:
