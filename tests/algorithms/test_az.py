@@ -47,7 +47,7 @@ def searched(evaluator, states, simulations, settings=ALPHAZERO):
     records = State.records(states)
     forest = new_forest(State, len(states), capacity_for(State, simulations))
     reset_trees(forest, records, simulations)
-    forest.trees["noise"] = np.random.default_rng(0).random((len(states), 81))
+    forest.trees["noise"][:, :81] = np.random.default_rng(0).random((len(states), 81))
     evaluator.search(forest, settings)
     return forest
 

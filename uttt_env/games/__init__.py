@@ -36,7 +36,9 @@ def state_class(game: GivenGame) -> type[GameState]:
         )
     if isinstance(game, type) and (compiled := getattr(game, "_compiled", None)):
         return compiled()
-    raise InputError(f"a game is a name or a subclass of uttt_env.Game, not {short_repr(game)}")
+    raise InputError(
+        f"unknown game {short_repr(game)}; give a name, or a subclass of uttt_env.Game"
+    )
 
 
 @functools.cache
