@@ -19,7 +19,7 @@ network:
 
 selfplay:
   games: 640 # an iteration
-  parallel_games: null # on a worker; null is 32, or 160 as a batch for torch
+  parallel_games: null # on a worker; null is 32, or 320 as a batch for torch
   simulations: 40 # a move
   search: puct # how the root explores; or gumbel
   exploration: 0.8 # c_puct

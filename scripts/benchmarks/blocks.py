@@ -54,7 +54,8 @@ def stepping() -> Callable[[], float]:
             states = start
             for actions in script:
                 states = states.play(actions)
-                _ = states.masks(), states.observations()
+                states.masks()
+                states.observations()  # dropped at once, as the vector env's are
         return 10 * POSITIONS * len(script)
 
     return replay

@@ -14,7 +14,7 @@ from uttt_env.errors import InputError
 from uttt_env.games import board_class
 from uttt_env.games.operations import MAX_PLIES
 
-_GAMES_IN_KERNEL, _GAMES_IN_TORCH = 32, 160  # side by side; a call into torch needs a large batch
+_GAMES_IN_KERNEL, _GAMES_IN_TORCH = 32, 320  # side by side; a call into torch needs a large batch
 
 Simulations = Annotated[Integer, Field(ge=1, le=10**6)]
 Plies = Annotated[Integer, Field(ge=0, le=MAX_PLIES)]
