@@ -162,14 +162,18 @@ class CompactNet(nn.Module):
         )
 
     def forward(self, observations: Tensor) -> Outputs:
-        if self.game in OWN_GAMES:  # whose inputs are the observation itself
-            return self.from_sums(self.first(tensor_inputs(self.game, observations)))
+        if self.game in OWN_GAMES:  # whose inputs are the observation itself, and then padding
+            entries = observations.flatten(1)
+            weights = self.first.weight[:, : entries.shape[1]]
+            return self._from_sums(nn.functional.linear(entries, weights, self.first.bias))
+        if torch.onnx.is_in_onnx_export():
+            return self._from_sums(self.first(tensor_inputs(self.game, observations)))
         inputs, starts = compact_inputs(self.game, observations)
         rows = self.first.weight.T.contiguous()
         sums = nn.functional.embedding_bag(inputs, rows, starts, mode="sum") + self.first.bias
-        return self.from_sums(sums)
+        return self._from_sums(sums)
 
-    def from_sums(self, sums: Tensor) -> Outputs:
+    def _from_sums(self, sums: Tensor) -> Outputs:
         """All that comes after the first layer's sums."""
         hidden = nn.functional.hardtanh(sums, 0, CEILING)
         units = self.second(hidden).relu()

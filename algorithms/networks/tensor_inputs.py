@@ -4,7 +4,6 @@ They are the bits that each game's `write_inputs` packs into words, in the same 
 names are those of `algorithms/games`. A last axis of nine is a set of cells or of boards.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,7 @@ _ON_LINE = np.array(LINES[::-1])[:, None] >> np.arange(9) & 1  # [line, cell], a
 
 def tensor_inputs(game: str, observations: Tensor) -> Tensor:
     """[batch, input]: 0 or 1."""
-    return _INPUTS.get(game, _entries)(observations > 0.5).float()
+    return _INPUTS[game](observations > 0.5).float()
 
 
 def _times(bits: Tensor, matrix: np.ndarray) -> Tensor:
@@ -57,11 +56,6 @@ def _words(*fields: Tensor, count: int = 1) -> Tensor:
     """The fields side by side, and then zeros to the end of `count` words."""
     bits = torch.cat([field.float() for field in fields], dim=1)
     return pad(bits, (0, count * WORD_BITS - bits.shape[1]))
-
-
-def _entries(planes: Tensor) -> Tensor:
-    """Those of a user's own game."""
-    return _words(planes.flatten(1), count=math.ceil(math.prod(planes.shape[1:]) / WORD_BITS))
 
 
 def _tictactoe(planes: Tensor) -> Tensor:

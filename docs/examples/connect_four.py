@@ -20,6 +20,9 @@ LINES = np.array(  # each is four cells, numbered row by row
     ],
     np.uint8,
 )
+# The planes. All but the first come in twos: the player's own, and then the opponent's.
+PLAYABLE, DISC, MAKES_THREE, MAKES_FOUR, ABOVE_FOUR = 0, 1, 3, 7, 11
+IN_OWN_ROW = 2  # further on. As the board fills, X gets the odd rows and O the even ones.
 
 
 def makes_four(board, row, col):
@@ -38,7 +41,7 @@ class ConnectFour(uttt_env.Game):
     num_actions = COLUMNS
     max_moves = ROWS * COLUMNS  # so a full board is a draw
     start = np.zeros((ROWS, COLUMNS), np.int8)  # row 0 is the top
-    observation_shape = (ROWS, COLUMNS, 5)
+    observation_shape = (ROWS, COLUMNS, 13)
     move_names = "1234567"
 
     def is_legal(board, player, action):
@@ -52,20 +55,30 @@ class ConnectFour(uttt_env.Game):
         return player if makes_four(board, row, action) else None
 
     def observe(board, player, planes):
-        """Each side's discs, the cells that would win for each, and those that can be played."""
+        """The discs would do. The other planes show threats, and help a small network learn."""
         own, cells = DISCS[player], board.ravel()
-        for row in range(ROWS):
-            for col in range(COLUMNS):
-                planes[row, col, 0] = board[row, col] == own
-                planes[row, col, 1] = board[row, col] == -own
-                is_supported = row == ROWS - 1 or board[row + 1, col] != 0
-                planes[row, col, 4] = is_supported and board[row, col] == 0
-        for a, b, c, d in LINES:
-            total = own * (cells[a] + cells[b] + cells[c] + cells[d])
-            if abs(total) == 3:  # three of a kind, and an empty cell
-                for cell in a, b, c, d:
-                    planes[cell // COLUMNS, cell % COLUMNS, 2 if total > 0 else 3] = (
-                        cells[cell] == 0
+        for line in LINES:
+            total = own * (cells[line[0]] + cells[line[1]] + cells[line[2]] + cells[line[3]])
+            if abs(total) >= 2:  # so any other cell of the line is empty, or none is
+                side = 0 if total > 0 else 1
+                plane = side + (MAKES_FOUR if abs(total) == 3 else MAKES_THREE)
+                for cell in line:
+                    row, col = cell // COLUMNS, cell % COLUMNS
+                    if cells[cell] == 0:
+                        planes[row, col, plane] = 1
+                        planes[row, col, plane + IN_OWN_ROW] = (row + player + side) % 2
+        for col in range(COLUMNS):
+            row = ROWS - 1
+            while row >= 0 and board[row, col]:
+                planes[row, col, DISC + (board[row, col] != own)] = 1
+                row -= 1
+            if row >= 0:
+                planes[row, col, PLAYABLE] = 1
+            for below in range(row, 0, -1):
+                for side in range(2):
+                    planes[below - 1, col, ABOVE_FOUR + side] = (
+                        planes[below, col, MAKES_FOUR + side]
+                        | planes[below, col, ABOVE_FOUR + side]
                     )
 
     def symmetries(board, policy):

@@ -7,16 +7,16 @@ network:
 selfplay:
   games: 1280
   parallel_games: 64
-  simulations: 192
+  simulations: 96
   exploration: 1.5
-  random_plies: 16
+  random_plies: 20
 learner:
   batch_size: 2048
-  samples_per_position: 6
-  window: 40
-  decay_from: 70
+  samples_per_position: 5
+  window: 20
+  decay_from: 60
   decay_until: 148
 arena:
-  every: 90
+  every: 150
 eval:
-  every: 90
+  every: 150

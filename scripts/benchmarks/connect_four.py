@@ -132,9 +132,9 @@ def against_mctx(game: type, python: str) -> Iterator[Figure]:
 def mistakes(game: type, checkpoint: Path, table: str) -> Iterator[Figure]:
     with Path(table).open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
-    start, policy = (
-        States.start(1, game)[0],
-        algorithms.AZPolicy(600, checkpoint=checkpoint, contempt=0, seed=0),
+    start = States.start(1, game)[0]
+    policy = algorithms.AZPolicy(
+        600, checkpoint=checkpoint, contempt=0, first_play_reduction=0, seed=0
     )
     marks: dict[str, list[bool]] = {}
     for row in rows:
