@@ -13,10 +13,12 @@ from uttt_env.games import board_class
 from uttt_env.games.operations import observe
 from uttt_env.games.states import trusted
 from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.intrinsics import prefetch
 
 Model: TypeAlias = Callable[[Array], Any]  # from int8 observations to logits, values, and any more
 
 LOWEST_LOGIT = -1e9  # a network may mask moves by itself, with -inf
+_ROWS_AHEAD = 2
 
 
 class _Batch(NamedTuple):
@@ -89,6 +91,7 @@ def _advance(
 ) -> int:
     """Take in the batch's answers, refill it with up to `width` leaves a tree, and count them."""
     for row in range(len(values)):
+        _prefetch_tree(forest, batch, min(row + _ROWS_AHEAD, len(values) - 1))
         path, tree = batch.paths[row], forest.trees[batch.trees[row]]
         one_leaf.expand(forest, batch.trees[row], settings, path, batch.leaves[row], logits[row])
         value, draw = -min(max(values[row], np.float32(-1)), np.float32(1)), puct.UNKNOWN_DRAW
@@ -119,6 +122,20 @@ def _advance(
             batch.trees[row] = index
             row += 1
     return row
+
+
+@inline
+def _prefetch_tree(forest: Forest, batch: _Batch, row: int) -> None:
+    """The network has pushed the trees out of the cache, so ask early for what a row changes."""
+    nodes, path = forest.nodes, batch.paths[row]
+    for depth in range(path.length + 1):
+        node = path.nodes[depth] if depth < path.length else forest.trees[batch.trees[row]].free
+        for numbers in nodes.value, nodes.prior:
+            prefetch(numbers[node:])
+        for small in nodes.action, nodes.child_count, nodes.status, nodes.choice:
+            prefetch(small[node:])
+        prefetch(nodes.visits[node:])
+        prefetch(nodes.first_child[node:])
 
 
 @inline

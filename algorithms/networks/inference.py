@@ -1,5 +1,6 @@
 """A torch module made ready to answer the search's batches, on any device."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
@@ -24,6 +25,8 @@ class TorchModel:
 
     def __call__(self, observations: Array) -> object:
         """What the module returns, with the logits and the values as NumPy arrays."""
+        if self._device.type == "cpu":  # NumPy converts faster; a GPU is sent the bytes
+            observations = observations.astype(np.float32)
         with exclusive(self._device):
             outputs = self.forward(torch.from_numpy(observations).to(self._device))
             if not isinstance(outputs, tuple | list):
@@ -33,7 +36,7 @@ class TorchModel:
                 for each in outputs[:2]
             ]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def forward(self, observations: Tensor) -> object:
         """The bare network."""
         return self._module(observations.float())
