@@ -14,7 +14,7 @@ nav:
   - Environments: [environments.md, gymnasium.md, companions.md, own-game.md]
   - Playing and studying: [policies.md, page.md, terminal.md, studying.md, analysis.md]
   - Training: [training.md, own-code.md, own-algorithm.md, ppo.md, interpretation.md, scaling.md]
-  - Measuring: [experiments.md, tournaments.md, bridge.md]
+  - Measuring: [experiments.md, tournaments.md, class.md, bridge.md]
   - Background: [methods.md, model-card.md, benchmarks.md, architecture.md]
   - Reference:
       - reference/python.md

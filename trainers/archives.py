@@ -7,19 +7,18 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from uttt_env.files import atomic_file
+from uttt_env.files import OutputFile, errors_named
 from uttt_env.kernels.compiler import Array
 
 _FASTEST = 1  # level of compression
 
 
 def write_archive(
-    path: Path, pieces: Iterable[Mapping[str, Array]], header: Mapping[str, Any]
+    out: OutputFile, pieces: Iterable[Mapping[str, Array]], header: Mapping[str, Any]
 ) -> int:
     """Join the pieces' arrays by name, and return how many rows each has. No pieces, no file.
 
@@ -28,14 +27,15 @@ def write_archive(
     with contextlib.ExitStack() as stack:
         columns: dict[str, _Column] = {}
         for piece in pieces:
-            for name, array in piece.items():
-                if name not in columns:
-                    spool = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
-                    columns[name] = _Column(spool, array)
-                columns[name].add(array)
+            with errors_named(out.path):
+                for name, array in piece.items():
+                    if name not in columns:
+                        spool = tempfile.TemporaryFile(buffering=0, dir=out.path.parent)  # noqa: SIM115
+                        columns[name] = _Column(stack.enter_context(spool), array)
+                    columns[name].add(array)
         if not columns:
             return 0
-        file = stack.enter_context(atomic_file(path))
+        file = stack.enter_context(out.open())
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=_FASTEST) as archive:
             archive.comment = json.dumps(header).encode()
             for name, column in columns.items():
@@ -52,7 +52,9 @@ class _Column:
         self.rows = 0
 
     def add(self, array: Array) -> None:
-        self._spool.write(gzip.compress(array.tobytes(), _FASTEST))
+        data = gzip.compress(array.tobytes(), _FASTEST)
+        while data:
+            data = data[self._spool.write(data) :]
         self.rows += len(array)
 
     def write_to(self, file: IO[bytes]) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.policies.engine import EnginePolicy
-from trainers.evaluation.pairings import OPENING_PLIES
+from trainers.evaluation.openings import OPENING_PLIES
 from trainers.evaluation.players import Player
 from trainers.evaluation.statistics import MatchScore
 from trainers.outputs import format_table

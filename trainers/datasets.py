@@ -7,7 +7,6 @@ import logging
 import math
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -21,21 +20,29 @@ from algorithms.policies.registry import POLICIES, PolicySpec
 from algorithms.search.budget import check_cancelled
 from trainers.archives import write_archive
 from trainers.az.buffer import Samples
-from trainers.core.folder import OWN_LOOP, describe_run, numbered_files, saved_settings, trainer_of
+from trainers.core.folder import (
+    OWN_LOOP,
+    check_same_game,
+    describe_run,
+    numbered_files,
+    saved_settings,
+    trainer_of,
+)
 from trainers.episodes import Episodes, play_out
-from trainers.evaluation.pairings import default_plies, openings
+from trainers.evaluation.openings import default_plies, drawn_openings
 from trainers.evaluation.players import BATCH, Player
 from trainers.evaluation.spawned import analyze_or_ask
 from trainers.workers import Workers
+from trainers.workers.threads import sharing
 from uttt_env.errors import InputError
-from uttt_env.files import check_new_file, user_path
+from uttt_env.files import OutputFile, user_path
 from uttt_env.formats import Format
 from uttt_env.games import board_class, state_class
 from uttt_env.games.state import GameState
 from uttt_env.games.states import States
 from uttt_env.kernels.compiler import Array
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import Analysis, reset_policy
+from uttt_env.policy import Analysis, AnyPolicy, reset_policy
 from uttt_env.records import read_records
 from uttt_env.records.record import GameRecord, forfeit_for
 from uttt_env.user_code import importable
@@ -98,10 +105,9 @@ def write_dataset(
         game = first[0].start.game if first else game
         pieces = _recorded(itertools.chain(first, records), path, game, games)
 
-    check_new_file(out := user_path(out))
     header = FORMAT.header | {"game": game}
     with contextlib.closing(pieces):
-        positions = write_archive(out, _counted(pieces, progress), header)
+        positions = write_archive(OutputFile(out), _counted(pieces, progress), header)
     if not positions:
         raise InputError(f"{path} holds no finished game")
     return positions
@@ -180,13 +186,11 @@ def played_games(
     """Games of a policy against itself, each from an opening of its own."""
     starts = (
         functools.reduce(lambda state, move: state.play(move), opening, deal)
-        for deal, opening in itertools.islice(openings(start, plies, seed), games)
+        for deal, opening in itertools.islice(drawn_openings(start, plies, seed), games)
     )
     groups = iter(lambda: list(itertools.islice(starts, BATCH if search else 1)), [])
     tasks = ((derive_seed(seed, 1, number), group) for number, group in enumerate(groups))
-    job: Any = (
-        functools.partial(_SearchPlay, search) if search else functools.partial(_SelfPlay, player)
-    )
+    job = sharing(functools.partial(_searched, search)) if search else lambda: player.job(_analysed)
     with (
         importable() if player.spec.code else contextlib.nullcontext(),
         Workers(1 if player.is_borrowed else workers) as pool,
@@ -195,27 +199,19 @@ def played_games(
         yield from played
 
 
-@dataclass
-class _SearchPlay:
-    """It sees each position under a random symmetry, as `az` does."""
+def _searched(search: BatchSearch, task: tuple[int, list[Any]]) -> Rows:
+    """A group of games. The search sees each position under a random symmetry, as `az` does."""
+    rng = np.random.default_rng(task[0])
 
-    search: BatchSearch
+    def move(states: States, step: int) -> tuple[Array, ...]:
+        symmetries = rng.integers(len(states.action_symmetries), size=len(states))
+        found = search(states.transformed(symmetries), int(rng.integers(2**63)))
+        moved = states.action_symmetries[symmetries]
+        actions = (moved == found.actions[:, None]).argmax(axis=1)
+        return actions, np.take_along_axis(found.policies, moved, axis=1), found.values
 
-    def run(self, task: tuple[int, list[Any]]) -> Rows:
-        rng = np.random.default_rng(task[0])
-
-        def move(states: States, step: int) -> tuple[Array, ...]:
-            symmetries = rng.integers(len(states.action_symmetries), size=len(states))
-            found = self.search(states.transformed(symmetries), int(rng.integers(2**63)))
-            moved = states.action_symmetries[symmetries]
-            actions = (moved == found.actions[:, None]).argmax(axis=1)
-            return actions, np.take_along_axis(found.policies, moved, axis=1), found.values
-
-        episodes, (policies, values) = play_out(States.of(task[1]), move)
-        return _episode_rows(episodes, policies, values)
-
-    def close(self) -> None:
-        """The search is shared."""
+    episodes, (policies, values) = play_out(States.of(task[1]), move)
+    return _episode_rows(episodes, policies, values)
 
 
 def _episode_rows(episodes: Episodes, policies: Array, values: Array) -> Rows:
@@ -225,32 +221,21 @@ def _episode_rows(episodes: Episodes, policies: Array, values: Array) -> Rows:
     return {name: column.astype(dtype, copy=False) for (name, dtype), column in columns}
 
 
-class _SelfPlay:
-    """Any policy of any game, one position at a time."""
-
-    def __init__(self, player: Player) -> None:
-        self._name, self._open = player.name, contextlib.ExitStack()
-        self._policy = self._open.enter_context(player.open())
-
-    def run(self, task: tuple[int, list[GameState]]) -> Rows:
-        seed, states = task
-        analyses: list[Analysis] = []
-        while not (state := states[-1]).is_over:
-            check_cancelled()
-            try:
-                if not analyses:
-                    reset_policy(self._policy, derive_seed(seed, 0))
-                analyses.append(
-                    analyze_or_ask(self._policy, state, derive_seed(seed, len(analyses)))
-                )
-                states.append(state.play(analyses[-1].action))
-            except Exception as error:
-                _, why = forfeit_for(error)
-                raise InputError(f"{self._name} failed at {state.notation()}: {why}") from error
-        return _rows(states, analyses)
-
-    def close(self) -> None:
-        self._open.close()
+def _analysed(name: str, policy: AnyPolicy, task: tuple[int, list[GameState]]) -> Rows:
+    """One game of any policy, one position at a time."""
+    seed, states = task
+    analyses: list[Analysis] = []
+    while not (state := states[-1]).is_over:
+        check_cancelled()
+        try:
+            if not analyses:
+                reset_policy(policy, derive_seed(seed, 0))
+            analyses.append(analyze_or_ask(policy, state, derive_seed(seed, len(analyses))))
+            states.append(state.play(analyses[-1].action))
+        except Exception as error:
+            _, why = forfeit_for(error)
+            raise InputError(f"{name} failed at {state.notation()}: {why}") from error
+    return _rows(states, analyses)
 
 
 def _rows(states: Sequence[GameState], analyses: Sequence[Analysis]) -> Rows:
@@ -258,7 +243,7 @@ def _rows(states: Sequence[GameState], analyses: Sequence[Analysis]) -> Rows:
     end, rows = states[-1], []
     for ply, (state, analysis) in enumerate(zip(states, analyses, strict=False)):
         seen, final = state.observe(), end.observe(state.to_move)["observation"]
-        outcome = 0 if end.winner is None else 1 if end.winner == state.to_move else -1
+        outcome = end.outcome(state.to_move)
         value = outcome if analysis.value is None else analysis.value
         targets = analysis.probabilities, value, outcome, final, len(analyses) - ply
         rows.append((seen["observation"], seen["action_mask"], *targets))
@@ -274,10 +259,8 @@ class Replay:
                 f"{folder} is {describe_run(trainer)}, which keeps no positions; "
                 f"let it play, as in {policy}:checkpoint={folder}"
             )
-        learned = saved_settings(folder).get("game", "uttt")
-        self._folder, self._kind = folder, board_class(learned)
-        if "@" in learned and learned != self._kind.game:
-            raise InputError(f"{folder} holds positions of {learned}, and the game has changed")
+        self._folder, self._kind = folder, board_class(saved_settings(folder).get("game", "uttt"))
+        check_same_game(folder, self._kind.game, "its positions need the game as it was")
         self._files = list(reversed(numbered_files(folder, "replay").values()))
         self.game = self._kind.game
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import Field
 from torch import nn
 
@@ -17,7 +16,7 @@ from algorithms.networks.torch_io import game_of, network_of
 from algorithms.options import Integer, Seconds, Seed, checked, parse
 from algorithms.tensor_files import BEST
 from trainers.core import folder as folders
-from trainers.core.config import MAX_BYTES, flattened, read_settings
+from trainers.core.config import MAX_BYTES, as_yaml, read_settings
 from trainers.core.dashboard import Dashboard
 from trainers.core.formats import STATE
 from trainers.core.run import CHECKPOINTS, GAMES_TAG, SECONDS_TAG, STATE_NAME, numbered_path
@@ -41,7 +40,7 @@ def open_run(
         _check_unused(path)
     with folders.held_folder(path, folders.OWN_LOOP) as folder:
         _check_unused(folder)  # again, now that nobody else can start
-        folders.write_settings(folder, folders.OWN_LOOP, _as_yaml(plain))
+        folders.write_settings(folder, folders.OWN_LOOP, as_yaml(plain))
         run = OwnRun(folder, plain)
         try:
             yield run
@@ -95,8 +94,7 @@ class OwnRun:
             self._note(module, network.architecture == CUSTOM)
         if self._dashboard is None:
             self._dashboard = Dashboard(self.folder, step)
-            self._dashboard.log(step, {"train/config": _as_yaml(self._settings)})
-            self._dashboard.log_settings(dict(flattened(self._settings)))
+            self._dashboard.log_settings(step, self._settings)
         self._metrics |= self._dashboard.log(step, {**(curves or {}), **totals})
         if network:
             network.save(numbered_path(self.folder, CHECKPOINTS, step))
@@ -120,7 +118,7 @@ class OwnRun:
             noted["code.module"] = name_of(type(getattr(module, COMPILED, module)))
         if noted != self._settings:
             self._settings = _checked_settings(noted)
-            folders.write_settings(self.folder, folders.OWN_LOOP, _as_yaml(self._settings))
+            folders.write_settings(self.folder, folders.OWN_LOOP, as_yaml(self._settings))
 
 
 def _check_unused(path: Path) -> None:
@@ -139,9 +137,9 @@ def _checked_settings(settings: Mapping[str, Any] | None) -> dict[str, Any]:
         plain = json.loads(json.dumps(given, default=_as_plain))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the settings cannot be stored: {error}") from None
-    if len(_as_yaml(plain).encode()) > MAX_BYTES:
+    if len((text := as_yaml(plain)).encode()) > MAX_BYTES:
         raise InputError(f"the settings are longer than the limit of {MAX_BYTES:,} bytes")
-    stored = read_settings(_as_yaml(plain), "the settings")
+    stored = read_settings(text, "the settings")
     parse(Seed, stored.get("seed", 0), "seed")
     parse(Seconds | None, stored.get("time_limit"), "time_limit")
     if "game" in stored:
@@ -158,7 +156,3 @@ def _as_plain(value: Any) -> Any:
     if callable(value):
         return name_of(value)
     raise TypeError(f"{short_repr(value)} is no number, text, list or dict")
-
-
-def _as_yaml(settings: dict[str, Any]) -> str:
-    return yaml.safe_dump(settings, sort_keys=False)

@@ -17,6 +17,8 @@ from typing import Any, NoReturn
 
 import typer
 
+from uttt_cli.output import only_json
+
 FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130  # exit statuses
 JOBS = {  # as `uttt --help` groups the commands
     "Play": ("play", "serve", "bot"),
@@ -46,10 +48,13 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    is_whole_process = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
+    wants_json = "--json" in arguments and "--help" not in arguments
+    output = only_json(is_whole_process) if wants_json else contextlib.nullcontext()
     atexit.register(gc.freeze)  # or Python spends a second on torch's and Numba's objects
     try:
-        with interrupted_by_signals():
+        with interrupted_by_signals(), output:
             status = build_app()(arguments or ["--help"], prog_name="uttt", standalone_mode=False)
     except KeyboardInterrupt:
         status = INTERRUPTED

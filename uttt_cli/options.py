@@ -57,7 +57,7 @@ RunDir = Annotated[
 ]
 Seeds = Annotated[
     str | None,
-    typer.Option(metavar="0,1,2", help="Train once for each, into seed-0 and so on in the folder."),
+    typer.Option(metavar="0,1,2", help="Or 0-2. Train once for each, into seed-0 and so on."),
 ]
 Overrides = Annotated[
     list[str] | None,

@@ -1,6 +1,11 @@
 """How the commands print: text, JSON and progress."""
 
+import contextlib
 import json
+import os
+import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any, Self
 
 from rich.console import Console
@@ -46,5 +51,30 @@ class ProgressBar:
             self._bar.stop()
 
 
+_results: ContextVar[list[str]] = ContextVar("results")
+
+
 def print_json(result: dict[str, Any]) -> None:
-    print(json.dumps(result, allow_nan=False))
+    """It appears when `only_json` ends."""
+    _results.get().append(json.dumps(result, allow_nan=False))
+
+
+@contextlib.contextmanager
+def only_json(for_good: bool) -> Iterator[None]:
+    """Whatever else is printed goes to standard error, be it from C or from a subprocess.
+
+    With `for_good`, so does all that this process prints afterwards, as it ends.
+    """
+    sys.stdout.flush()
+    token = _results.set(results := list[str]())
+    with os.fdopen(os.dup(1), "w") as kept:
+        os.dup2(2, 1)
+        try:
+            with contextlib.redirect_stdout(sys.stderr):
+                yield
+        finally:
+            _results.reset(token)
+            if not for_good:
+                os.dup2(kept.fileno(), 1)
+            for result in results:
+                print(result, file=kept if for_good else sys.stdout)

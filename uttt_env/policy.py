@@ -34,7 +34,7 @@ class Analysis:
     @classmethod
     def of_move(cls, action: int, state: GameState) -> Self:
         """All that is known of a move that came without an analysis."""
-        return cls(action, None, np.eye(1, state.num_actions, action)[0])
+        return cls(action, None, np.eye(1, state.num_actions, action)[0], (action,))
 
 
 class Policy(ABC):

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from uttt_env.errors import Failure, InputError, short_repr
-from uttt_env.files import write_atomically
+from uttt_env.files import OutputFile
 from uttt_env.formats import Format
 from uttt_env.ultimate.state import State
 
@@ -93,7 +93,7 @@ class _Fields(BaseModel, strict=True, extra="forbid"):
     strategies: dict[Literal["X", "O"], dict[str, str]]
 
 
-def write_proof(path: Path, proof: Proof) -> None:
+def write_proof(out: OutputFile, proof: Proof) -> None:
     fields = _Fields(
         **FORMAT.header,
         rules=proof.start.rules,
@@ -101,7 +101,7 @@ def write_proof(path: Path, proof: Proof) -> None:
         value=proof.value,
         strategies={"X": proof.strategies[0], "O": proof.strategies[1]},
     )
-    write_atomically(path, json.dumps(fields.model_dump(), indent=1) + "\n")
+    out.write(json.dumps(fields.model_dump(), indent=1) + "\n")
 
 
 def read_proof(path: Path) -> Proof:

@@ -48,29 +48,36 @@ def importable() -> Iterator[None]:
             sys.path.remove(folder)
 
 
-def fingerprint(spelling: str) -> str:
+def fingerprint(spelling: str | Path) -> str:
     """A SHA-256 of the module behind `spelling`, and of the user's modules that it imports.
 
     It reads their source and runs nothing. Installed libraries count only if the spelling names
-    them, and the files that the code opens do not count.
+    them, and the files that the code opens do not count. A path is that of a file, for which only
+    the modules in its own folder count.
     """
-    first, _ = _split(spelling)
     sources: dict[str, bytes] = {}
-    waiting = [first]
+    if isinstance(spelling, Path):
+        first, folders = "", [str(spelling.parent)]
+        sources[first] = spelling.read_bytes().replace(b"\r\n", b"\n")
+        waiting = list(imports_of(sources[first], ""))
+    else:
+        first, folders = _split(spelling)[0], [str(Path.cwd()), *sys.path]
+        waiting = [first]
+    importlib.invalidate_caches()
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
         if name in sources or package in sys.stdlib_module_names or package in _OUR_PACKAGES:
             continue
         waiting += name.rpartition(".")[:1] if "." in name else []
-        spec = _find(name)
+        spec = _find(name, folders)
         if not (spec and spec.origin):
             continue
         file = Path(spec.origin)
         is_installed = {"site-packages", "dist-packages"}.intersection(file.parts)
         if file.is_file() and (package == first.partition(".")[0] or not is_installed):
             sources[name] = file.read_bytes().replace(b"\r\n", b"\n")
-            waiting += _imports(sources[name], spec.parent or "")
+            waiting += imports_of(sources[name], spec.parent or "")
     digest = hashlib.sha256()
     for name, source in sorted(sources.items()):
         digest.update(b"%b %d\n%b" % (name.encode(), len(source), source))
@@ -143,9 +150,9 @@ def _clash(error: BaseException) -> str:
     return ""
 
 
-def _find(module: str) -> ModuleSpec | None:
+def _find(module: str, folders: list[str]) -> ModuleSpec | None:
     """Where `import` would find a module, without running the packages above it."""
-    spec, folders = None, [str(Path.cwd()), *sys.path]
+    spec = None
     for part in module.split("."):
         if not (spec := PathFinder.find_spec(part, folders)):
             return None
@@ -156,9 +163,9 @@ def _find(module: str) -> ModuleSpec | None:
     return spec
 
 
-def _imports(source: bytes, package: str) -> Iterator[str]:
+def imports_of(source: bytes, package: str) -> Iterator[str]:
     """Every name that an `import` anywhere in the source may load as a module."""
-    with contextlib.suppress(SyntaxError, ValueError):  # compiled code has no source to follow
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # as for compiled code
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)

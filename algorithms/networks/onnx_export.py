@@ -13,11 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
-from algorithms.networks.modules import CompactNet
-from algorithms.networks.tensor_inputs import tensor_inputs
 from algorithms.networks.torch_io import check_answers, module_of, sample_positions, uncompiled
 from uttt_env.errors import InputError
-from uttt_env.files import check_new_file, user_path, write_atomically
+from uttt_env.files import OutputFile, user_path
 from uttt_env.formats import Format
 from uttt_env.user_code import describe
 
@@ -35,11 +33,7 @@ class _PolicyAndValue(nn.Module):
         self.module = module
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        module = self.module
-        if isinstance(module, CompactNet) and torch.onnx.is_in_onnx_export():
-            outputs = module.from_sums(module.first(tensor_inputs(module.game, observations)))
-        else:
-            outputs = module(observations)
+        outputs = self.module(observations)
         return outputs[0], outputs[1].flatten()
 
 
@@ -57,7 +51,7 @@ def export_onnx(
     original = _PolicyAndValue(uncompiled(module_of(network))).eval()
     check_answers(original, network.game)
     observations, _ = sample_positions(network.game)
-    check_new_file(file)
+    out = OutputFile(file)
     try:
         model = _exported(original, observations[:2], network.game)
         difference = max(
@@ -66,7 +60,7 @@ def export_onnx(
     except Exception as error:
         cause = describe(error.__cause__ or error)[:400]
         raise InputError(f"{checkpoint} cannot be exported: {cause}") from error
-    write_atomically(file, model)
+    out.write(model)
     return difference
 
 

@@ -1,15 +1,17 @@
 """`engine`: any program that speaks CodinGame's protocol."""
 
+import functools
 import os
 import shlex
 import shutil
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from algorithms.options import Seconds, Seed, checked
 from algorithms.policies import codingame
-from algorithms.policies.child import Child
+from algorithms.policies.child import Child, add_to_log
 from algorithms.policies.synchronized import synchronized
 from uttt_env.errors import Failure, InputError, short_repr
 from uttt_env.games import state_class
@@ -32,6 +34,8 @@ class EnginePolicy(Policy):
     The running program stays with this object: a copy, or a forked process, starts its own for
     a new game, but cannot take over one that is under way.
     """
+
+    log: Path | None = None  # for what the bot writes to its standard error
 
     @checked
     def __init__(
@@ -71,8 +75,7 @@ class EnginePolicy(Policy):
         return action
 
     def analyze(self, state: StateOrObservation) -> Analysis:
-        action = self(state)
-        return Analysis(action, None, np.eye(State.num_actions)[action], (action,))
+        return Analysis.of_move(self(state), State())
 
     def reset(self, seed: int | None = None) -> None:
         self.close()
@@ -111,7 +114,8 @@ class EnginePolicy(Policy):
 
     def _launch(self) -> Child:
         try:
-            return Child(self._command, quiet=True)
+            listener = functools.partial(add_to_log, self.log) if self.log else None
+            return Child(self._command, quiet=True, listener=listener)
         except OSError as error:
             raise InputError(
                 f"cannot run {short_repr(self._command[0])}: {error.strerror}"

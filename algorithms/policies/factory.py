@@ -30,7 +30,8 @@ def from_factory(
     make = resolve(factory)
     parameters = _parameters(make)
     arguments = {key: _value(text, parameters.get(key)) for key, text in options.items()}
-    if "seed" in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    if "seed" in parameters or (takes_any and not hasattr(make, "deliberate")):
         arguments["seed"] = parse(Seed, seed, "seed") if isinstance(seed, str) else seed
     if "game" in parameters:
         arguments["game"] = game

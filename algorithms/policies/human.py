@@ -2,8 +2,6 @@
 
 import sys
 
-import numpy as np
-
 from algorithms.options import GameName, Seed, checked
 from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.policies.synchronized import synchronized
@@ -58,8 +56,7 @@ class HumanPolicy(Policy):
     def analyze(self, state: StateOrObservation) -> Analysis:
         if not isinstance(state, GameState) or isinstance(state, BoardState):
             state = playable_state(state, self.game)
-        action = self.prompt(state)
-        return Analysis(action, None, np.eye(state.num_actions)[action], (action,))
+        return Analysis.of_move(self.prompt(state), state)
 
     def prompt(
         self,

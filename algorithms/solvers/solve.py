@@ -27,7 +27,7 @@ from algorithms.solvers.provers import BestFirst, DepthFirst, Prover
 from algorithms.solvers.table import STORED, copy_used, new_table
 from algorithms.solvers.value import Solution, find_value
 from uttt_env.errors import InputError, choose, short_repr
-from uttt_env.files import check_new_file
+from uttt_env.files import OutputFile
 from uttt_env.games.state import GameState
 from uttt_env.ultimate.state import State
 
@@ -68,7 +68,7 @@ def solve(
     `progress` is told what is known, many times a second.
     """
     engine, position = choose("solver", engine, ENGINES), _ultimate(state)
-    _check_table_files(engine, load_table, dump_table)
+    dump = _dump_file(engine, load_table, dump_table)
     table_size, tree_size = _share_memory(engine, max_mem, table_mem)
     _load_kernels(engine)
     question = new_question(position, new_table(0), epsilon)  # it may load the network
@@ -84,14 +84,14 @@ def solve(
         for known in find_value(position, prover, question, budget, started):
             if progress:
                 progress(known)
-            if dump_table and time.perf_counter() - dumped_at >= dump_interval:
-                table_file.save_table(dump_table, table, position.rules)
+            if dump and time.perf_counter() - dumped_at >= dump_interval:
+                table_file.save_table(dump, table, position.rules)
                 dumped_at = time.perf_counter()
         return known
     finally:
         prover.close()
-        if dump_table:
-            table_file.save_table(dump_table, table, position.rules)
+        if dump:
+            table_file.save_table(dump, table, position.rules)
 
 
 def _ultimate(state: object) -> State:
@@ -102,11 +102,12 @@ def _ultimate(state: object) -> State:
     raise InputError(f"a solver needs a uttt_env.State, not {short_repr(state)}")
 
 
-def _check_table_files(engine: str, load: Path | None, dump: Path | None) -> None:
+def _dump_file(engine: str, load: Path | None, dump: Path | None) -> OutputFile | None:
     if engine == "pn" and (load or dump):
         raise InputError("pn has no table to load or dump; use dfpn or pn-dfpn")
-    if dump:
-        check_new_file(dump, may_exist=load is not None and load.resolve() == dump.resolve())
+    if dump is None:
+        return None
+    return OutputFile(dump, may_exist=load is not None and load.resolve() == dump.resolve())
 
 
 def _share_memory(engine: str, total: int | None, table: int | None) -> tuple[int, int]:

@@ -16,7 +16,7 @@ import numpy as np
 from algorithms.solvers.proof import INFINITE, PENDING
 from algorithms.solvers.table import STORED, copy_used, store_all
 from uttt_env.errors import InputError, short_repr
-from uttt_env.files import write_atomically
+from uttt_env.files import OutputFile
 from uttt_env.formats import Format
 from uttt_env.kernels.compiler import Array
 
@@ -25,9 +25,9 @@ _LONGEST_HEADER = 1000
 _PIECE = 2**13  # entries
 
 
-def save_table(path: Path, table: Array, rules: str) -> None:
+def save_table(out: OutputFile, table: Array, rules: str) -> None:
     header = json.dumps(FORMAT.header | {"rules": rules}) + "\n"
-    write_atomically(path, _with_digest(itertools.chain([header.encode()], _pieces(table))))
+    out.write(_with_digest(itertools.chain([header.encode()], _pieces(table))))
 
 
 def load_table(path: Path, table: Array, rules: str) -> None:

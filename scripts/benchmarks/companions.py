@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from algorithms import AZPolicy, MinimaxPolicy
 from scripts.benchmarks.harness import ROOT, Figure, match
 from trainers import train_az, train_linear
-from trainers.evaluation.pairings import openings
+from trainers.evaluation.openings import drawn_openings
 from uttt_env.companions.isolation import Isolation
 from uttt_env.companions.tictactoe import TicTacToe
 from uttt_env.games.state import GameState
@@ -38,7 +38,7 @@ def isolation() -> Iterator[Figure]:
     states = [
         functools.reduce(lambda state, action: state.play(action), moves, start)
         for plies in (2, 6, 10)
-        for start, moves in itertools.islice(openings(Isolation(), plies, seed=0), 10)
+        for start, moves in itertools.islice(drawn_openings(Isolation(), plies, seed=0), 10)
     ]
     ordered, plain = (
         sum(minimax.analyze(state).nodes for state in states)

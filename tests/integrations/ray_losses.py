@@ -1,6 +1,5 @@
 """Run by `test_ray.py` like `ray_scenario.py`: a cluster whose machines leave for good."""
 
-import functools
 import json
 import os
 import pickle
@@ -8,17 +7,13 @@ import signal
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import ray
 from ray.cluster_utils import Cluster
 
 from trainers.workers import cluster, open_workers
+from trainers.workers.threads import sharing
 from uttt_env.errors import Failure
-
-
-def job(function):
-    return functools.partial(SimpleNamespace, run=function, close=lambda: None)
 
 
 def square(task):
@@ -45,20 +40,20 @@ def main(folder):
     sys.path.pop()
     before = dict(os.environ), signal.getsignal(signal.SIGTERM)
     with open_workers("ray", 1, machines.address, gpus=0.25) as workers:
-        found["gpus"] = list(workers.map(job(lambda task: len(ray.get_gpu_ids())), [0]))
-        found["doubles"] = list(workers.map(job(mine.double), [1, 2]))
+        found["gpus"] = list(workers.map(sharing(lambda task: len(ray.get_gpu_ids())), [0]))
+        found["doubles"] = list(workers.map(sharing(mine.double), [1, 2]))
         found["pickled"] = failure_of(lambda: pickle.dumps(workers))
     found["restored"] = before == (dict(os.environ), signal.getsignal(signal.SIGTERM))
 
     with open_workers("ray", None, machines.address) as workers:
         cluster._RETRIES = 1  # fewer than the workers that leave together
-        results = workers.map(job(square), range(20))
+        results = workers.map(sharing(square), range(20))
         found["squares"] = [next(results)]
         machines.remove_node(first, allow_graceful=False)
         found["squares"] += results
         cluster._START_SECONDS = 1
         machines.remove_node(second)
-        found["deserted"] = failure_of(lambda: list(workers.map(job(square), range(3))))
+        found["deserted"] = failure_of(lambda: list(workers.map(sharing(square), range(3))))
     machines.shutdown()
     print(json.dumps(found))
 

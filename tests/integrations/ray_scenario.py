@@ -18,23 +18,16 @@ from trainers.evaluation.play import play_match
 from trainers.evaluation.players import Player
 from trainers.tournament import Plan, run_tournament
 from trainers.workers import open_workers
+from trainers.workers.threads import sharing
 from uttt_env import InputError, State
 
 
-class Fragile:
+def fragile(marker, task):
     """Kills its own worker the first time that it meets task 3."""
-
-    def __init__(self, marker):
-        self.marker = marker
-
-    def run(self, task):
-        if task == 3 and not self.marker.exists():
-            self.marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return make_policy("wrong") if task == "wrong" else task * task
-
-    def close(self):
-        pass
+    if task == 3 and not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return make_policy("wrong") if task == "wrong" else task * task
 
 
 def match(workers):
@@ -61,7 +54,7 @@ def own_game(folder, on_ray, address):
 
 
 def main(folder):
-    found, job = {}, functools.partial(Fragile, folder / "killed")
+    found, job = {}, sharing(functools.partial(fragile, folder / "killed"))
     # It wishes for a GPU, and must do without.
     with open_workers("ray", 2, gpus=0.25) as workers, open_workers("threads") as threads:
         found["squares"] = list(workers.map(job, range(12)))

@@ -16,6 +16,7 @@ from trainers.archives import write_archive
 from trainers.az.buffer import Samples
 from trainers.datasets import FIELDS
 from uttt_env import InputError, State
+from uttt_env.files import OutputFile
 from uttt_env.records import GameRecord, RecordWriter
 
 OWN = "tests.data.players.own_policies"
@@ -122,7 +123,7 @@ def test_the_stored_sample_is_what_this_release_writes(tmp_path):
 def test_writing_takes_far_less_memory_than_the_arrays(tmp_path):
     pieces = ({"rows": np.full((100, 1000), number, np.int16)} for number in range(200))
     tracemalloc.start()
-    assert write_archive(tmp_path / "a.npz", pieces, {}) == 20_000
+    assert write_archive(OutputFile(tmp_path / "a.npz"), pieces, {}) == 20_000
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     rows = arrays(tmp_path / "a.npz")["rows"]
@@ -229,3 +230,11 @@ def test_a_search_or_a_batched_policy_is_a_source_too(tmp_path):
     ):
         trainers.write_dataset(source, tmp_path / name, 2)
         check_rows(arrays(tmp_path / name))
+
+
+def test_a_full_disk_is_named_and_leaves_no_file(tmp_path):
+    small = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000,) * 2)"
+    code = f"import sys, trainers.datasets, uttt_cli.main; {small}; uttt_cli.main.main()"
+    done = python("-B", "-c", code, "dataset", "random", "--out", tmp_path / "a.npz")
+    assert f"error: {tmp_path / 'a.npz'}: File too large" in done.stderr
+    assert not list(tmp_path.iterdir())

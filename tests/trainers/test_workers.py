@@ -2,13 +2,13 @@ import multiprocessing
 import pickle
 import threading
 import time
-from types import SimpleNamespace
 
 import numba
 import pytest
 from numba.extending import overload
 
 from trainers.workers import Workers
+from trainers.workers.threads import sharing
 
 
 def test_closing_a_map_stops_a_worker_that_is_compiling():
@@ -29,18 +29,18 @@ def test_closing_a_map_stops_a_worker_that_is_compiling():
             compiled.append(numba.njit("void()")(lambda: slow_to_compile()))
 
     with Workers(1) as workers:
-        results = workers.map(lambda: SimpleNamespace(run=run, close=lambda: None), [0, 1])
+        results = workers.map(sharing(run), [0, 1])
         next(results)
         assert is_compiling.wait(60)
         is_closing.set()
         results.close()
         assert not compiled
-        assert list(workers.map(lambda: SimpleNamespace(run=run, close=lambda: None), [1]))
+        assert list(workers.map(sharing(run), [1]))
         assert compiled
 
 
 def absolutes(workers):
-    return list(workers.map(lambda: SimpleNamespace(run=abs, close=lambda: None), [-1, -2]))
+    return list(workers.map(sharing(abs), [-1, -2]))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

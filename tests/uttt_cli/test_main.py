@@ -1,5 +1,6 @@
 """What every command gets from the entry point."""
 
+import json
 import os
 import signal
 import sys
@@ -152,3 +153,45 @@ def test_options_for_the_same_thing_share_a_name_and_times_share_a_spelling(uttt
     assert (context.params["move_limit"], context.params["end_pause"]) == (90, 0.5)
     wrong = uttt("replay", "ee", "--pace", "soon")
     assert (wrong.status, wrong.err.count("\n")) == (2, 1) and "--pace" in wrong.err
+
+
+NOISY = """
+import atexit, os, algorithms
+print("on import")
+atexit.register(print, "at exit")
+
+class Net(algorithms.PatternNet):
+    def __init__(self):
+        super().__init__()
+        os.system("echo from a subprocess")
+"""
+
+
+def test_json_is_alone_on_standard_output_whatever_a_users_code_prints(tmp_path):
+    (tmp_path / "noisy.py").write_text(NOISY)
+    policy = "az:simulations=1,module=noisy.Net"
+    arguments = "analyze", "--engine", policy, "--json"
+    done = python("-m", "uttt_cli", *arguments, cwd=tmp_path)
+    assert json.loads(done.stdout)["engine"] == policy
+    assert all(text in done.stderr for text in ("on import", "from a subprocess", "at exit"))
+
+
+def test_an_interrupted_review_prints_the_games_that_it_finished(uttt, monkeypatch):
+    def interrupt(self, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("uttt_cli.output.ProgressBar.__call__", interrupt)
+    result = uttt("review", "ee *\nea *\neb *", "--policy", "mcts", "--nodes", 0, "--json")
+    printed = json.loads(result.out)
+    assert (result.status, len(printed["games"]), printed["finished"]) == (130, 2, False)
+
+
+def test_seeds_may_be_a_range_and_their_folder_asks_for_them(uttt, tmp_path):
+    quick = "--set", "iterations=1", "--set", "selfplay.games=2", "--set", "eval.every=0"
+    arguments = "train-linear", "--game", "tictactoe", *quick, "--run-dir", "seeds"
+    assert uttt(*arguments, "--seeds", "0-2, 7").status == 0
+    assert sorted(path.name[5:] for path in (tmp_path / "seeds").iterdir()) == list("0127")
+    assert "--seeds 0,1,2,7" in uttt(*arguments).err
+    for seeds, message in ("3-1", "goes upwards"), (f"0-{10**18}", "1 to 1,000 seeds"):
+        assert message in uttt(*arguments, "--seeds", seeds).err

@@ -45,7 +45,7 @@ def rows(path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+    return {path.name: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
 
 
 def test_a_match_is_the_one_that_the_arena_would_play(tournament):
@@ -129,7 +129,11 @@ def test_a_resumed_tournament_equals_an_uninterrupted_one(tournament, tmp_path):
 
 @pytest.mark.parametrize(
     ("sample", "policies"),
-    [("tournament-v1", ["random"] * 2), ("tournament-v2", ["mine=py:factory=bot.make", "random"])],
+    [
+        ("tournament-v1", ["random"] * 2),
+        ("tournament-v2", ["mine=py:factory=bot.make", "random"]),
+        ("tournament-v3", ["bot.py", "random"]),
+    ],
 )
 def test_a_folder_of_any_version_goes_on(tournament, tmp_path, monkeypatch, sample, policies):
     monkeypatch.chdir(folder := shutil.copytree(DATA / sample, tmp_path / "folder"))
@@ -171,13 +175,13 @@ def test_a_folder_knows_its_packaged_network_from_its_next_game_on(tournament, t
         tmp_path / "tournament.json",
     )
     tournament(*arguments, "--games", 1)
-    settings = json.loads(new := path.read_text())
+    settings, key = json.loads(path.read_text()), "sha256 of the packaged network"
     digest = hashlib.sha256(PACKAGED["packaged"].read_bytes()).hexdigest()
-    assert settings.pop("sha256 of the packaged network") == digest
-    path.write_text(old := json.dumps(settings | {"version": 1}))
-    for games, expected in [(1, old), (2, new)]:
+    assert settings.pop(key) == digest
+    path.write_text(json.dumps(settings | {"version": 1}))
+    for games, expected in [(1, None), (2, digest)]:
         assert tournament(*arguments, "--games", games)["from_folder"] == 1
-        assert path.read_text() == expected
+        assert json.loads(path.read_text()).get(key) == expected
     assert caplog.text.count("kept no hash of the packaged network") == 2
 
 
@@ -214,7 +218,7 @@ def test_no_file_is_renamed_while_it_is_open_since_windows_refuses(
         (("--rules", "backend"), None, "with rules 'standard', not 'backend'"),
         (("mcts",), None, "with policies"),
         (("--games", 1), None, "more than 1 games a match"),
-        ((), ("tournament.json", b'"version": 1', b'"version": 3'), "version 3 is unknown"),
+        ((), ("tournament.json", b'"version": 1', b'"version": 9'), "version 9 is unknown"),
         ((), ("tournament.json", b"{", b""), "not a file of the format 'tournament'"),
         ((), ("games.jsonl", b"#1", b"#3"), "game 1 is not the one"),
     ],
@@ -234,6 +238,30 @@ def test_a_file_of_the_users_own_is_not_overwritten(uttt, tmp_path):
     (tmp_path / "games.csv").write_text("mine")
     assert uttt("tournament", "random", "random", "--out", tmp_path).status == 2
     assert contents(tmp_path) == {"games.csv": b"mine"}
+
+
+def test_a_file_that_appears_meanwhile_stays_and_an_edited_one_is_copied(tmp_path):
+    def intrude(standings):
+        (tmp_path / "ratings.csv").write_text("mine")
+
+    run_tournament(Plan(["random"] * 2, games=2), out=tmp_path, progress=intrude)
+    assert (tmp_path / "ratings.csv").read_text() == "mine"
+    assert len(rows(tmp_path / "ratings-2.csv")) == 2
+    with pytest.raises(InputError, match="already exists"):
+        run_tournament(Plan(["random"] * 2, games=4), out=tmp_path)
+    (tmp_path / "ratings.csv").unlink()
+    (tmp_path / "games.csv").write_text("edited")
+    run_tournament(Plan(["random"] * 2, games=4), out=tmp_path)
+    assert contents(tmp_path / "earlier") == {"games.csv": b"edited"}
+    assert len(rows(tmp_path / "games.csv")) == 4
+
+
+def test_a_last_player_who_always_loses_is_not_the_reference(tournament):
+    field = SEARCH, "mcts:simulations=40"
+    assert tournament("random", *field, "--games", 20)["reference"] == field[1]
+    result = tournament("mcts:simulations=300", "mcts:simulations=400", "random", "--games", 20)
+    assert result["reference"] != "random"
+    assert [None in player["elo_interval"] for player in result["players"]] == [False, False, True]
 
 
 def test_a_playout_policy_that_changed_since_is_noticed(uttt, tournament, tmp_path):
@@ -261,7 +289,7 @@ def test_a_checkpoint_that_changed_since_is_noticed(uttt, tournament, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("random",), "takes 2 to 32 policies"),
+        (("random",), "takes 2 to 500 policies"),
         (("random", "human"), "use `uttt play`"),
         (("random", "random", "mtcs"), "did you mean 'mcts'"),
         (("random", "mcts:simulatons=5"), "did you mean 'simulations'"),

@@ -112,3 +112,14 @@ def test_renderings_show_the_last_move_and_the_legal_ones():
     pixels = picture.render()
     assert (pixels.shape, pixels.dtype) == ((464, 464, 3), np.uint8)
     assert pixels[232, 232].tolist() != pixels[440, 440].tolist() == [255, 255, 255]
+
+
+@pytest.mark.filterwarnings("ignore:.*forfeits")
+@pytest.mark.parametrize("actions", [random_game(0)[1], random_game(1)[1], [40, 40], [40, 30, 30]])
+def test_the_agent_after_the_last_mover_is_selected_however_a_game_ends(actions):
+    env = uttt_env.env()
+    env.reset()
+    for action in actions:
+        mover = env.agent_selection
+        env.step(action)
+    assert all(env.terminations.values()) and env.agent_selection != mover

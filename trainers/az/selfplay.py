@@ -1,7 +1,6 @@
 """Self-play: a group of games moves in step, and every searched position becomes a sample."""
 
 import contextlib
-import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,7 +52,7 @@ def self_play(network: Network, config: AZConfig, seed: int, workers: Workers) -
     total, size = config.selfplay.games, config.parallel_games(network.architecture)
     groups = [(at, min(size, total - at), derive_seed(seed, at)) for at in range(0, total, size)]
     started = time.perf_counter()
-    played = workers.map(functools.partial(SelfPlayer, network, config), groups)
+    played = workers.map(lambda: contextlib.nullcontext(SelfPlayer(network, config).run), groups)
     with contextlib.closing(played):
         return SelfPlayResult.joined(list(played), time.perf_counter() - started)
 
@@ -109,9 +108,6 @@ class SelfPlayer:
         return SelfPlayResult(
             samples, endings["result"][last_rows], lengths, int(simulations.sum())
         )
-
-    def close(self) -> None:
-        """It holds nothing but memory."""
 
 
 def _open_randomly(states: States, most: int, rng: np.random.Generator) -> tuple[States, Array]:

@@ -14,7 +14,7 @@ from algorithms.options import MAX_SIMULATIONS, GameName, Integer, Threads, chec
 from trainers.comparison.checkpoints import History, Rater, comparable, shared_points
 from trainers.comparison.curves import Group, Point, RunCurve, mean_point
 from trainers.comparison.groups import StoredRun, find_runs, grouped
-from trainers.comparison.report import check_folder, write_folder
+from trainers.comparison.report import output_files, write_folder
 from trainers.core.folder import evenly_spaced
 from trainers.evaluation.ladder import GameCount, Ladder
 from trainers.workers import Workers
@@ -62,8 +62,7 @@ def compare(
         plans = {
             name: evenly_spaced(shared_points(seeds), points) for name, seeds in members.items()
         }
-        if out:
-            check_folder(user_path(out), [run.folder for run in found])
+        files = out and output_files(user_path(out), [run.folder for run in found])
         done, total = itertools.count(1), sum(len(at) for plan in plans.values() for at in plan)
 
         def rated(history: History, iteration: int) -> Point:
@@ -83,8 +82,8 @@ def compare(
             is_cut_short = plans[name][-1] != tuple(max(seed.checkpoints) for seed in seeds)
             simulations = rater.simulations_for(seeds[0].run)
             groups.append(Group(name, simulations, mean, curves, is_cut_short, game))
-    if out:
-        write_folder(user_path(out), groups)
+    if files:
+        write_folder(files, groups)
     return groups
 
 

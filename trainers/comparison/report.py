@@ -16,7 +16,7 @@ from trainers.evaluation.statistics import interval_text
 from trainers.figures import FILE_KINDS
 from trainers.outputs import as_plain, csv_bytes, format_table
 from uttt_env.errors import InputError
-from uttt_env.files import check_new_file, write_atomically
+from uttt_env.files import OutputFile, write_all
 from uttt_env.formats import Format
 
 RECORD, TABLE = "comparison.json", "curves.csv"
@@ -55,8 +55,8 @@ class _Record(pydantic.BaseModel):
     files: list[str] = [TABLE, *FIGURES.values()]  # beside it, which it may replace
 
 
-def check_folder(out: Path, runs: list[Path]) -> None:
-    """Only an earlier comparison of these runs, or of some of them, may be replaced."""
+def output_files(out: Path, runs: list[Path]) -> dict[str, OutputFile]:
+    """By name. Only an earlier comparison of these runs, or of some of them, may be replaced."""
     ours: list[str] = []
     if (out / RECORD).exists():
         try:
@@ -67,19 +67,21 @@ def check_folder(out: Path, runs: list[Path]) -> None:
             raise InputError(
                 f"{out} holds a comparison with another run, {min(left_out)}; choose another folder"
             )
-        ours = earlier.files
-    for name in TABLE, *FIGURES.values():
-        check_new_file(out / name, may_exist=name in ours)
+        ours = [RECORD, *earlier.files]
+    names = RECORD, TABLE, *FIGURES.values()
+    return {name: OutputFile(out / name, may_exist=name in ours) for name in names}
 
 
-def write_folder(out: Path, groups: list[Group]) -> None:
-    runs = _relative([Path(run.folder) for group in groups for run in group.runs], out)
-    record = FORMAT.header | {"runs": runs}
+def write_folder(files: dict[str, OutputFile], groups: list[Group]) -> None:
     figure = learning_curves(groups)
-    files = {name: figure.as_bytes(kind) for kind, name in FIGURES.items()}
-    write_atomically(out / RECORD, json.dumps(record | as_json(groups), indent=1) + "\n")
-    for name, content in (files | {TABLE: _table(groups)}).items():
-        write_atomically(out / name, content)
+    contents = {files[name]: figure.as_bytes(kind) for kind, name in FIGURES.items()}
+    write_all(contents := contents | {files[TABLE]: _table(groups)})
+    folders = [Path(run.folder) for group in groups for run in group.runs]
+    record = FORMAT.header | {
+        "runs": _relative(folders, files[RECORD].path.parent),
+        "files": [file.path.name for file in contents],
+    }
+    write_all({files[RECORD]: json.dumps(record | as_json(groups), indent=1) + "\n"})
 
 
 def as_json(groups: list[Group]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from algorithms.options import Integer, Seconds, Seed, explain
 from trainers.core.formats import CONFIG
 from uttt_env.errors import InputError, choose, short_repr, unknown
 from uttt_env.files import read_text, user_path
-from uttt_env.games import state_class, typed_game
+from uttt_env.games import is_dotted, state_class, typed_game
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 8
@@ -84,7 +84,11 @@ class TrainingConfig(Section, frozen=True):
         return dict(flattened(self.model_dump(mode="json")))
 
     def as_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
+        return as_yaml(self.model_dump(mode="json"))
+
+
+def as_yaml(settings: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(settings, sort_keys=False)
 
 
 def read_layers(config: ConfigSource, overrides: Sequence[str]) -> list[tuple[str, Settings]]:
@@ -100,8 +104,7 @@ def read_layers(config: ConfigSource, overrides: Sequence[str]) -> list[tuple[st
 
 def _with_game(typed: Settings) -> Settings:
     """Load the user's own game, if the caller names one. That in a file is never imported."""
-    game = typed.get("game")
-    is_own = isinstance(game, type) or (isinstance(game, str) and set(game) & set(".:"))
+    is_own = isinstance(typed.get("game"), type) or is_dotted(typed.get("game"))
     return typed | {"game": typed_game(typed["game"])} if is_own else typed
 
 

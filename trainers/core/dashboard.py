@@ -13,6 +13,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from trainers.core.config import as_yaml, flattened
 from uttt_env.errors import InputError, short_repr
 
 Entries: TypeAlias = dict[str, Any]  # tag -> number, text, or picture as [row, col, rgb]
@@ -51,15 +52,16 @@ class Dashboard:
         self._records.flush()
         return curves
 
-    def log_settings(self, settings: Mapping[str, Any]) -> None:
-        """The run's row in the HParams table, where each curve's last point stands beside it.
+    def log_settings(self, step: int, settings: Mapping[str, Any]) -> None:
+        """As text, and as the run's row in the HParams table, beside each curve's last point.
 
         A column must hold one type, so a setting that is null has no cell. With no id of its own,
         the row goes by the folder in which TensorBoard finds it, even after a move or a copy.
         """
+        self.log(step, {"train/config": as_yaml(settings)})
         cells = {
             key: value if isinstance(value, int | float | str) else json.dumps(value)
-            for key, value in settings.items()
+            for key, value in flattened(settings)
             if value is not None
         }
         self._write(summary=hparams_pb(cells, trial_id=""))

@@ -18,20 +18,27 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import filelock
 import numpy as np
 
 from trainers.core.config import ConfigSource, Settings, read_layers
 from trainers.core.formats import RUN
 from trainers.core.run import CHECKPOINTS, STATE_NAME, Config, Run, Watcher
 from uttt_env.errors import InputError
-from uttt_env.files import PARTIAL_SUFFIX, make_folder, read_bytes, user_path, write_atomically
+from uttt_env.files import (
+    LOCK,
+    PARTIAL_SUFFIX,
+    locked_folder,
+    make_folder,
+    read_bytes,
+    user_path,
+    write_atomically,
+)
 from uttt_env.games import OWN_GAMES
 from uttt_env.own_games.check import check_game
 
 T = TypeVar("T")
 
-_MARKER, _CONFIG, _LOCK = "run.json", "config.yaml", ".lock"
+_MARKER, _CONFIG = "run.json", "config.yaml"
 
 RUNS = Path("runs")
 OWN_LOOP = "own"  # as a run's trainer
@@ -118,11 +125,7 @@ def held_folder(path: Path | None, job: str) -> Iterator[Path]:
     """The folder, or a new one for the `job`, which no other process can hold meanwhile."""
     with contextlib.ExitStack() as stack:
         path = path or stack.enter_context(new_folder(job))
-        make_folder(path)
-        try:
-            stack.enter_context(filelock.FileLock(path / _LOCK, timeout=0))
-        except filelock.Timeout:
-            raise InputError(f"{path} is in use by another training process") from None
+        stack.enter_context(locked_folder(path, f"{path} is in use by another training process"))
         for leftover in path.glob(f"**/.*{PARTIAL_SUFFIX}"):
             leftover.unlink()
         yield path
@@ -161,11 +164,8 @@ def _settle(
     given = kind.from_settings(*layers)
     given.check_machine()
     if given.game in OWN_GAMES:
-        if path and stored and (earlier_game := saved_settings(path)["game"]) != given.game:
-            raise InputError(
-                f"{path} learned the game {earlier_game}, which has changed to {given.game}; "
-                "start a new run, perhaps with start_from set to this one"
-            )
+        if path and stored:
+            check_same_game(path, given.game, "start a new run, perhaps with start_from set to it")
         check_game(given.game)
     settled = resolve(given, stored)
     for key, value in stored.settings().items() if stored else ():
@@ -177,14 +177,29 @@ def _settle(
     return settled
 
 
+def check_same_game(path: Path, game: str, advice: str) -> None:
+    """A run's samples are the bytes of positions, which an edited game may read otherwise."""
+    learned = saved_settings(path).get("game", "uttt")
+    if "@" in learned + game and learned != game:
+        raise InputError(
+            f"{path} learned the game {learned}, which has changed to {game}; {advice}"
+        )
+
+
 def is_unused(path: Path) -> bool:
     if not path.exists():
         return True
     if not path.is_dir():
         raise InputError(f"{path} is a file, but a run needs a folder")
     names = [found.name for found in path.iterdir()]
-    if all(name == _LOCK or name.endswith(PARTIAL_SUFFIX) for name in names):
+    if all(name == LOCK or name.endswith(PARTIAL_SUFFIX) for name in names):
         return True
+    seeds = [name[5:] for name in names if name.startswith("seed-") and is_run(path / name)]
+    if seeds and _MARKER not in names:
+        raise InputError(
+            f"{path} holds a run for each seed; go on with them all by adding --seeds "
+            f"{','.join(sorted(seeds))[:200]}, or name one, as in {path / f'seed-{min(seeds)}'}"
+        )
     if _MARKER not in names:
         raise InputError(f"{path} holds other files and is not a run; name a new or empty folder")
     return False

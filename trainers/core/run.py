@@ -148,6 +148,5 @@ class Run(Generic[Config]):
     def _log(self, iteration: int, entries: Mapping[str, Any]) -> dict[str, float]:
         if self._dashboard is None:
             self._dashboard = Dashboard(self.path, iteration)
-            self._dashboard.log(iteration, {"train/config": self.config.as_yaml()})
-            self._dashboard.log_settings(self.config.settings())
+            self._dashboard.log_settings(iteration, self.config.model_dump(mode="json"))
         return self._dashboard.log(iteration, entries)

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from trainers.evaluation.players import Player
 from trainers.workers import Workers
 from uttt_env.errors import InputError
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import ask_each, reset_policy
+from uttt_env.policy import AnyPolicy, ask_each, reset_policy
 from uttt_env.records.record import forfeit_for
 from uttt_env.ultimate.state import State
 
@@ -28,7 +27,7 @@ def accuracy_by_stage(entrant: Player, seed: int, workers: Workers) -> dict[str,
     states, best_moves = zip(*read_solved(SOLVED), strict=True)
     starts = range(0, len(states), entrant.batch)
     tasks = [(states[at : at + entrant.batch], derive_seed(seed, at)) for at in starts]
-    with contextlib.closing(workers.map(functools.partial(_Asker, entrant), tasks)) as answers:
+    with contextlib.closing(workers.map(lambda: entrant.job(_answers), tasks)) as answers:
         moves = [move for answer in answers for move in answer]
     marks: dict[str | None, list[bool]] = {}
     for move, state, best in zip(moves, states, best_moves, strict=True):
@@ -36,26 +35,18 @@ def accuracy_by_stage(entrant: Player, seed: int, workers: Workers) -> dict[str,
     return {stage: sum(marks[stage]) / len(marks[stage]) for stage in STAGES}
 
 
-class _Asker:
-    def __init__(self, entrant: Player) -> None:
-        self._name, self._open = entrant.name, contextlib.ExitStack()
-        self._policy = self._open.enter_context(entrant.open())
-
-    def run(self, task: tuple[Sequence[State], int]) -> list[int]:
-        states, seed = task
-        where = states[0].notation() if len(states) == 1 else "a batch of solved positions"
-        try:
-            reset_policy(self._policy, seed)
-            actions = ask_each(self._policy, states)
-            for state, action in zip(states, actions, strict=True):
-                where = state.notation()
-                state.play(action)
-        except Exception as error:
-            raise InputError(f"{self._name} failed at {where}: {forfeit_for(error)[1]}") from error
-        return actions
-
-    def close(self) -> None:
-        self._open.close()
+def _answers(name: str, policy: AnyPolicy, task: tuple[Sequence[State], int]) -> list[int]:
+    states, seed = task
+    where = states[0].notation() if len(states) == 1 else "a batch of solved positions"
+    try:
+        reset_policy(policy, seed)
+        actions = ask_each(policy, states)
+        for state, action in zip(states, actions, strict=True):
+            where = state.notation()
+            state.play(action)
+    except Exception as error:
+        raise InputError(f"{name} failed at {where}: {forfeit_for(error)[1]}") from error
+    return actions
 
 
 def read_solved(path: Path) -> list[tuple[State, set[int]]]:

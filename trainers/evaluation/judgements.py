@@ -32,8 +32,7 @@ class Judgement:
 def judge(state: BoardState, policy: Policy, oracle: Oracle, nodes: int) -> Judgement:
     """The exact value if the solver finds it within `nodes`, and otherwise the policy's."""
     if state.is_over:
-        value = 0 if state.winner is None else 1 if state.winner == state.to_move else -1
-        return Judgement(value, proven=True)
+        return Judgement(state.outcome(state.to_move), proven=True)
     spent, (least, most) = 0, (-1, 1)
     if nodes and isinstance(state, State):
         solution = oracle.solve(state, Budget(nodes))

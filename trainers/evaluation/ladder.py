@@ -12,7 +12,8 @@ from pydantic import Field
 
 from algorithms.options import Integer, Threads, parse
 from trainers.evaluation.accuracy import accuracy_by_stage
-from trainers.evaluation.pairings import Pairing, default_plies, paired_games
+from trainers.evaluation.openings import default_plies
+from trainers.evaluation.pairings import Pairing, paired_games
 from trainers.evaluation.play import play_games
 from trainers.evaluation.players import GivenPlayer, Player
 from trainers.evaluation.rungs import VERSION, rungs_for

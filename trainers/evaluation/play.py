@@ -14,9 +14,10 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from algorithms.search.budget import cancellable, check_cancelled
-from trainers.evaluation.pairings import OPENING_PLIES, Pairing, paired_games
+from trainers.evaluation.openings import OPENING_PLIES, Openings
+from trainers.evaluation.pairings import Pairing, paired_games
 from trainers.evaluation.players import Player
-from trainers.evaluation.spawned import load_kernels
+from trainers.evaluation.spawned import PROCESSES_A_WORKER, PolicyProcesses, load_kernels
 from trainers.evaluation.statistics import MatchScore
 from trainers.workers import Workers
 from uttt_env.errors import Failure, InputError, RulesError
@@ -27,6 +28,7 @@ from uttt_env.records.record import Ending, GameRecord, forfeit_for
 
 RESET_SECONDS = 60.0  # beyond the move timeout, since a reset may have to load a model
 
+_FEW_PLAYERS, _GAMES_A_LOAD = 8, 10  # with more, there are matches enough for every worker
 _YARDSTICK_SEED = 0  # the same openings every time, for smoother curves
 
 _log = logging.getLogger(__name__)
@@ -36,15 +38,25 @@ def play_games(
     entrants: Sequence[Player], pairings: Iterable[Pairing], workers: Workers
 ) -> Generator[tuple[Pairing, GameRecord], None, None]:
     """Every pairing with its game, in order. Those of a batched policy go side by side."""
-    job = functools.partial(_MatchWorker, entrants)
-    with contextlib.closing(workers.map(job, _groups(entrants, iter(pairings)))) as results:
+    job = functools.partial(_match_job, entrants)
+    with contextlib.closing(workers.map(job, _groups(entrants, pairings))) as results:
         for games in results:
             yield from games
 
 
-def _groups(entrants: Sequence[Player], pairings: Iterator[Pairing]) -> Iterator[list[Pairing]]:
-    for pairing in pairings:
-        yield [pairing, *itertools.islice(pairings, _batch_for(entrants, pairing) - 1)]
+def shares_processes(entrants: Sequence[Player]) -> bool:
+    """Whether they take turns in a worker's processes, so that a match's games belong together."""
+    return sum(bool(entrant.recipe) for entrant in entrants) > PROCESSES_A_WORKER
+
+
+def _groups(entrants: Sequence[Player], pairings: Iterable[Pairing]) -> Iterator[list[Pairing]]:
+    """The workers' tasks. Where processes are shared, each has several games of one match."""
+    is_shared = shares_processes(entrants)
+    least = 1 if not is_shared else 2 if len(entrants) <= _FEW_PLAYERS else _GAMES_A_LOAD
+    for _, match in itertools.groupby(pairings, lambda each: is_shared and set(each.seats)):
+        for pairing in match:
+            size = max(_batch_for(entrants, pairing), least)
+            yield [pairing, *itertools.islice(match, size - 1)]  # noqa: B031
 
 
 def _batch_for(entrants: Sequence[Player], pairing: Pairing) -> int:
@@ -61,11 +73,11 @@ def play_match(
     games: int,
     seed: int,
     workers: Workers,
-    plies: int = OPENING_PLIES,
+    openings: Openings = OPENING_PLIES,
 ) -> MatchScore:
     """How `first` does against `second` over paired openings. A forfeit is an error here, since
     it would pass for strength."""
-    score, pairings = MatchScore(), paired_games(start, games, seed, plies)
+    score, pairings = MatchScore(), paired_games(start, games, seed, openings)
     with contextlib.closing(play_games((first, second), pairings, workers)) as played:
         for pairing, record in played:
             if record.ending != "normal":
@@ -84,12 +96,11 @@ class _Game:
     is_in_batch: bool
     actions: list[int] = field(default_factory=list)
     ending: Ending = "normal"
-    loser: int | None = None  # by forfeit
-    note: str = ""
+    forfeits: dict[int, str] = field(default_factory=dict)  # why, by player; both may fail to start
 
     @property
     def is_over(self) -> bool:
-        return self.loser is not None or self.state.is_over
+        return bool(self.forfeits) or self.state.is_over
 
     def move(self, action: int) -> None:
         try:
@@ -101,8 +112,8 @@ class _Game:
             self.forfeit(self.state.to_move, "illegal", str(error))
 
     def forfeit(self, player: int, ending: Ending, note: str) -> None:
-        if self.loser is None:
-            self.loser, self.ending, self.note = player, ending, note
+        self.ending = self.ending if self.forfeits else ending
+        self.forfeits[player] = note
 
     def attempt(self, player: int, call: Callable[..., Any], argument: Any, moves: int = 0) -> Any:
         """Call a player's policy for so many `moves`, or with none to reset it.
@@ -127,13 +138,21 @@ class _BatchFailed(Exception):
     """A policy that is in several games has failed. It should forfeit only the one at fault."""
 
 
-class _MatchWorker:
-    """One worker's policies, kept from game to game."""
+@contextlib.contextmanager
+def _match_job(entrants: Sequence[Player]) -> Iterator[Callable[[list[Pairing]], Any]]:
+    with contextlib.ExitStack() as stack:
+        yield _MatchWorker(entrants, stack).run
 
-    def __init__(self, entrants: Sequence[Player]) -> None:
+
+class _MatchWorker:
+    """One worker's policies, kept from game to game until `stack` is closed."""
+
+    def __init__(self, entrants: Sequence[Player], stack: contextlib.ExitStack) -> None:
         self._entrants = entrants
         self._policies: list[list[Any]] = [[] for _ in entrants]  # [entrant][its game in a group]
-        self._open, self._say_once = contextlib.ExitStack(), functools.cache(_log.warning)
+        self._open, self._say_once = stack, functools.cache(_log.warning)
+        self._processes = stack.enter_context(contextlib.closing(PolicyProcesses()))
+        self._always_kept = () if shares_processes(entrants) else range(len(entrants))
 
     def run(self, pairings: list[Pairing]) -> list[tuple[Pairing, GameRecord]]:
         """What cannot be played side by side, or fails that way, is played one game at a time."""
@@ -149,9 +168,6 @@ class _MatchWorker:
             (pairing, records[at] if at in records else self._play([pairing])[0])
             for at, pairing in enumerate(pairings)
         ]
-
-    def close(self) -> None:
-        self._open.close()
 
     def _play(self, pairings: list[Pairing]) -> list[GameRecord]:
         seated: Counter[int] = Counter()  # by entrant: its games so far
@@ -176,7 +192,13 @@ class _MatchWorker:
             game.move(action)
         for seat, (entrant, player) in enumerate(zip(pairing.seats, players, strict=True)):
             made, slot = self._policies[entrant], 0 if player.batch > 1 else seated[entrant]
-            if slot == len(made):
+            if player.recipe:
+                in_use = self._always_kept or pairing.seats
+                policy = self._processes.policy_for(entrant, player.recipe, in_use)
+                if not made:
+                    player.check_loads(policy)
+                made[:] = [policy]
+            elif slot == len(made):
                 made.append(self._open.enter_context(player.open()))
             game.policies.append(made[slot])
             if slot == seated[entrant]:
@@ -185,15 +207,19 @@ class _MatchWorker:
         return game
 
     def _record(self, game: _Game) -> GameRecord:
+        notes, winner = list(game.forfeits.values()), game.state.winner
+        if game.forfeits:
+            winner = next((seat for seat in range(2) if seat not in game.forfeits), None)
         return GameRecord(
             start=game.pairing.start,
             actions=tuple(game.actions),
-            winner=game.state.winner if game.loser is None else 1 - game.loser,
+            winner=winner,
             ending=game.ending,
             opening=len(game.pairing.opening),
             players=tuple(self._entrants[entrant].name for entrant in game.pairing.seats),
             seconds=tuple(game.seconds),
-            note=game.note,
+            note=notes[0] if notes else "",
+            details={"notes": notes} if len(notes) > 1 else {},
         )
 
 

@@ -4,17 +4,19 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from algorithms.batch_search import BatchSearch
 from algorithms.policies.registry import PolicySpec, make_policy
-from trainers.evaluation.spawned import SpawnedPolicy
-from uttt_env.errors import InputError, short_repr
+from trainers.evaluation.hand_ins import HandIn
+from trainers.evaluation.spawned import Recipe, SpawnedPolicy
+from uttt_env.errors import Failure, InputError, short_repr
 from uttt_env.games import state_class
 from uttt_env.policy import AnyPolicy, Policy, close_policies, is_batched
 from uttt_env.user_code import importable
 
-GivenPlayer: TypeAlias = str | AnyPolicy | tuple[str, AnyPolicy]  # the pair labels a callable
+GivenPlayer: TypeAlias = str | HandIn | AnyPolicy | tuple[str, AnyPolicy]  # a label and a callable
 BATCH = 32  # games that a batched policy plays side by side on one worker
 _CALLABLE = PolicySpec("py", {})
 
@@ -34,6 +36,7 @@ class Player:
     spec: PolicySpec = _CALLABLE
     batch: int = 1  # above 1, its policy is batched
     release: Callable[[Any], None] | None = None  # takes a policy back, in place of closing it
+    recipe: Recipe | None = None  # if it plays in a process, which a match may share with others
 
     @classmethod
     def of(
@@ -47,20 +50,24 @@ class Player:
     ) -> Self:
         """From a spelling, whose options `adjust` may change, or from a callable.
 
-        A user's `py` policy gets a process to itself, unless `in_process`. A callable is borrowed:
-        all games share it, so they must be played one at a time.
+        A user's `py` policy gets a process to itself, unless `in_process`, and a hand-in always
+        does. A callable is borrowed: all games share it, so they must be played one at a time.
         """
         match given:
             case BatchSearch():
                 return cls.of(("search", given))
             case (str(name), BatchSearch() as search):
                 return cls.of((name, search.as_policy()))
+            case str() if hand_in := HandIn.typed(given):
+                return cls.of(hand_in, seed, game)
+            case HandIn():
+                return cls._spawned(given.name, given.spec, Recipe(given, seed or 0, game))
             case str():
                 spec = adjust(PolicySpec.parse(given))
                 name = spec.label or given.strip()
-                return cls(
-                    name, functools.partial(_made, name, spec, seed, game, in_process), spec=spec
-                )
+                if spec.name == "py" and not in_process:
+                    return cls._spawned(name, spec, Recipe(spec, seed or 0, game))
+                return cls(name, functools.partial(_made, name, spec, seed, game), spec=spec)
             case (str(name), policy) if callable(policy):
                 return cls(name, lambda: policy, is_borrowed=True)
             case type():
@@ -73,6 +80,31 @@ class Player:
             f"a policy is a spelling, a callable, or a label and a callable, "
             f"not {short_repr(given)}"
         )
+
+    @classmethod
+    def _spawned(cls, name: str, spec: PolicySpec, recipe: Recipe) -> Self:
+        return cls(name, functools.partial(_loaded, name, recipe), spec=spec, recipe=recipe)
+
+    @property
+    def hand_in(self) -> HandIn | None:
+        source = self.recipe and self.recipe.source
+        return source if isinstance(source, HandIn) else None
+
+    def check_loads(self, policy: SpawnedPolicy) -> None:
+        """On a worker that is new to it, where missing code is the cluster's fault and no loss."""
+        if not self.hand_in:
+            _load(self.name, policy)
+        elif not self.hand_in.path.exists():
+            raise Failure(f"{self.hand_in.path} is gone, or is not on every worker's machine")
+
+    def logging_to(self, log: Path) -> Self:
+        """The same player. If it has a process, what that prints goes to the log."""
+        if self.recipe:
+            recipe = replace(self.recipe, log=log)
+            return replace(self, make=functools.partial(_loaded, self.name, recipe), recipe=recipe)
+        if self.spec.name == "engine":
+            return replace(self, make=functools.partial(_with_log, self.make, log))
+        return self
 
     @contextlib.contextmanager
     def open(self) -> Iterator[Any]:
@@ -87,6 +119,12 @@ class Player:
                 stack.callback(close_policies, [policy])
             yield policy
 
+    @contextlib.contextmanager
+    def job(self, function: Callable[..., Any]) -> Iterator[Callable[[Any], Any]]:
+        """For workers that call `function(name, policy, task)`, each with a policy of its own."""
+        with self.open() as policy:
+            yield functools.partial(function, self.name, policy)
+
     def kept_open(self, stack: contextlib.ExitStack) -> Self:
         """The same player, whose policies are used again, and last as long as `stack`."""
         idle: list[Any] = []
@@ -97,7 +135,7 @@ class Player:
             except IndexError:
                 return stack.enter_context(self.open())
 
-        return replace(self, make=make, release=idle.append)
+        return replace(self, make=make, release=idle.append, recipe=None)
 
     def tried(self) -> Self:
         """The same player, once its policy is known to open, and whether it is batched."""
@@ -122,9 +160,25 @@ class Player:
         return self
 
 
-def _made(name: str, spec: PolicySpec, seed: int | None, game: str, in_process: bool) -> AnyPolicy:
-    if spec.name == "py" and not in_process:
-        return SpawnedPolicy(name, spec, seed or 0, game)
+def _loaded(name: str, recipe: Recipe) -> SpawnedPolicy:
+    _load(name, policy := SpawnedPolicy(recipe))
+    return policy
+
+
+def _load(name: str, policy: SpawnedPolicy) -> None:
+    try:
+        policy.load()
+    except Failure as error:
+        policy.close()
+        raise InputError(f"{name}: {error}") from None
+
+
+def _with_log(make: Callable[[], Any], log: Path) -> Any:
+    (engine := make()).log = log
+    return engine
+
+
+def _made(name: str, spec: PolicySpec, seed: int | None, game: str) -> AnyPolicy:
     policy: AnyPolicy = make_policy(spec, seed, game)
     if (
         spec.name != "py"

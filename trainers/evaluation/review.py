@@ -15,6 +15,7 @@ from trainers.evaluation.accuracy import STAGES, stage_of
 from trainers.evaluation.judgements import DEFAULT_NODES, Judgement, judge, judge_game
 from trainers.evaluation.players import Player
 from trainers.workers import Workers
+from trainers.workers.threads import sharing
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import as_board
 from uttt_env.games.state import BoardState, GameState
@@ -169,21 +170,9 @@ def review_all(
     records: Iterable[GameRecord], policy: str | None, nodes: int, seed: int, workers: int | None
 ) -> Generator[Review, None, None]:
     """Each game's review in order, with `workers` games under way at once."""
+    job = sharing(functools.partial(review, policy=policy, nodes=nodes, seed=seed))
     with Workers(workers) as pool:
-        yield from pool.map(lambda: _Reviewer(policy, nodes, seed), records)
-
-
-@dataclass
-class _Reviewer:
-    policy: str | None
-    nodes: int
-    seed: int
-
-    def run(self, record: GameRecord) -> Review:
-        return review(record, self.policy, nodes=self.nodes, seed=self.seed)
-
-    def close(self) -> None:
-        """Each review closes its own policy."""
+        yield from pool.map(job, records)
 
 
 def _for_review(spec: PolicySpec) -> PolicySpec:

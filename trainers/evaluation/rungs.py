@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pydantic
 
-from trainers.evaluation.pairings import default_plies
+from trainers.evaluation.openings import default_plies
 from trainers.evaluation.play import play_match
 from trainers.evaluation.players import Player
 from trainers.evaluation.statistics import MatchScore, Ratings

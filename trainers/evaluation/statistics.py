@@ -33,6 +33,7 @@ _MAX_ELO = 1000
 Verdict: TypeAlias = Literal["H0", "H1"]
 
 _MAX_STEPS = 1000
+_SUREST = 200  # logits, past which a chance would overflow or be slow to compute with
 _PSEUDOCOUNT = 1e-6  # points that each side of a match is given, so that every fit is finite
 
 
@@ -329,7 +330,7 @@ class _Model:
 
     def _gradient_and_information(self, ratings: Array, free: Array) -> tuple[Array, Array]:
         """Each free player's points beyond those expected, and Fisher's information matrix."""
-        expected = np.exp(-np.logaddexp(0, ratings - ratings[:, None]))
+        expected = 1 / (1 + np.exp(np.minimum(ratings - ratings[:, None], _SUREST)))
         variances = self._games * expected * expected.T
         gradient = (self._points * expected.T - self._points.T * expected).sum(axis=1)
         information = np.diag(variances.sum(axis=1) + 1e-12) - variances

@@ -2,13 +2,13 @@
 
 import base64
 import html
-import itertools
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from trainers.figures import Figure
-from uttt_env.files import make_folder, write_atomically
+from uttt_env.files import OutputFile, numbered_names
 from uttt_env.games.state import GameState
 
 Cell: TypeAlias = str | int | float
@@ -79,12 +79,10 @@ class Finding:
 
 def save_beside(path: Path, data: bytes) -> Path:
     """Write to `path`, or to a numbered name next to it if that would replace something else."""
-    make_folder(path.parent)
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    for target in itertools.chain([path], numbered):
-        if not target.exists():
-            write_atomically(target, data)
-            break
+    for target in numbered_names(path):
+        if not os.path.lexists(target):
+            (out := OutputFile(target)).write(data)
+            return out.path
         if target.is_file() and target.stat().st_size == len(data) and target.read_bytes() == data:
             break
     return target

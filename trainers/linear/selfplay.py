@@ -43,8 +43,8 @@ def self_play(model: LinearModel, start: GameState, games: int, seed: int) -> Ex
 
 def sample_games(
     model: LinearModel, start: GameState, games: int, seed: int
-) -> Iterator[tuple[list[Decision], int | None]]:
-    """Each game's decisions, and its winner."""
+) -> Iterator[tuple[list[Decision], GameState]]:
+    """Each game's decisions, and its end."""
     rng = np.random.default_rng(seed)
     for _ in range(games):
         state, decisions = start.dealt(int(rng.integers(2**63))), []
@@ -53,7 +53,7 @@ def sample_games(
             chances = model.chances(choice)
             decisions.append(Decision(state, choice, chances, pick(chances, rng.random())))
             state = state.play(choice.actions[decisions[-1].chosen])
-        yield decisions, state.winner
+        yield decisions, state
 
 
 def play_in_python(model: LinearModel, start: GameState, games: int, seed: int) -> Experience:
@@ -62,9 +62,9 @@ def play_in_python(model: LinearModel, start: GameState, games: int, seed: int) 
             choice.moves[chosen] - chances @ choice.moves,
             choice.state,
             -math.log(chances[chosen]),
-            0 if winner is None else 1 if winner == state.to_move else -1,
+            end.outcome(state.to_move),
         )
-        for decisions, winner in sample_games(model, start, games, seed)
+        for decisions, end in sample_games(model, start, games, seed)
         for state, choice, chances, chosen in decisions
     ]
     return Experience(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))

@@ -47,7 +47,7 @@ def train_linear(
 def _train(run: Run[LinearConfig], workers: Workers) -> None:
     config, start = run.config, state_class(run.config.game)(run.config.rules)
     model, best = _restored(run, "learner"), _restored(run, "best")
-    match = functools.partial(play_match, start=start, workers=workers, plies=0)
+    match = functools.partial(play_match, start=start, workers=workers, openings=0)
     run.keep_checkpoint(0, model)
     for iteration in run.remaining_iterations():
         play_seed, arena_seed = (derive_seed(config.seed, iteration, n) for n in range(2))

@@ -13,6 +13,7 @@ from trainers.tournament.plan import Match
 from trainers.tournament.standings import Standings
 
 _INK = "#1668c7"
+_SMALL_FIELD = 12  # players; of more, the matches are too many to print
 
 
 def as_json(standings: Standings) -> dict[str, Any]:
@@ -22,15 +23,17 @@ def as_json(standings: Standings) -> dict[str, Any]:
     players = [
         {
             "name": name,
+            "rank": rank,
             **player.score.as_json(),
             "elo": rating.elo,
             "elo_interval": [finite_or_none(rating.low), finite_or_none(rating.high)],
             "seconds": player.seconds,
+            "seconds_per_move": player.seconds_per_move,
             "forfeits": dict(player.forfeits),
             "first_forfeit": player.first_forfeit or None,
         }
-        for name, player, rating in zip(
-            plan.names, standings.players, standings.ratings(), strict=True
+        for name, player, rating, rank in zip(
+            plan.names, standings.players, standings.ratings(), standings.ranks(), strict=True
         )
     ]
     return {
@@ -41,6 +44,7 @@ def as_json(standings: Standings) -> dict[str, Any]:
         "games": standings.games,
         "from_folder": standings.from_folder or 0,
         "finished": not standings.games_left,
+        "reference": plan.names[standings.reference],
         "players": players,
         "matches": matches,
     }
@@ -64,6 +68,8 @@ def _match_json(standings: Standings, match: Match) -> dict[str, Any]:
 def running_score(standings: Standings) -> str:
     """A few words for the progress bar."""
     scores = [player.score for player in standings.players]
+    if len(scores) > _SMALL_FIELD:
+        return "games"
     if len(scores) > 2:
         return "scores " + " ".join(f"{score.score:.0%}" for score in scores)
     score, sprt = standings.matches[0, 1].score, standings.plan.sprt
@@ -72,35 +78,42 @@ def running_score(standings: Standings) -> str:
 
 def as_text(standings: Standings) -> str:
     """The ratings, the cross table, each match, and whatever the reader should know."""
-    ratings, fit = standings.ratings(), standings.fit()
-    order = sorted(range(len(ratings)), key=lambda entrant: -ratings[entrant].elo)
-    leads = [fit.lead(*pair) for pair in itertools.pairwise(order) if len(order) > 2]
-    parts = [
-        _rating_table(standings, ratings, order, leads),
-        _cross_table(standings, order),
-        [_match_line(standings, match) for match in standings.matches],
-        list(_remarks(standings, ratings)),
-    ]
+    ratings, ranks = standings.ratings(), standings.ranks()
+    order = sorted(range(len(ranks)), key=lambda entrant: (ranks[entrant], -ratings[entrant].elo))
+    parts = [_rating_table(standings, order)]
+    if len(order) <= _SMALL_FIELD:
+        parts.append(_cross_table(standings, order))
+        parts.append([_match_line(standings, match) for match in standings.matches])
+    parts.append(list(_remarks(standings, ratings)))
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _rating_table(
-    standings: Standings, ratings: list[Rating], order: list[int], leads: list[Rating]
-) -> list[str]:
-    """`leads` are over the next in `order`. They stay tight where the reference is far away."""
-    rows = [["#", "Elo", "95% interval", "Score", "Games"]]
-    for rank, entrant in enumerate(order, 1):
-        rating, score = ratings[entrant], standings.players[entrant].score
-        is_reference = entrant == len(order) - 1
-        interval = "reference" if is_reference else interval_text(rating.low, rating.high, "+")
-        elo = f"{round(rating.elo):+}"
-        rows.append([str(rank), elo, interval, f"{score.score:.1%}", str(score.games)])
-    if leads:
+def _rating_table(standings: Standings, order: list[int]) -> list[str]:
+    """The leads over the next in `order` stay tight where the reference is far away."""
+    ratings, ranks, reference = standings.ratings(), standings.ranks(), standings.reference
+    rows = [["Rank", "Elo", "95% interval", "Score", "Games", "Forfeits", "ms a move"]]
+    for entrant in order:
+        rating, player = ratings[entrant], standings.players[entrant]
+        score, pace = player.score, player.seconds_per_move
+        rows.append(
+            [
+                str(ranks[entrant]),
+                f"{round(rating.elo):+}",
+                "reference"
+                if entrant == reference
+                else interval_text(rating.low, rating.high, "+"),
+                f"{score.score:.1%}" if score.games else "-",
+                str(score.games),
+                str(player.forfeits.total()),
+                "-" if pace is None else f"{1000 * pace:,.1f}",
+            ]
+        )
+    if 2 < len(order) <= _SMALL_FIELD:
+        leads = itertools.starmap(standings.fit().lead, itertools.pairwise(order))
         cells = [_elo_text(lead.elo, lead.low, lead.high) for lead in leads]
         for row, cell in zip(rows, ["Lead over the next", *cells, ""], strict=True):
             row.insert(3, cell)
-    names = ["Policy", *(standings.plan.names[entrant] for entrant in order)]
-    return _named(rows, names)
+    return _named(rows, ["Policy", *(standings.plan.names[entrant] for entrant in order)])
 
 
 def _cross_table(standings: Standings, order: list[int]) -> list[str]:
@@ -142,13 +155,15 @@ def _remarks(standings: Standings, ratings: list[Rating]) -> Iterator[str]:
             kinds = ", ".join(f"{ending}: {count}" for ending, count in player.forfeits.items())
             share = f"{player.forfeits.total()} of {player.score.games} games"
             yield f"{name} forfeited {share} ({kinds}). The first: {player.first_forfeit}"
-    for (first, second), result in standings.matches.items():
-        if result.is_repetitive:
-            yield (
-                f"{names[first]} and {names[second]} repeat the same games. Repeats are no "
-                f"evidence, so their {result.score.games:,} games count as "
-                f"{result.score.games * result.score.independent_share:,.0f}."
-            )
+    repetitive = [item for item in standings.matches.items() if item[1].is_repetitive]
+    for (first, second), result in repetitive[:_SMALL_FIELD]:
+        yield (
+            f"{names[first]} and {names[second]} repeat the same games. Repeats are no "
+            f"evidence, so their {result.score.games:,} games count as "
+            f"{result.score.games * result.score.independent_share:,.0f}."
+        )
+    if len(repetitive) > _SMALL_FIELD:
+        yield f"So do {len(repetitive) - _SMALL_FIELD:,} more pairs of players."
     if any(math.isinf(rating.high - rating.low) for rating in ratings):
         yield 'An end is "open" where the games give no bound, as after a clean sweep.'
 
@@ -172,7 +187,8 @@ def ratings_plot(standings: Standings) -> bytes:
     rows = sorted(
         zip(standings.ratings(), standings.plan.names, strict=True), key=lambda row: row[0].elo
     )
-    figure = Figure(figsize=(8, 1.3 + 0.55 * len(rows)), dpi=120, layout="constrained")
+    pitch = 0.55 if len(rows) <= _SMALL_FIELD else 0.35  # inches
+    figure = Figure(figsize=(8, 1.3 + pitch * len(rows)), dpi=120, layout="constrained")
     axes = figure.subplots()
     axes.axvline(0, color="#c3c9d1", linewidth=1)
     known = [end for rating, _ in rows for end in astuple(rating) if math.isfinite(end)]

@@ -9,7 +9,7 @@ import signal
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -36,23 +36,22 @@ class _Worker:
 
     def __init__(self, folder: str) -> None:
         self._recipe: Any = None
-        self._job: Job[Any, Any] | None = None
+        self._open = contextlib.ExitStack()
         with contextlib.suppress(OSError):
             os.chdir(folder)
             sys.path.append(folder)
 
     def run(self, boxed_recipe: list[Any], task: Any) -> Any:
         """The recipe comes in a list, so that Ray does not fetch it for every task."""
-        if self._job is None or self._recipe != boxed_recipe[0]:
+        if self._recipe is None or self._recipe != boxed_recipe[0]:
             self.close_job()
-            _, new_job = ray.get(boxed_recipe[0])  # which also loads the user's own game
-            self._job, self._recipe = new_job(), boxed_recipe[0]
-        return self._job.run(task)
+            _, job = ray.get(boxed_recipe[0])  # which also loads the user's own game
+            self._function, self._recipe = self._open.enter_context(job()), boxed_recipe[0]
+        return self._function(task)
 
     def close_job(self) -> None:
-        if self._job is not None:
-            self._job.close()
-        self._job = self._recipe = None
+        self._recipe = None
+        self._open.close()
 
     def process_id(self) -> int:
         return os.getpid()
@@ -93,10 +92,10 @@ class RayWorkers(Workers):
                 ) from None
             self._open = stack.pop_all()
 
-    def map(self, new_job: Callable[[], Job[T, R]], tasks: Iterable[T]) -> Generator[R, None, None]:
+    def map(self, job: Job[T, R], tasks: Iterable[T]) -> Generator[R, None, None]:
         if self._owner != os.getpid():
             raise Failure(_NOT_SHARED)
-        recipe = [ray.put((_own_games_in(new_job), new_job))]
+        recipe = [ray.put((_own_games_in(job), job))]
         fresh = itertools.starmap(_Task, enumerate(tasks))
         sent: dict[Any, tuple[_Task, Any]] = {}  # call -> its task, and its worker
         finished: dict[int, R] = {}
@@ -185,9 +184,9 @@ class RayWorkers(Workers):
         self._ready, self._starting = {}, {}
 
 
-def _own_games_in(new_job: object) -> list[type]:
+def _own_games_in(job: object) -> list[type]:
     """The user's games that a job names, which a worker knows once it has unpickled them."""
-    pickled = cloudpickle.dumps(new_job) if OWN_GAMES else b""
+    pickled = cloudpickle.dumps(job) if OWN_GAMES else b""
     return [kind for name, kind in OWN_GAMES.items() if name.encode() in pickled]
 
 

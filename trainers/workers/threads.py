@@ -6,30 +6,27 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 from numba.core.event import Listener, install_listener
 
 from algorithms.machine import core_count
 from algorithms.search.budget import cancellable
 
-Task = TypeVar("Task", contravariant=True)
-Result = TypeVar("Result", covariant=True)
 T = TypeVar("T")
 R = TypeVar("R")
 
 TASKS_AHEAD = 4  # for each worker, so that one slow task leaves nobody idle
 
 
-class Job(Protocol[Task, Result]):
-    """What one worker holds while it does tasks of one kind, such as a network or policies.
+# Opens what one worker needs, such as a network or policies, and gives the function that does a
+# task. A result must depend on its task alone, not on which tasks the worker did before.
+Job: TypeAlias = Callable[[], contextlib.AbstractContextManager[Callable[[T], R]]]
 
-    A task's result must depend on the task alone, not on which tasks the worker did before.
-    """
 
-    def run(self, task: Task) -> Result: ...
-
-    def close(self) -> None: ...
+def sharing(function: Callable[[T], R]) -> Job[T, R]:
+    """The job of workers that need nothing of their own."""
+    return lambda: contextlib.nullcontext(function)
 
 
 class Workers:
@@ -39,15 +36,15 @@ class Workers:
         self.count = count or core_count()
         self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: no thread outlives a fork
 
-    def map(self, new_job: Callable[[], Job[T, R]], tasks: Iterable[T]) -> Generator[R, None, None]:
-        """Each task's result, in order. Every worker calls `new_job` for a job of its own.
+    def map(self, job: Job[T, R], tasks: Iterable[T]) -> Generator[R, None, None]:
+        """Each task's result, in order. Every worker opens the `job` for itself.
 
         Tasks are drawn as they are needed. Closing the generator cancels those under way.
         """
         pool = self._pools.setdefault(
             os.getpid(), ThreadPoolExecutor(self.count, thread_name_prefix="worker")
         )
-        jobs = _ThreadJobs(new_job)
+        jobs = _ThreadJobs(job)
         waiting: deque[Future[R]] = deque()
         try:
             for task in tasks:
@@ -76,11 +73,11 @@ class Workers:
 
 
 class _ThreadJobs(Generic[T, R]):
-    """One job for each thread that takes part in a `map`."""
+    """The job, opened for each thread that takes part in a `map`."""
 
-    def __init__(self, new_job: Callable[[], Job[T, R]]) -> None:
-        self._new_job = new_job
-        self._jobs: dict[int, Job[T, R]] = {}
+    def __init__(self, job: Job[T, R]) -> None:
+        self._job, self._open = job, contextlib.ExitStack()
+        self._functions: dict[int, Callable[[T], R]] = {}
         self._stop = threading.Event()
         self._busy: set[int] = set()
 
@@ -88,9 +85,9 @@ class _ThreadJobs(Generic[T, R]):
         self._busy.add(thread := threading.get_ident())
         try:
             with cancellable(self._stop):
-                if thread not in self._jobs:
-                    self._jobs[thread] = self._new_job()
-                return self._jobs[thread].run(task)
+                if thread not in self._functions:
+                    self._functions[thread] = self._open.enter_context(self._job())
+                return self._functions[thread](task)
         finally:
             self._busy.remove(thread)
 
@@ -99,8 +96,7 @@ class _ThreadJobs(Generic[T, R]):
         with install_listener("numba:run_pass", _StopCompiling(self._busy)):
             for future in [future for future in unfinished if not future.cancel()]:
                 future.exception()  # waits for it to notice
-        for job in self._jobs.values():
-            job.close()
+        self._open.close()
 
 
 class _StopCompiling(Listener):

@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from algorithms.search.budget import Budget
@@ -13,6 +12,7 @@ from uttt_cli.analysis.report import Report
 from uttt_cli.output import ProgressBar
 from uttt_cli.policy_flags import note_unused
 from uttt_env.errors import Failure, InputError
+from uttt_env.files import OutputFile
 from uttt_env.games.state import BoardState
 from uttt_env.proofs import write_proof
 from uttt_env.ultimate.state import State
@@ -64,7 +64,9 @@ def _find_values(
         found["limit"] = "time"
 
 
-def _write_proof(start: State, path: Path, oracle: Oracle, deadline: float, found: Report) -> None:
+def _write_proof(
+    start: State, out: OutputFile, oracle: Oracle, deadline: float, found: Report
+) -> None:
     if found["value"] is None:
         raise Failure("the time limit came before the position was solved, so there is no proof")
     with ProgressBar("moves in the proof") as show:
@@ -74,5 +76,5 @@ def _write_proof(start: State, path: Path, oracle: Oracle, deadline: float, foun
                 show(moves)
 
         proof = prove(start, found["value"], oracle, deadline, watch)
-    write_proof(path, proof)
-    found["proof"] = {"file": str(path), "moves": sum(map(len, proof.strategies))}
+    write_proof(out, proof)
+    found["proof"] = {"file": str(out.path), "moves": sum(map(len, proof.strategies))}

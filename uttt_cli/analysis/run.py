@@ -1,10 +1,7 @@
 """Running one engine on one position, and keeping what it found however it ends."""
 
-import contextlib
 import json
-import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +20,7 @@ from uttt_cli.output import console, print_json
 from uttt_cli.policy_flags import flag, flags_of, note_unused, with_flags
 from uttt_cli.terminal import draw
 from uttt_env.errors import InputError, choose, short_repr
-from uttt_env.files import check_new_file, write_atomically
+from uttt_env.files import OutputFile
 from uttt_env.games import as_board
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis, ask, playable_state
@@ -57,6 +54,9 @@ def analyze(
     for name in options.keys() & _QUANTITIES:
         options[name] = parse(_QUANTITIES[name], options[name], flag(name))
     _check_files(options, metrics)
+    saved = OutputFile(metrics) if metrics else None
+    if "proof" in options:
+        options["proof"] = OutputFile(options["proof"])
     solver = _solver_named(engine)
     found = report.of_position(state, engine if solver else Player.of(engine).name)
     try:
@@ -65,29 +65,22 @@ def analyze(
         elif solver:
             _solve(state, solver, options, found)
         else:
-            with contextlib.redirect_stdout(sys.stderr):  # a policy's own prints are no result
-                _consult(state, engine, options, seed, found)
+            _consult(state, engine, options, seed, found)
     except KeyboardInterrupt:
         if found.get("result", "unknown") == "unknown" or None in found.get("moves", {}).values():
             found["limit"] = "interrupted"
         raise
     finally:
         if "nodes" in found or found["limit"]:
-            _present(state, found, metrics, as_json)
+            _present(state, found, saved, as_json)
 
 
 def _check_files(options: dict[str, Any], metrics: Path | None) -> None:
-    dump = options.get("dump_table")
-    if "dump_interval" in options and not dump:
+    if "dump_interval" in options and "dump_table" not in options:
         raise InputError("--dump-interval needs --dump-table, to say where the dumps go")
-    if proof := options.get("proof"):
-        check_new_file(proof)
-        if metrics and proof.absolute() == metrics.absolute():
-            raise InputError("--write-metrics and --proof need a file each")
-    if metrics:
-        check_new_file(metrics)
-        if dump and dump.absolute() == metrics.absolute():
-            raise InputError("--write-metrics and --dump-table need a file each")
+    for name in "proof", "dump_table":
+        if metrics and name in options and options[name].absolute() == metrics.absolute():
+            raise InputError(f"--write-metrics and {flag(name)} need a file each")
 
 
 def _solver_named(engine: str) -> str | None:
@@ -164,14 +157,14 @@ def _analysis_by(policy: Any, state: BoardState) -> Analysis:
     if hasattr(policy, "analyze"):
         return policy.analyze(state)
     state.play(action := ask(policy, state))
-    return replace(Analysis.of_move(action, state), line=(action,))
+    return Analysis.of_move(action, state)
 
 
-def _present(state: BoardState, found: Report, metrics: Path | None, as_json: bool) -> None:
+def _present(state: BoardState, found: Report, metrics: OutputFile | None, as_json: bool) -> None:
     if as_json:
         print_json(found)
     else:
         draw(state)
         print(report.as_text(found))
     if metrics:
-        write_atomically(metrics, json.dumps(found, indent=2) + "\n")
+        metrics.write(json.dumps(found, indent=2) + "\n")

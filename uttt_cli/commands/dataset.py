@@ -1,7 +1,5 @@
 """`uttt dataset`."""
 
-import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -29,8 +27,7 @@ def command(
     """Write positions with their policies, values and outcomes to a file that NumPy opens."""
     from trainers.datasets import write_dataset
 
-    # What a user's policy prints must not get into the JSON.
-    with contextlib.redirect_stdout(sys.stderr), ProgressBar("positions") as show:
+    with ProgressBar("positions") as show:
         positions = write_dataset(
             source,
             out,

@@ -1,7 +1,6 @@
 """`uttt review`."""
 
 import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -39,32 +38,33 @@ def command(
     from trainers.evaluation.review import review_all
     from uttt_cli.games import GameSource
     from uttt_cli.reviews import as_object, as_text, review_figure
-    from uttt_env.files import write_atomically
+    from uttt_env.files import OutputFile
     from uttt_env.user_code import importable
 
     records = GameSource(file, game, rules, numbering).numbered(game_number)
     if figure:
         _check_figure(figure, len(records))
+    picture = figure and OutputFile(figure)
     budget, reviews = DEFAULT_NODES if nodes is None else nodes, {}
-    with (
-        importable(),
-        contextlib.redirect_stdout(sys.stderr),  # a policy's own prints are no result
-        ProgressBar("games") as show,
-        contextlib.closing(review_all(records.values(), policy, budget, seed, workers)) as results,
-    ):
-        for number, review in zip(records, results, strict=True):
-            reviews[number] = review
-            if len(records) > 1:
-                show(len(reviews), len(records))
-    print_json(as_object(reviews)) if as_json else console().print(as_text(reviews, all_moves))
-    if figure:
-        write_atomically(figure, review_figure(reviews))
+    results = review_all(records.values(), policy, budget, seed, workers)
+    try:
+        with importable(), ProgressBar("games") as show, contextlib.closing(results):
+            for number, review in zip(records, results, strict=True):
+                reviews[number] = review
+                if len(records) > 1:
+                    show(len(reviews), len(records))
+    finally:  # a failure or Ctrl-C still reports the games that were finished
+        if reviews and as_json:
+            print_json(as_object(reviews) | {"finished": len(reviews) == len(records)})
+        elif reviews:
+            console().print(as_text(reviews, all_moves))
+    if picture:
+        picture.write(review_figure(reviews))
 
 
 def _check_figure(figure: Path, games: int) -> None:
     from uttt_cli.reviews import MAX_GAMES
     from uttt_env.errors import InputError
-    from uttt_env.files import check_new_file
 
     if figure.suffix.lower() != ".png":
         raise InputError(f"{figure}: the figure is a PNG, so its name must end in .png")
@@ -72,4 +72,3 @@ def _check_figure(figure: Path, games: int) -> None:
         raise InputError(
             f"a figure holds up to {MAX_GAMES} games, not {games}; choose one with --game-number"
         )
-    check_new_file(figure)

@@ -52,7 +52,7 @@ def command(
 
 def _write_picture(state: "GameState", last_action: int | None, png: Path, force: bool) -> None:
     from uttt_env.errors import InputError
-    from uttt_env.files import check_new_file, write_atomically
+    from uttt_env.files import OutputFile
     from uttt_env.games import as_board
 
     picture = as_board(state).render_png(last_action)
@@ -60,5 +60,4 @@ def _write_picture(state: "GameState", last_action: int | None, png: Path, force
         raise InputError(f"{png}: the picture is a PNG, so its name must end in .png")
     if png.exists() and not force:
         raise InputError(f"{png} already exists; add --force to replace it")
-    check_new_file(png, may_exist=force)
-    write_atomically(png, picture)
+    OutputFile(png, may_exist=force).write(picture)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -118,16 +119,22 @@ def _read_seeds(text: str, run_dir: Path | None, overrides: list[str]) -> list[i
     from trainers.core.folder import is_run
     from uttt_env.errors import InputError, short_repr
 
-    words = text.replace(",", " ").split()
-    if not 0 < len(words) <= MAX_SEEDS:
+    numbers: list[int] = []
+    for word in re.sub(r"\s*(-|\.\.)\s*", r"\1", text).replace(",", " ").split():
+        ends = span.groups() if (span := re.fullmatch(r"(\d+)(?:-|\.\.)(\d+)", word)) else [word]
+        first, last = (parse(Seed, end, "--seeds") for end in (ends[0], ends[-1]))
+        if last < first:
+            raise InputError(f"--seeds: a range goes upwards, unlike {short_repr(word)}")
+        numbers += range(first, last + 1)[: MAX_SEEDS + 1 - len(numbers)]
+    if not 0 < len(numbers) <= MAX_SEEDS:
         raise InputError(
-            f"--seeds takes 1 to {MAX_SEEDS:,} seeds, as in 0,1,2, not {short_repr(text)}"
+            f"--seeds takes 1 to {MAX_SEEDS:,} seeds, as in 0,1,2 or 0-3, not {short_repr(text)}"
         )
     if any("seed" in settings for _, settings in read_layers(None, overrides)):
         raise InputError("--seeds and --set seed= both set the seed; give one")
     if run_dir and is_run(run_dir):
         raise InputError(f"{run_dir} is a run, but --seeds needs a folder to put runs in")
-    return list(dict.fromkeys(parse(Seed, word, "--seeds") for word in words))
+    return list(dict.fromkeys(numbers))
 
 
 def _watched(name: str, train: Trainer, code: Mapping[str, str], resume: str = "") -> "RunStatus":

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import inspect
-import json
+import os
+import threading
+import weakref
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -17,6 +19,7 @@ from uttt_env.policy import AnyPolicy, StateOrObservation, ask, playable_state
 from uttt_env.ultimate.state import State
 
 _FIELDS = ("board", "macro_board", "active_macro", "valid_actions")
+_LOOPS = threading.local()
 
 
 def state_of(
@@ -63,13 +66,15 @@ async def choose_move(
 class AgentPolicy:
     """An agent as a policy. It is told its `player_id` before each move."""
 
+    takes_states = True
+
     def __init__(self, agent: Any) -> None:
         self.agent = agent
 
     def __call__(self, observation: StateOrObservation) -> int:
         state = playable_state(observation, State.game)
         assert isinstance(state, State)
-        message = json.loads(json.dumps(state_message(state)))  # all in lists, as on the wire
+        message = state_message(state)
         self.agent.player_id = message["current_turn"]
         move = self.agent.deliberate(*(message[field] for field in _FIELDS))
         if inspect.isawaitable(move):
@@ -87,9 +92,11 @@ def _result_of(pending: Awaitable[Any]) -> Any:
     if _has_running_loop():  # as in a notebook; a thread cannot run two
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(_result_of, pending).result()
-    # Not `asyncio.run`, which unsets the thread's own loop and holds back Ctrl-C.
-    with contextlib.closing(asyncio.new_event_loop()) as loop:
-        return loop.run_until_complete(pending)
+    # Not `asyncio.run`, which unsets the thread's own loop, holds back Ctrl-C, and starts slowly.
+    if getattr(_LOOPS, "process", None) != os.getpid():
+        _LOOPS.process, _LOOPS.loop = os.getpid(), asyncio.new_event_loop()
+        weakref.finalize(threading.current_thread(), _LOOPS.loop.close)
+    return _LOOPS.loop.run_until_complete(pending)
 
 
 def _has_running_loop() -> bool:

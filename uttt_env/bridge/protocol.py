@@ -177,7 +177,7 @@ def board_fields(state: State, last_action: int | None = None) -> dict[str, Any]
         "current_turn": turn + 1,
         "board": (state.grid() + 1).tolist(),
         "macro_board": [boards[:3], boards[3:6], boards[6:]],
-        "active_macro": None if forced is None else divmod(forced, 3),
+        "active_macro": None if forced is None else list(divmod(forced, 3)),
     }
 
 

@@ -22,10 +22,14 @@ def register(game: str, entry_point: str) -> None:
     _STATE_CLASSES[game] = entry_point
 
 
+def is_dotted(game: object) -> bool:
+    """Whether a game is named as code, as in `module.Class`."""
+    return isinstance(game, str) and "@" not in game and bool(set(game) & set(".:"))
+
+
 def typed_game(game: GivenGame) -> str:
-    """The name of a game that the caller gave. This alone imports one, from `module.Class`."""
-    is_dotted = isinstance(game, str) and "@" not in game and bool(set(game) & set(".:"))
-    return state_class(cast(type, resolve(str(game).strip())) if is_dotted else game).game
+    """The name of a game that the caller gave. This alone imports one."""
+    return state_class(cast(type, resolve(str(game).strip())) if is_dotted(game) else game).game
 
 
 def state_class(game: GivenGame) -> type[GameState]:

@@ -100,6 +100,8 @@ class GameEnv(AECEnv):
             if self.illegal == "raise" or isinstance(error, RulesError):
                 raise
             warnings.warn(f"{self.agent_selection} forfeits: {error}", stacklevel=2)
+            following = (self.position.to_move + 1) % len(self.agents)
+            self.agent_selection = self.agents[following]
             self._end(is_forfeit=True)
             return
         self.last_action = action

@@ -64,6 +64,10 @@ class GameState(ABC):
     def winner(self) -> int | None:
         """The player who has won; None in a drawn or unfinished game."""
 
+    def outcome(self, player: int) -> int:
+        """1 if `player` has won, -1 if another has, and otherwise 0."""
+        return 0 if self.winner is None else 1 if self.winner == player else -1
+
     @abstractmethod
     def legal_actions(self) -> list[int]:
         """In ascending order; empty once the game is over."""

@@ -1,14 +1,12 @@
 """A text's numbered lines, and errors that name one."""
 
 import contextlib
-import re
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from uttt_env.errors import InputError
-from uttt_env.records.json_line import MAX_LINE, is_remark
-
-_LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
+from uttt_env.records.json_line import MAX_LINE
 
 
 class Line(NamedTuple):
@@ -16,18 +14,27 @@ class Line(NamedTuple):
     place: str  # such as "games.txt, line 3"; empty where there is no other line to mean
 
 
-def lines_of(text: str, file: str = "") -> Iterator[Line]:
-    """The lines that are neither blank nor remarks."""
-    for number, match in enumerate(_LINE.finditer(text), 1):
-        if is_remark(match[1]):
-            continue
-        is_all = not file and len(match[0]) == len(text)
+def lines_of(blocks: Iterable[str], file: str = "") -> Iterator[Line]:
+    """The lines that are not blank, in a text that comes in pieces."""
+    for number, text in enumerate(_split(blocks), 1):
+        is_all = not file and number == 1 and not text.endswith("\n")
         place = "" if is_all else f"{file}, line {number}".removeprefix(", ")
-        line = Line(match[1].lstrip() + "\n" * bool(match[2]), place)
-        if len(line.text) > MAX_LINE:
+        if len(text) > MAX_LINE:
             with naming(place):
                 raise InputError(f"longer than the limit of {MAX_LINE:,} characters")
-        yield line
+        if text.strip():
+            yield Line(text.lstrip(), place)
+
+
+def _split(blocks: Iterable[str]) -> Iterator[str]:
+    """Each line with its end, which is always a line feed."""
+    endings, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+    for block in blocks:
+        *lines, rest = (rest + endings.decode(block)).split("\n")
+        yield from (line + "\n" for line in lines)
+        if len(rest) > MAX_LINE:
+            break
+    yield rest + endings.decode("", final=True)
 
 
 @contextlib.contextmanager

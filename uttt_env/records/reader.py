@@ -4,12 +4,13 @@ import contextlib
 import itertools
 import logging
 import os
+import re
 from collections.abc import Iterator
 
 from uttt_env.errors import InputError, choose
-from uttt_env.files import read_text, user_path
+from uttt_env.files import text_blocks, user_path
 from uttt_env.games import GivenGame, state_class, typed_game
-from uttt_env.records.json_line import is_cut_short, parse_line
+from uttt_env.records.json_line import is_cut_short, is_remark, parse_line
 from uttt_env.records.lines import Line, lines_of, naming
 from uttt_env.records.move_list import NUMBERINGS, is_position, record_of, typed_games
 from uttt_env.records.record import GameRecord
@@ -33,7 +34,7 @@ def read_records(
     `numbering` is `grid` or `boards`, for moves as bare numbers that are legal either way.
     """
     path = user_path(path)
-    yield from _games(read_text(path, MAX_BYTES), str(path), game, rules, numbering)
+    yield from _games(text_blocks(path, MAX_BYTES), str(path), game, rules, numbering)
 
 
 def parse_games(
@@ -42,18 +43,19 @@ def parse_games(
     """The games in a text, read as a file is. A position is a game from there, with no moves."""
     if len(text) > MAX_TEXT:
         raise InputError(f"the text is longer than the limit of {MAX_TEXT:,} characters")
-    return list(_games(text.replace("\ufeff", ""), "", game, rules, numbering))
+    return list(_games(iter([text.replace("\ufeff", "")]), "", game, rules, numbering))
 
 
 def _games(
-    text: str, file: str, game: GivenGame, rules: str, numbering: str | None
+    blocks: Iterator[str], file: str, game: GivenGame, rules: str, numbering: str | None
 ) -> Iterator[GameRecord]:
     start = state_class(typed_game(game))(rules)
     numbering = numbering and choose("numbering", numbering, NUMBERINGS)
-    lines = lines_of(text, file)
-    head = list(itertools.islice(lines, 2))
-    lines = itertools.chain(head, lines)
-    if "".join(line.text for line in head).lstrip("[ \n").startswith("{"):
+    text = next(blocks, "")  # all of any position
+    opening, lines = itertools.tee(lines_of(itertools.chain([text], blocks), file))
+    head = list(itertools.islice((line for line in opening if not is_remark(line.text)), 2))
+    del opening  # or `tee` would keep every line for it
+    if re.match(r'[\[\s]*\{\s*("|\}|$)', "".join(line.text for line in head)):
         return _records(lines)
     if is_diagram(text):
         with naming(file):
@@ -66,6 +68,8 @@ def _games(
 
 def _records(lines: Iterator[Line]) -> Iterator[GameRecord]:
     for line in lines:
+        if is_remark(line.text):
+            continue
         if is_cut_short(line.text):
             _log.warning("%s: skipped a record that was cut short", line.place or "line 1")
             continue

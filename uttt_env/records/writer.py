@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from uttt_env.errors import InputError
-from uttt_env.files import make_folder, user_path
+from uttt_env.files import errors_named, make_folder, user_path
 from uttt_env.records.json_line import MAX_LINE, format_line, is_cut_short, is_remark, parse_line
 from uttt_env.records.record import GameRecord
 
@@ -36,11 +36,12 @@ class RecordWriter:
     def write(self, record: GameRecord) -> None:
         line, size = format_line(record).encode(), self._file.seek(0, os.SEEK_END)
         try:
-            while line:
-                line = line[self._file.write(line) :]
-        except OSError as error:
+            with errors_named(self.path):
+                while line:
+                    line = line[self._file.write(line) :]
+        except OSError:
             self._file.truncate(size)
-            raise OSError(error.errno, error.strerror, str(self.path)) from None
+            raise
 
     def close(self) -> None:
         if not self._file.closed:

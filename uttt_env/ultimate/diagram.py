@@ -17,11 +17,12 @@ from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE
 
 MAX_LENGTH = 10_000
 
-_DECORATION = re.compile(r"\x1b\[[\d;]*m|[\s|,;\"'`\[\]\ufeff\u2502\u2503\u2551]")
+_DECORATION = re.compile(r"\x1b\[[\d;]*m|[\s|+,;\"'`\[\]\ufeff\u2502\u2503\u2551]")
 _CELL = r"(?:[xo._\-\u00b7{}]|\([xo]\))"  # a legal cell may show its own letter
 _ROWS = ("(?:{}){{3}}".format("".join(map(_CELL.format, row))) for row in ("abc", "def", "ghi"))
 _ROW = re.compile(rf"\d?({'|'.join(_ROWS)})\d?")  # it may be numbered
 _NEARLY_A_ROW = re.compile(r"(?=.*[xo.])(?:[xo._-][^xo._+/-]?){6,12}")
+_CROSSED_RULE = re.compile(r"(?=.*\+)[-+\s]*$")
 _RULES_AT = {11: (3, 7), 13: (0, 4, 8, 12)}  # [lines]: where the rules between boards would be
 
 _MOVER = re.compile(r"\b([xo])(?: to (?:play|move)| moves| plays in|'s (?:turn|move))\b")
@@ -78,7 +79,7 @@ def _split(text: str) -> tuple[list[str], list[str]]:
     """The cells of each row, and the other lines."""
     rows, others = [], []
     for line in text.lower().replace("\u2026", "...").splitlines():
-        if row := _ROW.fullmatch(_DECORATION.sub("", line)):
+        if (row := _ROW.fullmatch(_DECORATION.sub("", line))) and not _CROSSED_RULE.match(line):
             rows.append(row[1])
         else:
             others.append(" ".join(line.split()))

@@ -10,6 +10,7 @@ from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate.rules import ACTION_AT, BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS, set_up
 
 LETTERS = "abcdefghi"
+_BITS = [1 << board for board in range(9)]
 _MEANINGS = {".": "open", "@": "open", "X": "won by X", "O": "won by O", "#": "drawn"}
 _RESULTS = {0: "X has won", 1: "O has won", DRAW: "the game is drawn", ONGOING: "the game goes on"}
 
@@ -105,14 +106,17 @@ def _symbols(crosses: int, noughts: int) -> str:
     return "".join(".XO"[(crosses >> cell & 1) + 2 * (noughts >> cell & 1)] for cell in range(9))
 
 
+def board_results(position: np.void) -> str:
+    (crosses, noughts), closed = position["won"].tolist(), int(position["closed"])
+    return "".join(
+        "X" if crosses & bit else "O" if noughts & bit else "#" if closed & bit else "."
+        for bit in _BITS
+    )
+
+
 def _large_board(position: np.void) -> str:
-    symbols = list(_symbols(*position["won"].tolist()))
-    for board in range(9):
-        if board == position["forced"]:
-            symbols[board] = "@"
-        elif symbols[board] == "." and not position["playable"][board]:
-            symbols[board] = "#"
-    return "".join(symbols)
+    results, forced = board_results(position), int(position["forced"])
+    return results if forced == FREE else f"{results[:forced]}@{results[forced + 1 :]}"
 
 
 def _wrong_large_board(position: np.void, large: str) -> str | None:

@@ -12,8 +12,8 @@ from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import BoardState, observed_planes
 from uttt_env.kernels.compiler import Array
 from uttt_env.ultimate import diagram, digits, drawing, notation, playout  # noqa: F401 (operations)
-from uttt_env.ultimate.observation import SHAPE, read_planes
-from uttt_env.ultimate.rules import BOARD_OF, CELL_OF, FREE, POSITION, RULE_SETS
+from uttt_env.ultimate.observation import OTHER, OWN, SHAPE, read_planes
+from uttt_env.ultimate.rules import FREE, POSITION, RULE_SETS
 
 
 def _empty_board(rules: int) -> Array:
@@ -98,12 +98,12 @@ class State(BoardState):
 
     def grid(self) -> Array:
         """int8 [row, col]: 0 for X, 1 for O and -1 for an empty cell."""
-        crosses, noughts = self.record()["marks"][0][:, BOARD_OF] >> CELL_OF & 1
-        return (crosses + 2 * noughts).astype(np.int8).reshape(9, 9) - np.int8(1)
+        planes = self.observe(0)["observation"]
+        return planes[..., OWN] + 2 * planes[..., OTHER] - 1
 
     def board_results(self) -> str:
         """One symbol for each small board: `.` open, `X` or `O` won, `#` drawn."""
-        return self.notation().split(";")[1].replace("@", ".")
+        return notation.board_results(self.record()[0])
 
     def describe_choices(self) -> str:
         moves = " ".join(sorted(map(self.move_name, self.legal_actions())))

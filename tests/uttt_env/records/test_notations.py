@@ -1,4 +1,5 @@
 import contextlib
+import random
 import re
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from uttt_env import InputError, State
 from uttt_env.records import parse_games, read_records
 from uttt_env.records.json_line import format_line
 from uttt_env.records.reader import MAX_TEXT
+from uttt_env.records.record import GameRecord
 
 SAMPLES = DATA / "notations"
 LETTERS, ROW_COL, BY_BOARD, DIAGRAM, DIGITS = (
@@ -52,7 +54,7 @@ def test_every_spelling_of_the_sample_game_is_the_same_game(name):
         ROW_COL.replace("\n", "; "),
         str([divmod(action, 9) for action in ACTIONS]),
         str(ACTIONS),
-        "Game 1: Ann against Bob\n" + BY_BOARD.replace(" ", "\n") + "O resigns",
+        "Game 1: Ann against Bob\n" + BY_BOARD.replace(" ", "\n") + "What a game",
         " ".join(f"{number}. {action}" for number, action in enumerate(ACTIONS, 1)),
         "Финал\n" + LETTERS.upper(),
     ],
@@ -192,3 +194,111 @@ def test_a_mistyped_text_is_refused_or_gives_games_that_can_be_saved(text, at, c
     with contextlib.suppress(InputError):
         games = parse_games(text[:at] + inserted + text[at + cut :])
         assert parse_games("".join(map(format_line, games))) == games
+
+
+@pytest.mark.parametrize(
+    ("text", "moves"),
+    [
+        ("1. ee ea\n2. ae eb\n3. be?? (too slow) ec!", "ee ea ae eb be ec"),
+        ("ee ea\nX:ae O:eb", "ee ea ae eb"),
+        ("ee {the centre} ea (better was ei)\nnow it gets sharp\nX ae+", "ee ea ae"),
+        ("col,row\n5,4\n8,3", "ef fc"),
+        ("# col,row\n5,4\n8,3", "ef fc"),
+        ("x;y\n5;4\n8;3", "ef fc"),
+        ("Moves, as column then row:\n(5, 4) (8, 3)", "ef fc"),
+        ("move,player,col,row\n1,X,5,4\n2,O,8,3", "ef fc"),
+        ("ply,move\n1,ef\n2,fc", "ef fc"),
+        ("cell,board\n5,4\n2,5", "ef fc"),
+        ("# X takes the top row\n4 5\n3 8\nX wins on the top row", "ef fc"),
+        ("Moves as row,col:\n(4,5), (3,8)", "ef fc"),
+        ("move_x,move_y\n5,4\n8,3", "ef fc"),
+        ("# cols,rows (0-8)\n5,4\n8,3", "ef fc"),
+        ("Player1 vs Player2\n41 35 24.", "ef fc cg"),
+        ("Round 1\nee ea# centre\nRound 2\nae; eb; be 1/2-1/2", "ee ea ae eb be"),
+        (State().notation() + "\n(4,5) (3,8)", "ef fc"),
+        ("4 4 good luck\n3 5 0.52", "ee ec"),
+        ("[[4, 4], [4, 2], [2, 6], [6, 1]]", "ee ec cg gb"),
+    ],
+)
+def test_annotated_moves_are_all_read(text, moves):
+    assert moves_of(text) == [moves]
+
+
+def test_pairs_that_are_legal_both_ways_follow_the_numbering():
+    assert moves_of("[[0, 4]]") == ["bb"]
+    assert moves_of("[[0, 4]]", numbering="boards") == ["ae"]
+
+
+@pytest.mark.parametrize(
+    ("result", "winner"),
+    [("0-1", 1), ("\n1-0", 0), ("1/2-1/2", None), ("\nO resigns.", 0), ("\nResult: draw", None)],
+)
+def test_a_result_ends_its_game(result, winner):
+    first, second = parse_games(f"1. ee ec 2. cg gb {result}\n1. aa")
+    assert (len(first.actions), first.winner, first.ending) == (4, winner, "normal")
+    assert (second.actions, second.ending) == ((0,), "abandoned")
+
+
+def test_tags_titles_and_a_column_of_games_begin_a_game():
+    tagged = '[Event "be there"]\n[X "Ann"]\n[O "Bob"]\n[Result "0-1"]\n\n1. ee ea\n'
+    assert [(game.players, game.winner) for game in parse_games(tagged * 2)] == [
+        (("Ann", "Bob"), 1)
+    ] * 2
+    assert moves_of("Game 1\nee\nGame 2\nea") == ["ee", "ea"]
+    assert moves_of("game,row,col\n1,4,4\n2,3,3") == ["ee", "ea"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ee ea\nthen X played ae", "line 2: move 3 'then' is not a move"),
+        ("ee ea\nX>ae, to the top", "line 2: move 3 'X>ae' is not a move"),
+        ("4 4\nO plays 3 5", "line 2: .*'plays' is not a number"),
+        ("4 4\n3 5 and then 2 6", "line 2: .* may be a message or hold a move"),
+        *((f"4 4\n{line}", "line 2") for line in ("3-5-2-6", "305", "O plays ec")),
+        *((f"ee ea\n{line}", "line 2") for line in ("Xae Oeb", "X plays 1 1", "(ae ej)")),
+        ("40\nO plays 30.", "line 2"),
+        ("ee\nX:ea", "line 2: move 2 is O's, not X's"),
+        ("ee 1-0 ea", "'ea' comes after the game's result"),
+        ("ee 1-0\nO wins", "line 2: the game has two results"),
+        (" ".join(map(State.move_name, random_game(1)[1])) + "\ndraw", "line 2: .*the moves give"),
+        *(
+            (text, r"letters \(ef fc\), as row col")
+            for text in ("5-5 5-3", "E5 F6", "9/9/9/9/4X4/9/9/9/9 O 5")
+        ),
+    ],
+    ids=range(18),
+)
+def test_a_line_that_may_hold_moves_is_never_skipped(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_games(text)
+
+
+@pytest.mark.parametrize("rule", ["+ + + + + + + + + + +", "+++++++++++", "---+---+---", "+"])
+@pytest.mark.parametrize("bar", "|+")
+def test_a_diagram_may_be_ruled_with_plus_signs(rule, bar):
+    text = DIAGRAM.replace("------+-------+------", rule).replace("|", bar)
+    assert State.from_notation(text) == POSITION
+
+
+SPELLINGS = {
+    "": State.move_name,
+    "row,col\n": lambda action: "{} {}".format(*divmod(action, 9)),
+    "(col, row)\n": lambda action: "({1}, {0})".format(*divmod(action, 9)),
+}
+
+
+@given(st.integers(0, 10**6), st.sampled_from(sorted(SPELLINGS)), st.integers(0, 10**6))
+def test_a_decorated_game_reads_as_the_plain_one(seed, heading, style):
+    (*_, end), actions = random_game(seed)
+    pick = random.Random(style).choice
+    text = pick(["", "Ann against Bob\n", '[Event "2024"]\n', "Game 7, 2024-05-01\n"]) + heading
+    for ply, action in enumerate(actions):
+        side = "XO"[ply % 2]
+        text += pick(["", f"{ply // 2 + 1}. ", f"{ply + 1}) ", f"{ply // 2 + 1}... "])
+        text += pick(["", "", f"{side}:", f"{side.lower()}: ", f"{side} "])
+        text += pick([str, str.upper])(SPELLINGS[heading](action)) + pick(["", "", "!", "??", "+"])
+        text += pick([" ", ", ", "\n", "\r\n\r\n", " {ee 4 4} ", " (a bad idea) ", " # be\n"])
+        text += pick(["", "", "", "\nwhat a move\n"])
+    text += pick(["", {0: "1-0", 1: "O wins", None: "1/2-1/2"}[end.winner]])
+    assert parse_games(text) == [GameRecord(State(), tuple(actions), end.winner)]

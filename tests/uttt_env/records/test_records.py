@@ -1,5 +1,7 @@
 import contextlib
+import itertools
 import json
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -211,3 +213,13 @@ def test_any_field_gives_a_record_that_can_be_saved_again_or_a_clear_error(key, 
     with contextlib.suppress(InputError):
         record = parse_line(json.dumps(FIELDS | {key: value}))
         assert parse_line(format_line(record)).actions == record.actions
+
+
+@pytest.mark.parametrize("game", [format_line(played(0)), typed(played(0)) + "\n"], ids=range(2))
+def test_a_file_is_read_in_memory_that_does_not_grow_with_it(path, game):
+    path.write_text((game + ("#" + "-" * 100_000 + "\n") * 2) * 3 + "\n" + game * 100_000)
+    tracemalloc.start()
+    assert len(list(itertools.islice(read_records(path), 300))) == 300
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 12e6 < path.stat().st_size

@@ -1,0 +1,2 @@
+def policy(obs):
+    return obs["action_mask"].argmax()
