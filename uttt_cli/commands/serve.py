@@ -13,9 +13,11 @@ from uttt_cli.output import console
 def command(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 picks a free one.")] = 8765,
-    opponent: Annotated[str | None, typer.Option(help="A policy that holds one seat.")] = None,
+    opponent: Annotated[
+        str | None, typer.Option(help="A policy for one seat, and for the page.")
+    ] = None,
     analyst: Annotated[
-        str | None, typer.Option(help="The policy behind the overlay. Default: the opponent.")
+        str | None, typer.Option(help="For the overlay and the page. Default: the opponent.")
     ] = None,
     rules: Rules = "backend",
     seed: Seed = 0,
@@ -50,6 +52,7 @@ def command(
     from algorithms.policies.registry import PolicySpec
     from trainers.evaluation.players import Player
     from uttt_cli.web.api import PageApi
+    from uttt_cli.web.levels import own_policies
     from uttt_cli.web.visitors import Visitors
     from uttt_env.bridge import Server
     from uttt_env.errors import InputError
@@ -79,7 +82,7 @@ def command(
             analyst_name=adviser.name if adviser else "",
             on_game=stack.enter_context(RecordWriter(out)).write if out else None,
             allow_file_pages=allow_file_pages,
-            study=Visitors(PageApi(seed)),
+            study=Visitors(PageApi(seed, *own_policies([opponent, analyst], seed, stack))),
         )
         stack.enter_context(server)
         console().print(f"Agents connect to {server.url}")

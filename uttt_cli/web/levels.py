@@ -1,8 +1,13 @@
 """The games that the page offers, and the policies that play and analyse them there."""
 
+import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from algorithms.policies.registry import PolicySpec
+from trainers.evaluation.players import Player
 from trainers.evaluation.review import REVIEW_SIMULATIONS
+from uttt_env.policy import AnyPolicy, Policy
 
 _AZ = "az:memory=64M"
 _ANALYST = f"{_AZ},contempt=0"
@@ -69,3 +74,26 @@ PAGE_GAMES = {
         exact_values=(-1, 1),
     ),
 }
+
+
+def own_policies(
+    spellings: Iterable[str | None], seed: int, stack: contextlib.ExitStack
+) -> tuple[dict[str, AnyPolicy], dict[str, Policy]]:
+    """The opponents and the analysts among a user's policies, open as long as `stack`.
+
+    They go by their labels. A spelling may hold a path, so one with no label goes by its kind.
+    """
+    opponents: dict[str, AnyPolicy] = {}
+    analysts: dict[str, Policy] = {}
+    for spelling in dict.fromkeys(filter(None, spellings)):
+        player = Player.of(spelling, seed, in_process=True)
+        if player.spec.name in ("human", "engine"):  # which cannot take over any position
+            continue
+        label = player.spec.label or f"Your {player.spec.name}"
+        while label in opponents or label in PAGE_GAMES["uttt"].levels:
+            label += " (2)"
+        opponents[label] = stack.enter_context(player.open())
+        if isinstance(opponents[label], Policy) and player.spec.name != "random":
+            adviser = Player.of(spelling, seed, adjust=PolicySpec.for_study, in_process=True)
+            analysts[label] = stack.enter_context(adviser.open())
+    return opponents, analysts

@@ -50,10 +50,13 @@ class Move(AboutMoves):
 
 class BestLines(AboutMoves):
     ask: Literal["analysis"]
+    analyst: _Short | None = None  # the label of a policy that was given to `uttt serve`
 
 
 class Review(AboutMoves):
     ask: Literal["review"]
+    analyst: _Short | None = None
+    whole: bool = False  # whether the moves are a game, and not a few that were added to one
 
 
 class Result(BaseModel, strict=True, extra="forbid"):
@@ -64,6 +67,7 @@ class Result(BaseModel, strict=True, extra="forbid"):
 class Write(AboutMoves):
     ask: Literal["write"]
     names: Annotated[list[_Short], Field(min_length=2, max_length=2)]
+    opening: Annotated[int, Field(ge=0)] = 0
     result: Result | None = None  # where the moves do not end the game
 
 

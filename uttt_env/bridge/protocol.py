@@ -96,6 +96,7 @@ class Heading(_Message):
     opener: _Player
     players: tuple[_Name, _Name] | None = None
     rules: _Rules | None = None
+    is_saved: bool = False  # whether it comes from a file, and so is only to be watched
 
 
 class Stop(_Message):

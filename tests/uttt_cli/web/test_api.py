@@ -88,7 +88,7 @@ def test_a_search_ends_once_it_is_stopped():
 
 
 def test_a_resigned_game_is_saved_and_read_back():
-    game = {"moves": ["ee", "ea"], "names": ["me", "you"], "rules": "most_boards"}
+    game = {"moves": ["ee", "ea"], "names": ["me", "you"], "rules": "most_boards", "opening": 1}
     result = {"ending": "resigned", "winner": 1}
     (saved,) = answers("write", result=result, **game)
     assert parse_games(saved["text"])[0].winner == 1
@@ -123,3 +123,11 @@ def test_serving_the_page_needs_no_torch():
         "print('torch' in sys.modules)"
     )
     assert python("-c", code).stdout.split() == ["False"]
+
+
+def test_a_short_game_gets_the_marks_of_uttt_review_whatever_was_asked_before():
+    record = record_of(STATES[24], GAME.actions[24:36])
+    fields = {"start": STATES[24].notation(), "moves": list(map(State.move_name, record.actions))}
+    answers("review", **fields)
+    found = [(each["best"], each["mark"]) for each in answers("review", whole=True, **fields)]
+    assert found[::-1] == [(move.best, move.mark) for move in trainers.review(record).moves]

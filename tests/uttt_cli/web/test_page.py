@@ -98,7 +98,11 @@ def test_two_people_play_isolation_by_keyboard(visit, server):
 
 @pytest.mark.parametrize(
     ("rules", "recording", "result"),
-    [("standard", "b", "Draw"), ("most_boards", "b", "X wins"), ("backend", "c", "Draw")],
+    [
+        ("standard", "b", "Draw: no three boards in a row"),
+        ("most_boards", "b", re.compile(r"X wins: \d boards to \d")),
+        ("backend", "c", "Draw: three drawn boards in a row"),
+    ],
 )
 def test_each_rule_set_ends_a_game_in_its_own_way(visit, server, rules, recording, result):
     *earlier, last = map(State.move_name, recorded_actions(recording))
@@ -199,7 +203,7 @@ def test_an_address_of_version_1_opens_and_is_written_the_same(visit, server):
 
 
 def test_a_bad_address_gets_one_line_and_the_page_goes_on(visit, server):
-    page = visit(server, "play#v=2")
+    page = visit(server, "play#v=9")
     expect(page.get_by_role("alert")).to_contain_text("not one that this release can read")
     for address, why in [
         ("moves=ee.ee", "move 2 'ee' is not legal"),
@@ -221,7 +225,7 @@ def test_a_watched_game_opens_for_analysis_with_its_opener_rules_and_names(visit
         page = visit(server)
         page.get_by_role("link", name="in use").click()
         page.get_by_role("link", name="Analyse game").click()
-    expect(page.locator("#variant")).to_have_text("Ultimate · most_boards rules")
+    expect(page.locator("#variant")).to_have_text("Ultimate · Most boards break a tie")
     expect(page.locator(".tallies .name")).to_have_text(["a", "b"])
     expect(status(page)).to_have_text("X wins: O crashed")
     expect_marks(page, list(record.states())[-1])

@@ -1,7 +1,12 @@
 """The table's viewer, in a real browser."""
 
 import contextlib
+import re
+import signal
+import subprocess
+import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -58,7 +63,9 @@ def expect_position(page, actions):
     forced = (
         [] if state.forced_board is None else [f"Board {'abcdefghi'[state.forced_board]}, open"]
     )
-    assert page.eval_on_selector_all(".is-forced", "all => all.map(b => b.ariaLabel)") == forced
+    assert (
+        page.eval_on_selector_all("#board .is-forced", "all => all.map(b => b.ariaLabel)") == forced
+    )
     if actions:
         expect(page.locator(".is-last")).to_have_attribute("data-move", MOVES[len(actions) - 1])
 
@@ -99,7 +106,11 @@ def test_a_replay_shows_the_names_marks_and_winner_of_its_record(visit, uttt, tm
         (GameRecord(x_opens, X_WINS, 0, players=("az", "mcts")), "X wins", "10"),
         (GameRecord(x_opens, X_WINS, 0, players=("mcts", "az")), "X wins", "11"),
         (GameRecord(o_opens, X_WINS, 1, players=("mcts", "az")), "O wins", "12"),
-        (GameRecord(State("most_boards"), on_count, 0, players=("a", "b")), "X wins", "10"),
+        (
+            GameRecord(State("most_boards"), on_count, 0, players=("a", "b")),
+            re.compile(r"X wins: \d boards to \d"),
+            "10",
+        ),
         (
             GameRecord(o_opens, (40,), 1, "timeout", players=("a", "b")),
             "O wins: X ran out of time",
@@ -110,9 +121,9 @@ def test_a_replay_shows_the_names_marks_and_winner_of_its_record(visit, uttt, tm
     with RecordWriter(tmp_path / "games.jsonl") as writer:
         for record, *_ in shown:
             writer.write(record)
-    with quick_server() as server:
+    with quick_server(on_game=(stored := []).append) as server:
         done = uttt("replay", tmp_path / "games.jsonl", "--url", server.url, "--pace", 0)
-        assert done.out.count("the backend agrees") == len(shown)
+        assert done.out.count("the backend agrees") == len(shown) and not stored
         page = visit(server)
         expect(page.locator("#games option")).to_have_count(len(shown))
         for index, (record, result, score) in enumerate(shown):
@@ -146,14 +157,14 @@ def test_a_game_chosen_in_the_menu_can_be_stepped_through_and_stays_there(visit)
         mirror.replay(forfeit := GameRecord(State(), (), 1, "crash"))
         page = visit(server)
         menu = page.get_by_label("Game", exact=True)
-        menu.select_option(label="Game 1, won by X")
+        menu.select_option(label="Game 1, won by X: replay – replay")
         menu.press(",")
         expect_position(page, X_WINS[:-1])
         for _ in range(25):
             mirror.replay(forfeit)
-        expect(menu.locator("option").last).to_have_text("Game 27, won by O")
+        expect(menu.locator("option").last).to_have_text("Game 27, won by O: replay – replay")
         expect(menu.locator("option")).to_have_count(22)
-        expect(menu.locator("option:checked")).to_have_text("Game 1, won by X")
+        expect(menu.locator("option:checked")).to_have_text("Game 1, won by X: replay – replay")
 
 
 def test_a_person_plays_a_whole_game_by_clicking(visit):
@@ -184,10 +195,12 @@ def test_a_game_as_o_outlasts_reloads_and_its_result_waits_for_the_person(visit)
         expect(status(page)).to_have_text("You lose")
         page.reload()
         expect(status(page)).to_have_text("You lose")
-        button(page, "Play again").click()
+        button(page, "Play again").dblclick()
         expect(status(page)).to_have_text("Your move, in any open board")
         page.reload()
-        expect(page.locator("#games option")).to_have_text(["Game 1, won by X", "Game 2, current"])
+        expect(page.locator("#games option")).to_have_text(
+            ["Game 1, won by X: bot – person", "Game 2, current: bot – person"]
+        )
         expect(page.locator(".wins")).to_have_text(["1", "0"])
 
 
@@ -211,7 +224,7 @@ def test_a_person_can_play_by_keyboard_alone_and_cancel_a_letter(visit, cancel):
     with hosting(policy=scripted([State.parse_move("ea"), 0])) as server:
         page = visit(server)
         expect(page.locator(".player.O .name")).to_have_text("random")
-        press(page, "Tab", "Enter")
+        press(page, "Tab", "Tab", "Enter")  # past Rules
         expect(status(page)).to_have_text("Your move, in any open board")
         press(page, "c", cancel, "Enter", "e", "a", "Enter")
         expect(status(page)).to_have_text("Your move, in board a")
@@ -264,5 +277,34 @@ def test_the_page_says_what_a_restart_of_the_server_lost(visit):
         expect(page.get_by_role("alert")).to_contain_text(
             "The server was restarted, and lost game 1 after 2 moves and your seat."
         )
-        expect(page.locator("#games option")).to_have_text(["Game 1, abandoned", "Game 2, current"])
+        expect(page.locator("#games option")).to_have_text(
+            ["Game 1, abandoned: person – random", "Game 2, current"]
+        )
         expect(status(page)).to_have_text("Waiting for two players")
+
+
+def test_a_watcher_is_told_what_ctrl_c_lost(visit):
+    command = [sys.executable, "-m", "uttt_cli", "serve", "--opponent", "random", "--port", "0"]
+    with subprocess.Popen([*command, "--start-pause", "0"], stdout=subprocess.PIPE) as process:
+        try:
+            server = SimpleNamespace(url=process.stdout.readline().decode().split()[-1])
+            player, watcher = visit(server, "table"), visit(server, "table")
+            button(player, "Play as X").click()
+            play(player, ["ee"])
+            expect(watcher.locator("#moves button")).to_have_count(2)
+            cell(watcher, "ii").click(force=True)
+            expect(watcher.locator("#remark")).to_have_text("Both seats are taken")
+        finally:
+            process.send_signal(signal.SIGINT)
+    with quick_server(port=port_of(server)):
+        expect(watcher.get_by_role("alert")).to_contain_text("lost game 1 after 2 moves")
+
+
+def test_a_slow_person_is_warned_and_then_told_why_the_game_ended(visit):
+    with hosting(move_limit=2) as server:
+        page = visit(server)
+        button(page, "Play as X").click()
+        expect(page.get_by_role("timer")).to_contain_text("s left")
+        expect(status(page)).to_have_text("Abandoned: X made no move in 2 s")
+        button(page, "Rules").click()
+        expect(page.get_by_text("three drawn boards")).to_be_visible()

@@ -2,13 +2,13 @@
 
 import { App } from "./play/app.js";
 import { Game } from "./play/game.js";
-import { findGame, recentGames } from "./play/library.js";
+import { contentOf, openSaved, recentGames } from "./play/library.js";
 import { addNewGame } from "./play/new-game.js";
 import { addOpening } from "./play/opening.js";
-import { addRules } from "./play/rules.js";
 import { Server } from "./play/server.js";
 import { addSharing } from "./play/sharing.js";
-import { $, element } from "./shared/dom.js";
+import { $, addCloseButton } from "./shared/dom.js";
+import { addRules } from "./shared/rules.js";
 
 let hasStarted = false;
 const server = new Server(() => (server.offer && !hasStarted ? start() : app.redraw()));
@@ -18,8 +18,9 @@ async function start() {
   hasStarted = true;
   await followAddress();
   if (!app.game) await app.open(newGame("play"), { isNew: false });
-  for (const add of [addNewGame, addOpening, addSharing, addRules]) add(app);
+  for (const add of [addNewGame, addOpening, addSharing]) add(app);
   document.querySelectorAll("dialog").forEach(addCloseButton);
+  addRules(() => app.game);
   window.onhashchange = followAddress;
   $("to-play").onclick = switchTo("play", () => latestGame("play"));
   $("to-analyse").onclick = switchTo("analyse", () =>
@@ -28,17 +29,18 @@ async function start() {
   $("review-game").onclick = () => app.open(analysisOf(app.game));
 }
 
-function addCloseButton(dialog) {
-  const onclick = () => dialog.close();
-  dialog.append(element("button", { className: "close", ariaLabel: "Close", onclick }, "×"));
-}
-
+// An entry of the browser's history leads to its game as that is now.
 function followAddress() {
   const address = location.hash.slice(1);
-  const id = findGame(address)?.id;
-  const isBare = ["", "play", "analyse"].includes(address);
+  const isSame = (each) => contentOf(each.address) === contentOf(address);
+  const games = recentGames();
+  const known = games.find(({ id }) => id === history.state?.id) ?? games.find(isSame);
   app.letGo();
-  const game = isBare ? latestGame(address || "play") : Game.at(server, address, id && { id });
+  const game = ["", "play", "analyse"].includes(address)
+    ? latestGame(address || "play")
+    : known
+      ? openSaved(server, isSame(known) ? { ...known, address } : known)
+      : Game.at(server, address);
   return app.open(game, { isNew: false });
 }
 
@@ -56,18 +58,21 @@ function newGame(mode) {
 
 async function latestGame(mode) {
   const latest = recentGames().find((each) => each.mode === mode);
-  return latest ? Game.at(server, latest.address, { id: latest.id }) : newGame(mode);
+  return latest ? openSaved(server, latest) : newGame(mode);
 }
 
 // A copy of a played game, which keeps the variations from when it was last analysed.
 async function analysisOf(played) {
   const id = `${played.id} analysed`;
-  const { address } = recentGames().find((each) => each.id === id) ?? played;
+  const known = recentGames().find((each) => each.id === id);
   const names = [played.nameOf(0), played.nameOf(1)];
-  const game = await Game.at(server, address, { id, mode: "analyse", names, levels: [null, null] });
-  const end = await game.add(game.root, played.end.moves());
+  const fields = { id, mode: "analyse", names, levels: [null, null], isPaused: false };
+  const game = await (known
+    ? openSaved(server, known, fields)
+    : Game.at(server, played.address, fields));
+  const end = (await game.prepare(game.root, played.end.moves()))();
   end.promote();
-  game.result = game.end === end ? played.result : null;
+  game.finish(played.result, end);
   game.current = game.root.line()[played.current.ply];
   return game;
 }

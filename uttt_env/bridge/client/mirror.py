@@ -35,7 +35,9 @@ class Mirror:
         self._board: Snapshot | None = None  # the backend's, once its game has a move
         self._swaps_marks = False
 
-    def begin(self, start: GameState, players: tuple[str, ...] = ()) -> None:
+    def begin(
+        self, start: GameState, players: tuple[str, ...] = (), is_saved: bool = False
+    ) -> None:
         """Get ready for a game, giving up one that is half played.
 
         A game with named players is shown under its own rules, where the server allows it.
@@ -53,9 +55,10 @@ class Mirror:
             self._seats.abandon()
         self._seats.join()
         self._start = self._state = start
-        self._heading = Heading(opener=start.to_move)
+        self._heading = Heading(opener=start.to_move, is_saved=is_saved)
         if len(players) == 2:
-            self._heading = Heading(opener=start.to_move, players=players, rules=start.rules)
+            named = {"players": players, "rules": start.rules}
+            self._heading = Heading.model_validate(self._heading.model_dump() | named)
 
     def play(self, action: int) -> str | None:
         """Mirror a move. If the two rule sets now end the game differently, says how.
@@ -77,7 +80,7 @@ class Mirror:
 
     def replay(self, record: GameRecord) -> str | None:
         """Mirror a whole game, as `play` does a move. Says how what was shown differs from it."""
-        self.begin(record.start, record.players)
+        self.begin(record.start, record.players, is_saved=True)
         remark = next(filter(None, map(self.play, record.actions)), None)
         is_unfinished = record.ending == "abandoned" and not record.players
         if not (remark or self._state.is_over or is_unfinished):

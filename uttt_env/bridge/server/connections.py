@@ -4,6 +4,7 @@ import asyncio
 import collections
 import json
 import secrets
+import time
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -134,7 +135,7 @@ class Connections:
                         person = self._seat_person(socket, request)
                     case "return" if table.player_of(person) is None:
                         person = self._reseat_person(socket, request)
-                    case "again" if person:
+                    case "again" if person and table.phase in ("over", "waiting"):
                         table.ask_for_game(person)
                     case "leave":
                         table.leave(person)
@@ -195,7 +196,8 @@ class Connections:
     def _keep(self, record: GameRecord) -> None:
         message = {"type": "past_game", **game_fields(self._table, first=0)}
         self._past_games.append(json.dumps(message))
-        self._on_game(record)
+        if not self._table.game.is_saved:
+            self._on_game(record)
 
     def _announce(self, event: Event) -> None:
         table = self._table
@@ -257,6 +259,8 @@ def game_fields(table: Table, first: int) -> dict[str, Any]:
         "players": game.names,
         "ending": game.ending,
         "winner": game.winner,
+        "note": game.note,
+        "is_decided": table.state.is_over,
         "wins": table.score.wins,
         "draws": table.score.draws,
     }
@@ -269,6 +273,7 @@ def seat_fields(table: Table) -> dict[str, Any]:
         "seats": [occupant and occupant.name for occupant in table.occupants],
         "ready": [bool(occupant and occupant.is_ready) for occupant in table.occupants],
         "resident": table.resident,
+        "seconds_left": table.deadline and table.deadline - time.monotonic(),
     }
 
 

@@ -46,6 +46,8 @@ class Game:
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # [player]: thinking
     ending: Ending | None = None
     winner: int | None = None
+    note: str = ""
+    is_saved: bool = False  # whether it is a replay of a game that someone already has
 
     def record(self) -> GameRecord:
         return GameRecord(
@@ -55,6 +57,7 @@ class Game:
             self.ending or "abandoned",
             players=self.names,
             seconds=tuple(self.seconds),
+            note=self.note,
             details={"ended": timestamp()},
         )
 
@@ -105,6 +108,7 @@ class Table:
         self._heading: Heading | None = None  # of the next game, if it is to be a replay
         self._timer: asyncio.TimerHandle | None = None
         self._asked_at: float | None = None  # None while no move is wanted
+        self.deadline: float | None = None  # by `time.monotonic`: when someone loses their seat
 
     @property
     def state(self) -> State:
@@ -144,7 +148,7 @@ class Table:
         if (player := self.player_of(occupant)) is None:
             return
         self.occupants[player] = self._heading = None
-        if self.phase == "playing" and self.game.actions:
+        if self.phase == "playing" and (self.game.actions or self.game.note):
             self._record("abandoned", None)
         if self.phase != "over":
             self.phase, self._asked_at = "waiting", None
@@ -183,9 +187,9 @@ class Table:
         awaited = [occupant for occupant in occupants if not occupant.is_ready]
         if len(occupants) < 2 or awaited:
             self.phase = "waiting"
-            self._announce("idle")
             if len(occupants) == 2:
                 self._limit(self.occupants.index(awaited[0]))
+            self._announce("idle")
             return
         heading = self._heading or Heading(opener=(sum(self.total.wins) + self.total.draws) % 2)
         names = heading.players or tuple(occupant.name for occupant in occupants)
@@ -195,15 +199,17 @@ class Table:
         self.game = self._next_game(
             empty_board(heading.opener, heading.rules or self._rules), names
         )
+        self.game.is_saved = heading.is_saved
         self.phase, self._heading = "starting", None
+        self._cancel_timer()
         self._announce("cleared")
         self._after(self._timing.start_pause, self._ask)
 
     def _ask(self) -> None:
         self.phase = "playing"
         self._asked_at = time.perf_counter()
-        self._announce("moved" if self.game.actions else "opened")
         self._limit(self.state.to_move)
+        self._announce("moved" if self.game.actions else "opened")
 
     def _play(self, action: int) -> None:
         self.game.states.append(self.state.play(action))
@@ -218,6 +224,7 @@ class Table:
             self.score.add(winner)
             self.total.add(winner)
         self.phase, self._asked_at = "over", None
+        self._cancel_timer()
         self._record(ending, winner)
         self._announce("ended")
         self._after(self._timing.end_pause, self._set_up)
@@ -229,9 +236,13 @@ class Table:
     def _limit(self, player: int) -> None:
         if self._timing.move_limit:
             self._after(self._timing.move_limit, self._evict, player)
+            if player != self.resident:
+                self.deadline = time.monotonic() + self._timing.move_limit
 
     def _evict(self, player: int) -> None:
         if player != self.resident and (occupant := self.occupants[player]):
+            if self.phase == "playing":
+                self.game.note = f"{'XO'[player]} made no move in {self._timing.move_limit:g} s"
             self.leave(occupant)
             occupant.evict()
 
@@ -243,5 +254,6 @@ class Table:
             step(*arguments)
 
     def _cancel_timer(self) -> None:
+        self.deadline = None
         if self._timer is not None:
             self._timer.cancel()

@@ -1,7 +1,7 @@
 // Analyse: the best moves of the position shown, and the review of the main line.
 
 import { $, element, setText } from "../shared/dom.js";
-import { describeResult, describeValue } from "../shared/messages.js";
+import { describeValue } from "../shared/messages.js";
 import { Graph } from "./graph.js";
 import { Job, pause } from "./job.js";
 
@@ -31,14 +31,13 @@ export class Analysing {
     this.#app = app;
     this.#graph = new Graph($("graph"), (node) => app.goTo(node));
     $("engine").onchange = () => app.update();
-    $("promote").onclick = () => {
-      app.game.promote(app.game.current);
+    $("analyst").onchange = () => {
+      this.stop();
+      for (const node of app.game.root.all()) node.analysis = node.review = node.isAnalysed = null;
       app.update();
     };
-    $("delete").onclick = () => {
-      app.game.cut(app.game.current);
-      app.update();
-    };
+    $("promote").onclick = () => app.edit(() => app.game.current.promote());
+    $("delete").onclick = () => app.edit(() => app.game.cut(app.game.current));
   }
 
   stop() {
@@ -51,8 +50,10 @@ export class Analysing {
     const { game } = this.#app;
     const { current, root, end } = game;
     const isOn = $("engine").checked;
+    const isDue = (node) => node.path().some(({ review }) => !review);
+    this.#drawAnalysts();
     this.#analysing.workOn(isOn && !current.result && !current.isAnalysed ? current : null);
-    this.#reviewing.workOn(isOn ? end : null);
+    this.#reviewing.workOn((isOn && [end, current].find(isDue)) || null);
 
     document.body.classList.toggle("is-engine-on", isOn);
     $("promote").disabled = current.isOnMainLine();
@@ -74,6 +75,18 @@ export class Analysing {
     };
   }
 
+  // The policies that were given to `uttt serve` may take the place of the page's own.
+  #drawAnalysts() {
+    const { game, server } = this.#app;
+    const labels = server.offer[game.kind].analysts;
+    const menu = $("analyst");
+    if ([...menu.options].slice(1).map(({ value }) => value).join() !== labels.join()) {
+      const options = labels.map((label) => new Option(label, label));
+      menu.replaceChildren(new Option("Full strength", ""), ...options);
+    }
+    menu.parentElement.hidden = !labels.length;
+  }
+
   async #analyse(node, signal) {
     const { game, server } = this.#app;
     const onAnswer = (analysis) => {
@@ -81,7 +94,8 @@ export class Analysing {
       this.#app.redraw();
     };
     await pause(SETTLING_TIME, signal);
-    await server.ask({ ask: "analysis", ...game.about(node) }, { signal, onAnswer });
+    const analyst = $("analyst").value || null;
+    await server.ask({ ask: "analysis", analyst, ...game.about(node) }, { signal, onAnswer });
     node.isAnalysed = true;
     this.#app.redraw();
   }
@@ -93,13 +107,15 @@ export class Analysing {
     const nodes = path.slice(path.findIndex(isDue), path.findLastIndex(isDue) + 1);
     if (!nodes.length) return;
     const onAnswer = (review) => {
-      nodes[review.number - 1].review = review;
+      const node = nodes[review.number - 1];
+      node.review = { ...review, mark: node.isGiven ? null : review.mark };
       this.#app.redraw();
     };
     await pause(SETTLING_TIME, signal);
     const moves = nodes.map(({ move }) => move);
+    const [analyst, whole] = [$("analyst").value || null, nodes.length === path.length];
     await server.ask(
-      { ask: "review", ...game.about(nodes[0].parent, moves) },
+      { ask: "review", analyst, whole, ...game.about(nodes[0].parent, moves) },
       { signal, onAnswer },
     );
   }
@@ -115,7 +131,7 @@ export class Analysing {
       const verdict = before.proven && after.proven ? thrown : `made ${VERDICTS[mark]}`;
       return { text: `${mover} ${verdict}. Best was ${best}.`, ink: mover };
     }
-    if (result) return { text: describeResult(result), ink: "XO"[result.winner] };
+    if (result) return { text: game.describeResult(current), ink: "XO"[result.winner] };
     return { text: `${ink} to play${game.grid.where(current.position)}`, ink };
   }
 

@@ -1,16 +1,19 @@
-// One game, as it is played or analysed: its moves, its players and the position shown.
+// One game, as it is played or analysed: its moves, players and result, and the position shown.
 
 import { MAX_MOVES, readAddress, writeAddress } from "../shared/address.js";
 import { GRIDS } from "../shared/grids.js";
+import { describeResult } from "../shared/messages.js";
 import { newId } from "../shared/stored.js";
 import { Node } from "../shared/tree.js";
+
+const MAX_UNDO = 200;
 
 function check(what, name, offered) {
   if (offered.includes(name)) return;
   throw new Error(`unknown ${what} '${name.slice(0, 60)}'; choose from ${offered.join(", ")}`);
 }
 
-// Each node gets `position`, `legal` and `result` from the server.
+// Each node gets `position`, `legal` and `result` from the server, and `isGiven` in a set opening.
 export class Game {
   id = newId();
   mode = "analyse"; // or "play"
@@ -22,10 +25,15 @@ export class Game {
   names = [null, null]; // [player]
   levels = [null, null]; // [player]: null for a person
   result = null; // { ending, winner }, where the moves do not end the game
+  final = null; // the node at which that result holds, whatever has been tried after it
+  isPaused = false;
+  saved = null; // what the library held of it when it was last read or written
   #server;
+  #earlier = []; // snapshots, for undo
+  #later = [];
 
   // Throws if the server finds a mistake.
-  static async open(server, fields) {
+  static async open(server, { opening = 0, ...fields }) {
     const game = Object.assign(new Game(), fields);
     const { root, kind, rules, levels } = game;
     check("game", kind, Object.keys(server.offer));
@@ -38,7 +46,8 @@ export class Game {
         await game.#fill(node.parent ? [node.parent, ...node.line()] : node.line());
       }
     }
-    if (game.end.result) game.result = null;
+    for (const node of game.end.path().slice(0, opening)) node.isGiven = true;
+    game.finish(game.result, game.final ?? game.end);
     return game;
   }
 
@@ -58,6 +67,16 @@ export class Game {
     return this.root.line().at(-1);
   }
 
+  // How many moves of the main line were given to the players.
+  get opening() {
+    return this.end.path().filter(({ isGiven }) => isGiven).length;
+  }
+
+  // The last node of the game as it was played.
+  get last() {
+    return this.final?.isOnMainLine() ? this.final : this.end;
+  }
+
   // The side of the one person who plays a computer, if that is who plays.
   get ownPlayer() {
     return this.levels.filter(Boolean).length === 1 ? this.levels.indexOf(null) : null;
@@ -69,7 +88,13 @@ export class Game {
   }
 
   resultAt(node) {
-    return node.result ?? (node === this.end ? this.result : null);
+    return node.result ?? (node === this.final ? this.result : null);
+  }
+
+  describeResult(node, ownPlayer = null) {
+    const result = this.resultAt(node);
+    const reason = node.result && this.grid.reason(node.position, result.winner);
+    return describeResult({ ...result, reason }, ownPlayer);
   }
 
   // The fields by which a question names the `moves` from `node`.
@@ -77,26 +102,55 @@ export class Game {
     return { game: this.kind, rules: this.rules, start: node.position ?? this.start, moves };
   }
 
-  // The node that `moves` lead to. They join the tree only once the server has played them.
-  async add(node, moves, signal) {
+  // Has the server play `moves` from `node`. It gives a function that adds them, and returns the last.
+  async prepare(node, moves, signal) {
     if (this.root.all().length - 1 + moves.length > MAX_MOVES) {
       throw new Error(`A game has at most ${MAX_MOVES} moves, with its variations`);
     }
     const [, ...positions] = await this.#positions(node, moves, signal);
-    if (node === this.end) this.result = null;
-    return moves.reduce((at, move, n) => Object.assign(at.child(move), positions[n]), node);
+    return () => moves.reduce((at, move, n) => Object.assign(at.child(move), positions[n]), node);
   }
 
   // Removes a move and all that follow it.
   cut(node) {
-    if (node.isOnMainLine()) this.result = null;
+    if (this.final?.path().includes(node)) this.finish(null);
     if (this.current.path().includes(node)) this.current = node.parent;
     node.remove();
   }
 
-  promote(node) {
-    this.result = null;
-    node.promote();
+  finish(result, node = this.end) {
+    [this.result, this.final] = result && !node.result ? [result, node] : [null, null];
+  }
+
+  get canUndo() {
+    return this.#earlier.length > 0;
+  }
+
+  // Call this before an edit.
+  remember() {
+    this.#earlier = [...this.#earlier.slice(1 - MAX_UNDO), this.#snapshot()];
+    this.#later = [];
+  }
+
+  undo() {
+    this.#restore(this.#earlier, this.#later);
+  }
+
+  redo() {
+    this.#restore(this.#later, this.#earlier);
+  }
+
+  #snapshot() {
+    const { root, current, result, final } = this;
+    return { current, result, final, tree: root.all().map((node) => [node, [...node.children]]) };
+  }
+
+  #restore(from, to) {
+    if (!from.length) return;
+    to.push(this.#snapshot());
+    const { tree, ...fields } = from.pop();
+    for (const [node, children] of tree) node.children = children;
+    Object.assign(this, fields);
   }
 
   async #fill(line) {

@@ -1,15 +1,13 @@
 // The dialog that sets up a game to play.
 
 import { $ } from "../shared/dom.js";
+import { RULES } from "../shared/messages.js";
+import { stored } from "../shared/stored.js";
 import { Game } from "./game.js";
 
 const form = $("new-game").querySelector("form");
 const fields = form.elements;
-const RULES = {
-  standard: "Standard",
-  most_boards: "Most boards break a tie",
-  backend: "Course backend",
-};
+const choices = stored("localStorage", "choices", 1); // { kind, rules, levels } of the last new game
 const COMPUTERS = {
   X: [false, true],
   O: [true, false],
@@ -22,7 +20,9 @@ export function addNewGame(app) {
   let from = null; // the position that the game starts from, if it is not the usual one
 
   function show(position) {
-    const { kind, rules, levels, mode } = app.game;
+    const last = (app.game.mode === "play" ? app.game : choices.read()) ?? app.game;
+    const { kind, rules } = position ? app.game : last;
+    const { levels } = last;
     from = position;
     fill(
       fields.kind,
@@ -30,7 +30,7 @@ export function addNewGame(app) {
       kind,
     );
     fields.kind.disabled = fields.rules.disabled = from !== null;
-    if (mode === "play") {
+    if (last.mode !== "analyse") {
       fields.sides.value = Object.keys(COMPUTERS).find((sides) =>
         COMPUTERS[sides].every((isComputer, player) => isComputer === (levels[player] !== null)),
       );
@@ -49,8 +49,9 @@ export function addNewGame(app) {
       offer.rules.map((name) => [RULES[name] ?? name, name]),
       rules,
     );
-    fill(fields.xlevel, levels, xLevel ?? oLevel ?? offer.level);
-    fill(fields.olevel, levels, oLevel ?? xLevel ?? offer.level);
+    const offered = (...names) => names.find((name) => offer.levels.includes(name));
+    fill(fields.xlevel, levels, offered(xLevel, oLevel, offer.level));
+    fill(fields.olevel, levels, offered(oLevel, xLevel, offer.level));
     fields.rules.parentElement.hidden = offer.rules.length === 1;
     showLevels();
   }
@@ -67,13 +68,15 @@ export function addNewGame(app) {
     fields.olevel.parentElement.hidden = !isO;
   }
 
-  fields.kind.onchange = () => offerChoices(fields.rules.value);
+  fields.kind.onchange = () =>
+    offerChoices(fields.rules.value, [fields.xlevel.value, fields.olevel.value]);
   for (const choice of fields.sides) choice.onchange = showLevels;
   form.onsubmit = ({ submitter }) => {
     const game = { kind: fields.kind.value, rules: fields.rules.value, start: from };
     const levels = [fields.xlevel, fields.olevel].map((menu) =>
       menu.parentElement.hidden ? null : menu.value,
     );
+    if (submitter !== fields.analyse) choices.write({ kind: game.kind, rules: game.rules, levels });
     app.open(
       Game.open(server, submitter === fields.analyse ? game : { ...game, mode: "play", levels }),
     );

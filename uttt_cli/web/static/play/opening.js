@@ -1,14 +1,16 @@
 // The dialog that opens a pasted game, a file, or a recent game.
 
 import { $, element } from "../shared/dom.js";
-import { counted, describeResult } from "../shared/messages.js";
+import { counted, describeResult, describeVariant } from "../shared/messages.js";
 import { Node } from "../shared/tree.js";
 import { Game } from "./game.js";
-import { recentGames } from "./library.js";
+import { openSaved, recentGames } from "./library.js";
 import { MAX_QUESTION, sizeOf } from "./server.js";
 
 const MAX_TEXT = MAX_QUESTION - 1000; // leaves room for the rest of the question
-const ADDRESS = /^\s*(?:https?:\/\/\S*)?#(v=\S*)\s*$/;
+const ADDRESS = /^\s*[^\s#]*#(v=\S*)\s*$/;
+const CODINGAME = /^\s*(-1 -1|\d \d)\b/m;
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const form = $("open").querySelector("form");
 const fields = form.elements;
 
@@ -24,14 +26,7 @@ export function addOpening(app) {
     const address = whole.match(ADDRESS)?.[1];
     if (address) return open(await Game.at(server, address));
     const text = fitting(whole);
-    const [game, rules] = fields.variant.value.split(" ");
-    const { games } = await server.ask({
-      ask: "read",
-      text,
-      game,
-      rules,
-      numbering: fields.numbering.value || null,
-    });
+    const games = await gamesIn(text);
     if (games.length === 1 && text === whole) return open(await gameOf(games[0]));
     list(
       `${text === whole ? "It holds" : "It is long, and begins with"} ${counted(games.length, "game")}`,
@@ -41,6 +36,24 @@ export function addOpening(app) {
         onclick: () => open(gameOf(record)),
       })),
     );
+  }
+
+  // Unless the menu names a game, the text says which it is, and not the game that is shown.
+  async function gamesIn(text) {
+    const ask = async ([game, rules]) => {
+      const numbering = fields.numbering.value || null;
+      return (await server.ask({ ask: "read", text, game, rules, numbering })).games;
+    };
+    if (fields.variant.value) return ask(fields.variant.value.split(" "));
+    const errors = {};
+    for (const kind of Object.keys(server.offer)) {
+      try {
+        return await ask([kind, kind === "uttt" && CODINGAME.test(text) ? "most_boards" : "standard"]);
+      } catch (error) {
+        errors[kind] = error;
+      }
+    }
+    throw errors[/^\W*[a-g][1-7]\b/i.test(text) ? app.game.kind : "uttt"];
   }
 
   function gameOf({ moves, ...record }) {
@@ -72,22 +85,25 @@ export function addOpening(app) {
     tryReading(text);
   };
   $("show-open").onclick = () => {
-    const variants = Object.entries(server.offer).flatMap(([kind, { title, rules }]) =>
-      rules.map(
-        (name) => new Option(rules.length > 1 ? `${title}, ${name}` : title, `${kind} ${name}`),
-      ),
+    const variants = Object.entries(server.offer).flatMap(([kind, offer]) =>
+      offer.rules.map((name) => new Option(describeVariant(offer, name), `${kind} ${name}`)),
     );
-    fields.variant.replaceChildren(...variants);
-    fields.variant.value = `${app.game.kind} ${app.game.rules}`;
+    fields.variant.replaceChildren(new Option("Whichever game it is", ""), ...variants);
     $("open-error").textContent = "";
     list(
       "Recent games",
       recentGames()
         .filter(({ moves }) => moves)
-        .map(({ id, mode, address, title, moves, time }) => ({
-          title,
-          detail: `${mode === "play" ? "Played" : "Analysed"} ${new Date(time).toLocaleDateString()}, ${counted(moves, "move")}`,
-          onclick: () => open(Game.at(server, address, { id })),
+        .map((saved) => ({
+          title: saved.title,
+          detail: [
+            `${saved.mode === "play" ? "Played" : "Analysed"} ${DATE.format(saved.time)}`,
+            counted(saved.moves, "move"),
+            saved.result,
+          ]
+            .filter(Boolean)
+            .join(" · "),
+          onclick: () => open(openSaved(server, saved)),
         })),
     );
     $("open").showModal();

@@ -1,7 +1,7 @@
 // Play: the computer's moves, and taking back, hints and resigning.
 
 import { $, setText } from "../shared/dom.js";
-import { askFirst, describeResult } from "../shared/messages.js";
+import { askFirst } from "../shared/messages.js";
 import { addPlayerCard } from "../shared/players.js";
 import { Job, pause } from "./job.js";
 
@@ -12,8 +12,7 @@ export class Playing {
   #cards = ["X", "O"].map((mark) => addPlayerCard($("players"), mark));
   #replying = new Job((node, signal) => this.#reply(node, signal));
   #hinting = new Job((node, signal) => this.#findHint(node, signal));
-  #hint = null; // { node, move }, with no move until it has come
-  #isPaused = false;
+  #hinted = null; // the node for which a hint is wanted; it gets `hint` once that has come
 
   keys = { t: () => $("take-back").click(), "?": () => $("hint").click() };
 
@@ -22,11 +21,11 @@ export class Playing {
     $("take-back").onclick = () => this.#takeBack();
     $("resign").onclick = () => this.#resign();
     $("hint").onclick = () => {
-      this.#hint = { node: app.game.end };
+      this.#hinted = app.game.end;
       app.goTo(app.game.end);
     };
     $("pause").onclick = () => {
-      this.#isPaused = !this.#isPaused;
+      app.game.isPaused = !app.game.isPaused;
       app.update();
     };
   }
@@ -34,36 +33,35 @@ export class Playing {
   stop() {
     this.#replying.workOn(null);
     this.#hinting.workOn(null);
-    this.#hint = null;
-    this.#isPaused = false;
+    this.#hinted = null;
   }
 
   // Draws the panel, and returns what the board and the status line should show.
-  update() {
+  update(isMovePending) {
     const { game } = this.#app;
     const { end, current, levels } = game;
     const result = game.resultAt(end);
     const isComputersTurn = !result && levels[end.player] !== null;
     const hasPerson = levels.includes(null);
-    if (this.#hint?.node !== end || result) this.#hint = null;
-    const isHinted = this.#hint !== null;
-    this.#replying.workOn(isComputersTurn && !this.#isPaused ? end : null);
-    this.#hinting.workOn(isHinted ? end : null);
+    if (this.#hinted !== end || result) this.#hinted = null;
+    const isHinted = this.#hinted !== null;
+    this.#replying.workOn(isComputersTurn && !game.isPaused ? end : null);
+    this.#hinting.workOn(isHinted && !end.hint ? end : null);
 
     this.#cards.forEach((card, player) =>
       card.draw(game.nameOf(player), !result && end.player === player),
     );
     $("take-back").hidden = $("hint").hidden = $("resign").hidden = !hasPerson;
-    $("take-back").disabled = !game.result && !this.#lastOwnMove();
+    $("take-back").disabled = !isMovePending && !game.result && !this.#lastOwnMove();
     $("hint").disabled = Boolean(result) || isComputersTurn;
-    $("resign").disabled = Boolean(result) || end === game.root;
-    $("pause").hidden = hasPerson || Boolean(result);
-    setText($("pause"), this.#isPaused ? "Go on" : "Pause");
+    $("resign").disabled = Boolean(result) || (end === game.root && !isMovePending);
+    $("pause").hidden = (hasPerson && !game.isPaused) || Boolean(result);
+    setText($("pause"), game.isPaused ? "Go on" : "Pause");
     $("review-game").classList.toggle("primary", Boolean(result));
 
     const status = this.#describe(result, isComputersTurn, isHinted);
     const notes = new Map(
-      isHinted && current === end ? [[this.#hint.move, { text: "Hint", heat: 1 }]] : [],
+      isHinted && current === end ? [[end.hint, { text: "Hint", heat: 1 }]] : [],
     );
     if (current !== end) {
       return { status, refusal: "This is an earlier position; go to the last to play" };
@@ -76,11 +74,11 @@ export class Playing {
     const { current, end, ownPlayer } = game;
     const [ink, where] = ["XO"[current.player], game.grid.where(current.position)];
     if (current !== end) return { text: `Move ${current.ply} of ${end.ply}` };
-    if (result) return { text: describeResult(result, ownPlayer), ink: "XO"[result.winner] };
-    if (this.#isPaused) return { text: "Paused" };
+    if (result) return { text: game.describeResult(end, ownPlayer), ink: "XO"[result.winner] };
+    if (game.isPaused) return { text: "Paused" };
     if (isComputersTurn) return { text: `${game.nameOf(end.player)} is thinking…`, ink };
     if (isHinted) {
-      return { text: this.#hint.move ? `Try ${this.#hint.move}` : "Finding a hint…", ink };
+      return { text: end.hint ? `Try ${end.hint}` : "Finding a hint…", ink };
     }
     return {
       text: ownPlayer === null ? `${ink} to play${where}` : `Your move${where && ","}${where}`,
@@ -94,15 +92,14 @@ export class Playing {
       this.#choice(node, game.levels[node.player], signal),
       pause(REPLY_TIME, signal),
     ]);
-    const reply = await game.add(node, [move], signal);
+    const reply = (await game.prepare(node, [move], signal))();
     this.#app.update(game.current === node ? reply : game.current);
   }
 
   async #findHint(node, signal) {
     const { game, server } = this.#app;
-    const move = await this.#choice(node, server.offer[game.kind].levels.at(-1), signal);
-    this.#hint = { node, move };
-    this.#app.update();
+    node.hint = await this.#choice(node, server.offer[game.kind].strongest, signal);
+    this.#app.redraw();
   }
 
   async #choice(node, level, signal) {
@@ -117,17 +114,23 @@ export class Playing {
 
   #takeBack() {
     const { game } = this.#app;
-    if (game.result) game.result = null;
-    else game.cut(this.#lastOwnMove());
-    this.#app.update(game.end);
+    if (this.#app.withdrawMove()) return;
+    this.#app.edit(() => {
+      if (game.result) game.finish(null);
+      else game.cut(this.#lastOwnMove());
+      game.current = game.end;
+    });
   }
 
   #resign() {
     const { game } = this.#app;
     const loser = game.ownPlayer ?? game.end.player;
-    askFirst(`Resign as ${"XO"[loser]}?`, "Resign", () => {
-      if (!game.end.result) game.result = { ending: "resigned", winner: 1 - loser };
-      this.#app.update(game.end);
-    });
+    this.#app.withdrawMove();
+    askFirst(`Resign as ${"XO"[loser]}?`, "Resign", () =>
+      this.#app.edit(() => {
+        game.finish({ ending: "resigned", winner: 1 - loser });
+        game.current = game.end;
+      }),
+    );
   }
 }

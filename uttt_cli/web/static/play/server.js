@@ -34,6 +34,7 @@ export class Server {
   // After `signal` withdraws a question, nothing more is heard of it.
   ask(question, { signal, onAnswer = () => {} } = {}) {
     if (sizeOf(question) > MAX_QUESTION) return Promise.reject(new Error("it is too long"));
+    if (signal?.aborted) return new Promise(() => {});
     const id = ++this.#asked;
     signal?.addEventListener("abort", () => {
       if (this.#open.delete(id)) this.#connection.send({ id, ask: "nothing" });

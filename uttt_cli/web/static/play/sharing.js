@@ -24,13 +24,14 @@ export function addSharing(app) {
 
   $("save").onclick = async () => {
     const { game, server } = app;
-    const moves = game.end.moves();
+    const moves = game.last.moves();
     const names = [0, 1].map((player) => game.nameOf(player));
     const { text } = await server.ask({
       ask: "write",
       ...game.about(game.root, moves),
       names,
-      result: game.result,
+      opening: game.opening,
+      result: game.last === game.final ? game.result : null,
     });
     element("a", {
       href: `data:application/jsonl,${encodeURIComponent(text)}`,

@@ -5,13 +5,15 @@ import { Board } from "./shared/board.js";
 import { addSteps, listenToKeys } from "./shared/controls.js";
 import { $, oneEach, setChildren, setText } from "./shared/dom.js";
 import { GRIDS } from "./shared/grids.js";
-import { describeResult } from "./shared/messages.js";
+import { RULES, describeResult } from "./shared/messages.js";
 import { MoveList } from "./shared/move-list.js";
+import { addRules } from "./shared/rules.js";
 import { drawOverlay } from "./table/overlay.js";
 import { Playhead } from "./table/playhead.js";
 import { addSeats } from "./table/seats.js";
 import { Session, moveName } from "./table/session.js";
 
+const WARNING_TIME = 30; // seconds before a player loses the seat
 const KEYS = {
   Home: () => playhead.goTo(0),
   ",": () => playhead.goTo(playhead.ply - 1),
@@ -50,6 +52,7 @@ function draw() {
   const isOver = isAtEnd && game.ending !== null;
   const isStill = isOver || (isLive && (trouble !== null || view.phase !== "playing"));
   const status = describeStatus(isOver);
+  const forWatchers = view.seats.includes(null) ? "Take a seat to play" : "Both seats are taken";
 
   board.draw({
     grid,
@@ -57,7 +60,7 @@ function draw() {
     lastMove: node.move,
     isOver: isStill,
     legal: isOurTurn() ? view.legal.map(moveName) : [],
-    refusal: isOurTurn() ? null : player === null ? "Take a seat to play" : status.text,
+    refusal: isOurTurn() ? null : player === null ? forWatchers : status.text,
     notes: drawOverlay(session, playhead, isOver),
   });
   setText($("status"), status.text);
@@ -66,12 +69,18 @@ function draw() {
     player === null || view.ready[player] || !["waiting", "over"].includes(view.phase);
   drawSeats(isStill ? null : node.player);
   drawHistory();
-  $("connection").textContent = trouble ? "offline" : `${game.rules} rules`;
+  $("connection").textContent = trouble ? "offline" : RULES[game.rules];
+  drawClock();
   $("connection").classList.toggle("is-online", !trouble);
   for (const link of document.querySelectorAll("[href^=play]")) {
     link.hidden = !view.has_study;
     link.target = player === null ? "" : "_blank"; // so that the seat is kept
   }
+}
+
+function drawClock() {
+  const left = Math.ceil((session.deadline - performance.now()) / 1000);
+  setText($("clock"), !session.trouble && left <= WARNING_TIME ? `${Math.max(left, 0)} s left` : "");
 }
 
 function describeStatus(isOver) {
@@ -85,7 +94,9 @@ function describeStatus(isOver) {
   }
   if (isOver) {
     const isOurs = game === newest && game.players[player] === "person";
-    return { text: describeResult(game, isOurs ? player : null), ink: "XO"[game.winner] };
+    const reason = game.isDecided ? grid.reason(node.position, game.winner) : game.note;
+    const text = describeResult({ ...game, reason }, isOurs ? player : null);
+    return { text, ink: "XO"[game.winner] };
   }
   if (!isFollowing) {
     return { text: `Move ${ply} of ${game.nodes.length - 1} · ${ink} to play${where}`, ink };
@@ -107,7 +118,8 @@ function drawHistory() {
   const [root] = game.nodes;
   moveList.draw(root, node, { lastPly: isFollowing ? ply : Infinity });
   for (const each of session.games) {
-    setText(optionOf(each), `Game ${each.number}, ${describeGame(each)}`);
+    const names = each.players.map((name) => name.slice(0, 20)).join(" – ");
+    setText(optionOf(each), `Game ${each.number}, ${describeGame(each)}${names && `: ${names}`}`);
   }
   setChildren($("games"), session.games.map(optionOf));
   optionOf(game).selected = true;
@@ -129,3 +141,5 @@ $("again").onclick = () => {
 };
 $("games").onchange = ({ target }) => playhead.goTo(Infinity, session.games[target.selectedIndex]);
 $("overlay").onchange = redraw;
+addRules(() => ({ kind: "uttt", rules: playhead.game?.rules, mode: "table" }));
+setInterval(drawClock, 500);

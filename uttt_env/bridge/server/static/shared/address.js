@@ -2,15 +2,21 @@
 
 import { Node } from "./tree.js";
 
-const VERSION = "1";
+const VERSIONS = ["1", "2"]; // the second adds `opening`, `end` and `paused`
 export const MAX_MOVES = 1000; // in one game, with its variations
 const MAX_PLIES = 81;
 const MAX_NAME = 200;
 const ENDINGS = ["normal", "resigned", "illegal", "crash", "timeout", "abandoned"];
 
-export function writeAddress({ mode, kind, rules, start, root, current, names, levels, result }) {
+export function writeAddress(game) {
+  const { mode, kind, rules, start, root, current, names, levels, result, final } = game;
+  const newer = {
+    opening: game.opening && String(game.opening),
+    end: final && final !== root.line().at(-1) && String(root.all().indexOf(final)),
+    paused: game.isPaused && "1",
+  };
   const fields = {
-    v: VERSION,
+    v: Object.values(newer).some(Boolean) ? "2" : "1",
     mode,
     game: kind,
     rules,
@@ -21,6 +27,7 @@ export function writeAddress({ mode, kind, rules, start, root, current, names, l
     olevel: levels?.[1],
     ending: result?.ending,
     winner: "XO"[result?.winner],
+    ...newer,
     moves: root.children.length ? writeLine(root.children[0]) : null,
     at: String(root.all().indexOf(current)),
   };
@@ -33,7 +40,9 @@ export function writeAddress({ mode, kind, rules, start, root, current, names, l
 // The nodes that it gives have moves, and no positions yet.
 export function readAddress(text) {
   const fields = Object.fromEntries(new URLSearchParams(text));
-  if (fields.v !== VERSION) throw new Error("this address is not one that this release can read");
+  if (!VERSIONS.includes(fields.v)) {
+    throw new Error("this address is not one that this release can read");
+  }
   const root = readMoves(fields.moves?.toLowerCase() ?? "");
   return {
     mode: fields.mode === "play" ? "play" : "analyse",
@@ -42,6 +51,9 @@ export function readAddress(text) {
     start: fields.start || null,
     root,
     current: root.all()[Number(fields.at)] ?? root.line().at(-1),
+    final: root.all()[Number(fields.end)],
+    opening: Number(fields.opening) || 0,
+    isPaused: fields.paused === "1",
     names: [fields.x, fields.o].map((name) => name?.slice(0, MAX_NAME).toWellFormed() || null),
     levels: [fields.xlevel || null, fields.olevel || null],
     result: ENDINGS.includes(fields.ending)

@@ -1,7 +1,7 @@
 // The board of any of the games. It draws positions, and leaves the rules to the server.
 
 import { classes, element, svg } from "./dom.js";
-import { LETTERS } from "./grids.js";
+import { LETTERS, linesOf } from "./grids.js";
 import { remark } from "./messages.js";
 
 const SHAPES = {
@@ -11,7 +11,6 @@ const SHAPES = {
 };
 const OWNERS = { X: "won by X", O: "won by O", "#": "drawn" };
 const CONTENTS = { X: "X", O: "O", "#": "blocked", ".": "empty" };
-const LINES = ["012", "345", "678", "036", "147", "258", "048", "246"];
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 export function newMark(symbol) {
@@ -181,8 +180,7 @@ export class Board {
   #drawStrike() {
     const { grid, large, small } = this.#scene;
     const owners = grid.span > 1 ? large : small[0];
-    const isWon = (line) => /XXX|OOO/.test([...line].map((place) => owners[place]).join(""));
-    const lines = LINES.filter(isWon).map((line) => {
+    const lines = linesOf(owners, /XXX|OOO/).map((line) => {
       const [[x1, y1], , [x2, y2]] = [...line].map((n) => [(n % 3) + 0.5, Math.floor(n / 3) + 0.5]);
       return svg("line", { x1, y1, x2, y2 });
     });

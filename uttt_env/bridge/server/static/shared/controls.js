@@ -9,6 +9,7 @@ const STEPS = [
   ["Last position", "End", "M17 6v12M7 6l6 6-6 6"],
 ];
 const ALIASES = { ArrowLeft: ",", ArrowRight: ".", Backspace: "Escape" };
+const DOUBLE_CLICK = { time: 400, distance: 16 }; // ms and px
 
 // `keys` has a function for each of the four steps' keys. Returns one that greys out the buttons.
 export function addSteps(parent, keys) {
@@ -26,6 +27,7 @@ export function addSteps(parent, keys) {
 
 // `keys` returns the functions that keys call at present.
 export function listenToKeys(board, keys) {
+  listenToClicks();
   document.onkeydown = (event) => {
     if (isForBrowser(event)) return;
     const pressed = event.key.length === 1 ? event.key.toLowerCase() : event.key;
@@ -38,10 +40,30 @@ export function listenToKeys(board, keys) {
   };
 }
 
+// After a button with `data-once`, the second half of a double click is dropped, since something
+// else may now lie under it. And a click leaves no focus behind, which Space would press again.
+function listenToClicks() {
+  let first = null;
+  const filter = (event) => {
+    const { target, detail, clientX, clientY, timeStamp } = event;
+    if (!detail) return; // by keyboard
+    const isSecond =
+      first &&
+      (detail === 2 || timeStamp - first.timeStamp < DOUBLE_CLICK.time) &&
+      Math.hypot(clientX - first.clientX, clientY - first.clientY) < DOUBLE_CLICK.distance;
+    if (isSecond) {
+      event.preventDefault();
+      return event.stopPropagation();
+    }
+    first = target.closest("[data-once]") && event;
+    if (!target.closest("dialog")) target.closest("button")?.blur();
+  };
+  document.addEventListener("click", filter, { capture: true });
+}
+
 function isForBrowser({ key, target, ctrlKey, metaKey, altKey }) {
   const isForMenu = target.matches("select") && /^(Arrow(Up|Down)|Escape)$/.test(key);
   const presses = key === " " && target.matches("button, select, input, a");
-  return (
-    ctrlKey || metaKey || altKey || isForMenu || presses || document.querySelector("dialog[open]")
-  );
+  const isShortcut = altKey || ((ctrlKey || metaKey) && !/^[yz]$/.test(key));
+  return isShortcut || isForMenu || presses || document.querySelector("dialog[open]");
 }

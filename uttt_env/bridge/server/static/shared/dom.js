@@ -40,3 +40,8 @@ export function oneEach(make) {
   const made = new WeakMap();
   return (key) => made.get(key) ?? made.set(key, make(key)).get(key);
 }
+
+export function addCloseButton(dialog) {
+  const onclick = () => dialog.close();
+  dialog.append(element("button", { className: "close", ariaLabel: "Close", onclick }, "×"));
+}

@@ -1,6 +1,11 @@
 // Where each game's cells are, what they are called, and how its positions are written.
 
 export const LETTERS = "abcdefghi";
+const LINES = ["012", "345", "678", "036", "147", "258", "048", "246"];
+
+// The rows, columns and diagonals of nine symbols that `pattern` matches, as their places.
+export const linesOf = (symbols, pattern) =>
+  LINES.filter((line) => pattern.test([...line].map((place) => symbols[place]).join("")));
 
 // `span` × `span` boards, each of `side` × `side` cells. Both are counted row by row.
 class Grid {
@@ -22,6 +27,16 @@ class Grid {
     const { forced } = this.read(position);
     if (this.span === 1) return "";
     return forced < 0 ? " in any open board" : ` in board ${LETTERS[forced]}`;
+  }
+
+  // Why a game has ended here, unless a line of marks shows it.
+  reason(position, winner) {
+    const { large, mover } = this.read(position);
+    if (this.side !== 3) return `${mover} cannot move`;
+    if (this.span === 1 || linesOf(large, /XXX|OOO/).length) return null;
+    const count = (player) => large.split("XO"[player]).length - 1;
+    if (winner !== null) return `${count(winner)} boards to ${count(1 - winner)}`;
+    return /[.@]/.test(large) ? "three drawn boards in a row" : "no three boards in a row";
   }
 
   #cell(action) {

@@ -14,20 +14,31 @@ export function remark(text) {
   remarkTimer = setTimeout(() => setText($("remark"), ""), REMARK_TIME);
 }
 
-// A line that stays until it is dismissed.
+// A line that stays until it is dismissed, or replaced by null.
 export function notify(text) {
-  const dismiss = element("button", { onclick: () => $("notice").replaceChildren() }, "OK");
-  $("notice").replaceChildren(element("span", {}, text), dismiss);
+  const dismiss = element("button", { onclick: () => notify(null) }, "OK");
+  $("notice").replaceChildren(...(text ? [element("span", {}, text), dismiss] : []));
 }
 
 export function askFirst(question, verb, act) {
   const cancel = element("button", { autofocus: true }, "Cancel");
   const agree = element("button", { className: "primary", onclick: act }, verb);
+  agree.dataset.once = cancel.dataset.once = "";
   const form = element("form", { method: "dialog", className: "buttons" }, cancel, agree);
   const dialog = element("dialog", { ariaLabel: question }, element("p", {}, question), form);
   dialog.onclose = () => dialog.remove();
   document.body.appendChild(dialog).showModal();
 }
+
+export const RULES = {
+  standard: "Standard rules",
+  most_boards: "Most boards break a tie",
+  backend: "Course backend's rules",
+};
+
+// `offer` is the server's for one game.
+export const describeVariant = ({ title, rules }, name) =>
+  rules.length > 1 ? `${title} · ${RULES[name]}` : title;
 
 const CAUSES = {
   resigned: "resigned",
@@ -37,13 +48,13 @@ const CAUSES = {
 };
 
 // How a game ended. `ownPlayer` is the side of the one person who played it here, if any.
-export function describeResult({ winner, ending }, ownPlayer = null) {
-  if (ending === "abandoned") return "Abandoned";
-  if (winner === null) return "Draw";
-  const [mark, loser] = ["XO"[winner], "OX"[winner]];
-  const verdict =
-    ownPlayer === null ? `${mark} wins` : `You ${winner === ownPlayer ? "win" : "lose"}`;
-  return Object.hasOwn(CAUSES, ending) ? `${verdict}: ${loser} ${CAUSES[ending]}` : verdict;
+export function describeResult({ winner, ending, reason }, ownPlayer = null) {
+  const own = `You ${winner === ownPlayer ? "win" : "lose"}`;
+  const won = ownPlayer === null ? `${"XO"[winner]} wins` : own;
+  const verdict = ending === "abandoned" ? "Abandoned" : winner === null ? "Draw" : won;
+  const loser = winner === null ? "both" : "OX"[winner];
+  const cause = Object.hasOwn(CAUSES, ending) ? `${loser} ${CAUSES[ending]}` : reason;
+  return cause ? `${verdict}: ${cause}` : verdict;
 }
 
 // A value for X, from -1 to 1, as the lead of whoever has it.

@@ -26,6 +26,7 @@ function addSeat(session, playhead, player) {
   const wins = element("span", { className: "wins", title: "Games won in this match" });
   const sit = element("button", { className: "primary" }, `Play as ${mark}`);
   const leave = element("button", {}, "Leave");
+  sit.dataset.once = leave.dataset.once = "";
   card.append(wins, sit, leave);
   sit.onclick = () => {
     session.sit(player);
@@ -46,7 +47,7 @@ function addSeat(session, playhead, player) {
       draw(isOurs && name === "person" ? "You" : (name ?? "Empty"), isToMove);
       wins.textContent = count;
       sit.hidden = !isFree || session.player !== null || trouble !== null;
-      leave.hidden = !isOurs;
+      leave.hidden = !isOurs || name !== "person"; // an earlier game may be shown
     },
   };
 }

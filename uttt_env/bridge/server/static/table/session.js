@@ -17,6 +17,7 @@ export class Session {
   view = null; // the newest message about the table
   games = []; // { number, nodes, rules, players, ending, winner, wins, draws }, oldest first
   player = null; // our seat
+  deadline = Infinity; // by `performance.now`, when the player who is awaited loses the seat
   #connection;
   #onChange;
   #memory = memory.read() ?? {}; // { key, server, stakes }
@@ -86,6 +87,7 @@ export class Session {
       if (message.server !== this.#memory.server) this.#meet(message.server);
       this.#addTo(message);
       this.view = message;
+      this.deadline = performance.now() + 1000 * (message.seconds_left ?? Infinity);
       this.trouble = null;
     }
     if (message.type === "analysis") {
@@ -97,14 +99,16 @@ export class Session {
     this.#onChange();
   }
 
-  #addTo({ game: count, first, frames, rules, players, ending, winner, wins, draws }) {
+  #addTo(message) {
+    const { game: count, first, frames, rules, players, ending, winner, wins, draws, note } = message;
     const number = this.#gamesBefore + count;
     let game = this.games.find((each) => each.number === number);
     if (!game) {
       this.games.push((game = { number, nodes: [] }));
       this.games.sort((one, other) => one.number - other.number);
     }
-    Object.assign(game, { rules, players, ending, winner, wins, draws });
+    Object.assign(game, { rules, players, ending, winner, wins, draws, note });
+    game.isDecided = message.is_decided;
     frames.forEach(({ position, action }, n) => {
       const [{ nodes }, ply] = [game, first + n];
       nodes[ply] ??= ply ? nodes[ply - 1].child(moveName(action)) : new Node();
@@ -116,7 +120,9 @@ export class Session {
   #meet(server) {
     if (this.#memory.server) {
       const lost = new Intl.ListFormat("en").format(this.#memory.stakes);
-      notify(`The server was restarted, and ${lost ? `lost ${lost}` : "nothing was lost"}.`);
+      const isHere = this.games.some(({ nodes }) => nodes.length > 1);
+      const rest = isHere ? " This tab shows the games until it is reloaded." : "";
+      notify(`The server was restarted, and ${lost ? `lost ${lost}` : "nothing was lost"}.${rest}`);
     }
     this.games = this.games.filter((game) => game.ending || game.nodes.length > 1);
     for (const game of this.games) game.ending ??= "abandoned";
@@ -127,9 +133,15 @@ export class Session {
 
   // What a restart of the server would lose, in words.
   #stakes() {
-    const { number, nodes, ending, wins, draws } = this.newest;
+    const { wins, draws } = this.newest;
+    const played = this.games.filter(
+      ({ number, nodes, ending }) => number > this.#gamesBefore && (ending || nodes.length > 1),
+    );
+    // Stopping the server unseats its own player first, which abandons the game.
+    const cut = (played.at(-1)?.ending ?? "abandoned") === "abandoned" && played.pop();
     return [
-      !ending && nodes.length > 1 && `game ${number} after ${counted(nodes.length - 1, "move")}`,
+      cut && `game ${cut.number} after ${counted(cut.nodes.length - 1, "move")}`,
+      played.length > 0 && counted(played.length, "earlier game"),
       wins[0] + wins[1] + draws > 0 && `the score of ${wins.join("–")}`,
       this.player !== null && "your seat",
     ].filter(Boolean);
