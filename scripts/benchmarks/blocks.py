@@ -110,5 +110,5 @@ def run() -> Iterator[Figure]:
 
     with tempfile.TemporaryDirectory() as folder:
         before = checkout_of(BEFORE_BLOCKS, folder)
-        pairs = [(self_play_rate(ROOT), self_play_rate(before)) for _ in range(3)]
+        pairs = [(self_play_rate(ROOT), self_play_rate(before)) for _ in range(5)]
     yield ratio("Self-play simulations a second with an MLP, to 0.2.0", *np.median(pairs, axis=0))

@@ -60,7 +60,7 @@ def test_ordering_saves_nodes_in_isolation_and_changes_no_value():
 def test_mcts_beats_random_at_aviary():
     players = (Player.of(spec, game="aviary") for spec in ("mcts:simulations=40", "random"))
     with Workers(1) as workers:
-        assert play_match(*players, Aviary(), 16, 0, workers, plies=0).score >= 0.75
+        assert play_match(*players, Aviary(), 16, 0, workers, openings=0).score >= 0.75
 
 
 @pytest.mark.parametrize("playout", [None, DATA / "linear" / "aviary-v1.safetensors"])

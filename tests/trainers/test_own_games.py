@@ -104,7 +104,7 @@ def test_files_say_that_the_game_has_changed_and_never_import_it(run, tmp_path, 
         file.write_bytes(file.read_bytes().replace(state_class(Nim).game.encode(), b"Nim@00000000"))
     with pytest.raises(InputError, match="Nim@00000000, which has changed to Nim@"):
         trainers.train_az({"game": Nim}, copied)
-    with pytest.raises(InputError, match="the game has changed"):
+    with pytest.raises(InputError, match="which has changed"):
         trainers.write_dataset(copied, tmp_path / "a.npz")
     algorithms.AZPolicy(checkpoint=copied, game=Nim)
     assert "the game Nim has changed" in caplog.text

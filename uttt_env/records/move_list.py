@@ -33,6 +33,7 @@ _POSITION = re.compile(
     r"\W*+(?:[xo]\s*(?:;|$)|\d{9}|[^;#/]*+;[^;#/]*+;[^#/]*+(?<=[.xo\u2026])/)", re.IGNORECASE
 )
 MAX_TYPED_LINE = 10_000  # characters
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]{3,5}[!?])[,;\t\n]")
 _SIDES = {"x": 0, "white": 0, "o": 1, "black": 1}  # as the names of tags
 _SPELLINGS = (
     "moves are read as letters (ef fc), as row col from 0 to 8 (4 5, 3 8) or as numbers from 0 to "
@@ -136,7 +137,9 @@ class _Reader:
             self._heading = heading
             if self.numbering in PAIRS and heading.pair:
                 self.numbering = heading.pair
-        elif is_remark(line):
+        elif _SPREADSHEET_ERROR.match(line):
+            raise InputError(f"{short_repr(line.strip())} holds a spreadsheet's error, not a move")
+        elif is_remark(line) or line.startswith("sep="):
             pass
         elif typed_line.TAG.match(line) and not typed_line.TAG.sub("", line).strip():
             yield from self._next_game(if_moved=True)
@@ -241,10 +244,11 @@ def _numbering_of(lines: list[Line], start: GameState, given: str | None) -> str
         return None
     headings = [found for line in lines if (found := _heading_of(line.text, start)) and found.pair]
     is_nested = any(re.search(r"[\[(]\s*[\[(]\s*\d\W+\d\s*[\])]", line.text) for line in lines)
-    is_in_pairs = is_nested or any(heading.width for heading in headings)
-    singles = [] if is_in_pairs else [given] if given else list(NUMBERINGS)
+    is_table = any(heading.width for heading in headings)
+    singles = [] if is_nested or is_table else [given] if given else list(NUMBERINGS)
     pairs = [ROW_COL] if headings else [ROW_COL, BOARD_CELL][:: -1 if given == "boards" else 1]
-    candidates = [None, *singles, *pairs] if given else [None, *pairs, *singles]
+    numbers = [*singles, *pairs] if given else [*pairs, *singles]
+    candidates = [*numbers, None] if is_table else [None, *numbers]
 
     readers, legal = [_Reader(start, numbering) for numbering in candidates], {}
     for reader, numbering in zip(readers, candidates, strict=True):

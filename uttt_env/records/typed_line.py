@@ -103,7 +103,7 @@ class Heading(NamedTuple):
         """It may be a comment, as NumPy writes it, or a sentence with two names side by side."""
         text = re.sub(r"(?<=\w) *\([^()a-z]*\)", "", line.lower())
         fields = [field.strip("#/\"'()[] ") for field in _fields(text)]
-        if len(fields) > 1 and all(map(str.isidentifier, fields)):
+        if len(fields) > 1 and all(map(str.isidentifier, filter(None, fields))):
             names = list(map(_column, fields))
             game = names.index("game") if "game" in names else None
             for pair in PAIRS:

@@ -33,7 +33,7 @@ def test_openings_differ_and_each_is_played_from_both_sides():
 
 
 def test_each_pair_of_a_card_game_has_a_deal_of_its_own():
-    deals = [game.start for game in paired_games(Cards(), 20, seed=0, plies=0)]
+    deals = [game.start for game in paired_games(Cards(), 20, seed=0, openings=0)]
     assert deals[::2] == deals[1::2]
     assert len(set(deals)) == 10
 

@@ -67,7 +67,9 @@ def expect_position(page, actions):
         page.eval_on_selector_all("#board .is-forced", "all => all.map(b => b.ariaLabel)") == forced
     )
     if actions:
-        expect(page.locator(".is-last")).to_have_attribute("data-move", MOVES[len(actions) - 1])
+        expect(page.locator("#board .is-last")).to_have_attribute(
+            "data-move", MOVES[len(actions) - 1]
+        )
 
 
 def play(page, moves):

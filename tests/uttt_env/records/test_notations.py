@@ -204,6 +204,8 @@ def test_a_mistyped_text_is_refused_or_gives_games_that_can_be_saved(text, at, c
         ("ee {the centre} ea (better was ei)\nnow it gets sharp\nX ae+", "ee ea ae"),
         ("col,row\n5,4\n8,3", "ef fc"),
         ("# col,row\n5,4\n8,3", "ef fc"),
+        ("sep=,\n,col,row\n0,5,4\n1,8,3", "ef fc"),
+        ("# col,row\n5.000e+00,4.0\n8,3", "ef fc"),
         ("x;y\n5;4\n8;3", "ef fc"),
         ("Moves, as column then row:\n(5, 4) (8, 3)", "ef fc"),
         ("move,player,col,row\n1,X,5,4\n2,O,8,3", "ef fc"),
@@ -258,6 +260,8 @@ def test_tags_titles_and_a_column_of_games_begin_a_game():
         *((f"4 4\n{line}", "line 2") for line in ("3-5-2-6", "305", "O plays ec")),
         *((f"ee ea\n{line}", "line 2") for line in ("Xae Oeb", "X plays 1 1", "(ae ej)")),
         ("40\nO plays 30.", "line 2"),
+        ("col,row\n#DIV/0!,4\n8,3", "line 2: .*a spreadsheet's error"),
+        ("col,row\nNaN,4\n8,3", "line 2: .*'NaN' is not a number"),
         ("ee\nX:ea", "line 2: move 2 is O's, not X's"),
         ("ee 1-0 ea", "'ea' comes after the game's result"),
         ("ee 1-0\nO wins", "line 2: the game has two results"),
@@ -267,7 +271,7 @@ def test_tags_titles_and_a_column_of_games_begin_a_game():
             for text in ("5-5 5-3", "E5 F6", "9/9/9/9/4X4/9/9/9/9 O 5")
         ),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_a_line_that_may_hold_moves_is_never_skipped(text, message):
     with pytest.raises(InputError, match=message):
