@@ -93,7 +93,7 @@ def own_policies(
         while label in opponents or label in PAGE_GAMES["uttt"].levels:
             label += " (2)"
         opponents[label] = stack.enter_context(player.open())
-        if isinstance(opponents[label], Policy) and player.spec.name != "random":
+        if hasattr(opponents[label], "analyze") and player.spec.name != "random":
             adviser = Player.of(spelling, seed, adjust=PolicySpec.for_study, in_process=True)
             analysts[label] = stack.enter_context(adviser.open())
     return opponents, analysts

@@ -10,7 +10,7 @@ import numpy as np
 from algorithms.solvers.oracle import Oracle
 from trainers.evaluation.judgements import Judgement, judge
 from uttt_env.games.state import BoardState
-from uttt_env.policy import Analysis, Policy, StateOrObservation
+from uttt_env.policy import Analysis, Policy, StateOrObservation, analysis_of
 
 LINES = 3
 _PLIES = 10
@@ -46,10 +46,16 @@ class _Remembering(Policy):
     """So that asking for a line does not repeat the search that gave its value."""
 
     def __init__(self, policy: Policy) -> None:
-        self._analyze = functools.cache(policy.analyze)
+        self._analyze = functools.cache(functools.partial(_full_analysis, policy))
 
     def analyze(self, state: StateOrObservation) -> Analysis:
         return self._analyze(state)  # type: ignore[arg-type]
+
+
+def _full_analysis(policy: Policy, state: BoardState) -> Analysis:
+    """A user's `analyze` may return any object with an action, a value and probabilities."""
+    found = policy.analyze(state)
+    return found if isinstance(found, Analysis) else analysis_of(policy, state)
 
 
 def _candidates(state: BoardState, judgement: Judgement, analysis: Analysis) -> list[int]:

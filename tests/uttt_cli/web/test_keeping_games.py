@@ -12,6 +12,7 @@ from tests.uttt_env.bridge.tools import quick_server
 from uttt_cli.web.api import PageApi
 from uttt_cli.web.levels import own_policies
 from uttt_cli.web.visitors import Visitors
+from uttt_env.errors import InputError
 from uttt_env.records import read_records
 
 TICTACTOE = "play#v=1&game=tictactoe"
@@ -83,6 +84,28 @@ def test_a_stale_tab_never_replaces_the_game_that_another_has_played_on(visit, s
     button(second, "Play").click()
     expect(moves(second)).to_have_count(0)
     assert [row.split(" · ")[1] for row in recent(second)] == ["3 moves", "4 moves"]
+
+
+def test_a_reload_keeps_the_moves_that_another_tab_took_back(visit, server):
+    first = visit(server, TWO_PEOPLE)
+    expect(moves(first)).to_have_count(2)
+    second = first.context.new_page()
+    second.goto(first.url)
+    button(second, "Take back").click()
+    expect(moves(second)).to_have_count(1)
+    first.reload()
+    expect(moves(first)).to_have_count(2)
+    assert [row.split(" · ")[1] for row in recent(first)] == ["2 moves", "1 move"]
+
+
+def test_an_agent_that_fails_pauses_the_game(visit):
+    def broken(observation):
+        raise InputError("no weights")
+
+    with quick_server(study=Visitors(PageApi(0, {"mine": broken}))) as server:
+        page = visit(server, "play#v=1&mode=play&xlevel=mine")
+        expect(page.get_by_role("alert")).to_contain_text("no weights")
+        expect(button(page, "Go on")).to_be_visible()
 
 
 def test_a_deletion_can_be_undone_and_a_double_click_deletes_once(visit, server):

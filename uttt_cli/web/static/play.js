@@ -2,7 +2,7 @@
 
 import { App } from "./play/app.js";
 import { Game } from "./play/game.js";
-import { contentOf, openSaved, recentGames } from "./play/library.js";
+import { canPlay, contentOf, covers, openSaved, recentGames } from "./play/library.js";
 import { addNewGame } from "./play/new-game.js";
 import { addOpening } from "./play/opening.js";
 import { Server } from "./play/server.js";
@@ -29,12 +29,13 @@ async function start() {
   $("review-game").onclick = () => app.open(analysisOf(app.game));
 }
 
-// An entry of the browser's history leads to its game as that is now.
+// An entry of the browser's history leads to its game as that is now, but a reload loses no move.
 function followAddress() {
   const address = location.hash.slice(1);
   const isSame = (each) => contentOf(each.address) === contentOf(address);
   const games = recentGames();
-  const known = games.find(({ id }) => id === history.state?.id) ?? games.find(isSame);
+  const isLater = (each) => each.id === history.state?.id && (app.game || covers(each, address));
+  const known = games.find(isLater) ?? games.find(isSame);
   app.letGo();
   const game = ["", "play", "analyse"].includes(address)
     ? latestGame(address || "play")
@@ -57,7 +58,7 @@ function newGame(mode) {
 }
 
 async function latestGame(mode) {
-  const latest = recentGames().find((each) => each.mode === mode);
+  const latest = recentGames().find((each) => each.mode === mode && canPlay(server, each));
   return latest ? openSaved(server, latest) : newGame(mode);
 }
 
@@ -72,7 +73,8 @@ async function analysisOf(played) {
     : Game.at(server, played.address, fields));
   const end = (await game.prepare(game.root, played.end.moves()))();
   end.promote();
-  game.finish(played.result, end);
+  const stopped = end.children.length ? { ending: "abandoned", winner: null } : null;
+  game.finish(played.result ?? stopped, end);
   game.current = game.root.line()[played.current.ply];
   return game;
 }

@@ -164,7 +164,7 @@ class Connections:
         person = SeatedPlayer(
             "person",
             key or socket.id,
-            lambda: _tell_seat(socket, None),
+            lambda: _tell_seat(socket, None, is_taken=True),
             asks_for_games=key is not None,
             has_asked=True,
         )
@@ -178,7 +178,7 @@ class Connections:
         for player, earlier in enumerate(self._table.occupants):
             if earlier and earlier.key == _key_in(request, "person"):
                 earlier.evict()
-                person = replace(earlier, evict=lambda: _tell_seat(socket, None))
+                person = replace(earlier, evict=lambda: _tell_seat(socket, None, is_taken=True))
                 self._table.occupants[player] = person
                 _tell_seat(socket, player)
                 return person
@@ -229,8 +229,8 @@ def _key_in(request: dict[str, Any], role: str) -> Hashable:
     return (role, key) if isinstance(key, str) else None
 
 
-def _tell_seat(socket: ServerConnection, player: int | None) -> None:
-    send([socket], {"type": "seat", "player": player})
+def _tell_seat(socket: ServerConnection, player: int | None, is_taken: bool = False) -> None:
+    send([socket], {"type": "seat", "player": player} | ({"is_taken": True} if is_taken else {}))
 
 
 def update_message(table: Table) -> dict[str, Any]:

@@ -14,8 +14,14 @@ const VERDICTS = { inaccuracy: "an inaccuracy", mistake: "a mistake", blunder: "
 export class Analysing {
   #app;
   #graph;
-  #analysing = new Job((node, signal) => this.#analyse(node, signal));
-  #reviewing = new Job((end, signal) => this.#review(end, signal));
+  #analysing = new Job(
+    (node, signal) => this.#analyse(node, signal),
+    () => this.#app.redraw(),
+  );
+  #reviewing = new Job(
+    (end, signal) => this.#review(end, signal),
+    () => this.#app.redraw(),
+  );
   #linesShown = null;
 
   keys = {
@@ -33,7 +39,6 @@ export class Analysing {
     $("engine").onchange = () => app.update();
     $("analyst").onchange = () => {
       this.stop();
-      for (const node of app.game.root.all()) node.analysis = node.review = node.isAnalysed = null;
       app.update();
     };
     $("promote").onclick = () => app.edit(() => app.game.current.promote());
@@ -48,12 +53,16 @@ export class Analysing {
   // Draws the panel, and returns what the board, the move list and the status line should show.
   update() {
     const { game } = this.#app;
-    const { current, root, end } = game;
+    const { current, root } = game;
     const isOn = $("engine").checked;
     const isDue = (node) => node.path().some(({ review }) => !review);
     this.#drawAnalysts();
+    const analyst = $("analyst").value;
+    for (const node of root.all().filter((each) => each.analyst !== analyst)) {
+      Object.assign(node, { analyst, analysis: null, review: null, isAnalysed: false });
+    }
     this.#analysing.workOn(isOn && !current.result && !current.isAnalysed ? current : null);
-    this.#reviewing.workOn((isOn && [end, current].find(isDue)) || null);
+    this.#reviewing.workOn((isOn && [game.last, current].find(isDue)) || null);
 
     document.body.classList.toggle("is-engine-on", isOn);
     $("promote").disabled = current.isOnMainLine();
@@ -61,9 +70,10 @@ export class Analysing {
     this.#drawValue(isOn);
     this.#drawLines(isOn ? current.analysis : null);
     this.#graph.draw(
-      root.line(),
+      [root, ...game.last.path()],
       current,
       [0, 1].map((player) => game.nameOf(player)),
+      this.#reviewing.hasFailed,
     );
     if (!isOn) return { status: this.#describe(null) };
     return {
@@ -104,7 +114,9 @@ export class Analysing {
     const { game, server } = this.#app;
     const isDue = (node) => !node.review;
     const path = end.path();
-    const nodes = path.slice(path.findIndex(isDue), path.findLastIndex(isDue) + 1);
+    // A review runs backwards. One that did not reach the first move starts again.
+    const first = path.findIndex(isDue);
+    const nodes = first === 0 ? path : path.slice(first, path.findLastIndex(isDue) + 1);
     if (!nodes.length) return;
     const onAnswer = (review) => {
       const node = nodes[review.number - 1];
@@ -146,7 +158,9 @@ export class Analysing {
         ? "Proven"
         : isAnalysed
           ? "Estimate"
-          : "Thinking…";
+          : this.#analysing.hasFailed
+            ? "No answer"
+            : "Thinking…";
     setText($("value"), isOn && known ? describeValue(known) : "");
     setText($("basis"), isOn ? basis : "Show the best moves and the mistakes");
     $("value").className = known ? leaderOf(known) : "";

@@ -28,7 +28,7 @@ export class App {
     ".": () => this.goTo(this.game.current.children[0]),
     End: () => this.goTo(this.game.current.line().at(-1)),
     n: () => document.querySelector(".new-game").click(),
-    z: () => this.#step(() => this.game.undo()),
+    z: () => this.withdrawMove() || this.#step(() => this.game.undo()),
     y: () => this.#step(() => this.game.redo()),
   };
 
@@ -152,7 +152,7 @@ export class App {
     this.#drawSteps({ isFirst: !current.parent, isLast: !current.children.length });
     setText($("status"), status.text);
     $("banner").className = status.ink ?? "";
-    $("undo").disabled = !game.canUndo;
+    $("undo").disabled = !game.canUndo && !this.#pending?.isShown;
     $("play-from-here").disabled = Boolean(current.result);
     const { title } = server.offer[kind];
     setText($("variant"), describeVariant(server.offer[kind], rules));

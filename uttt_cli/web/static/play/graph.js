@@ -38,7 +38,7 @@ export class Graph {
   }
 
   // `nodes` is the main line, from its start.
-  draw(nodes, current, names) {
+  draw(nodes, current, names, hasFailed) {
     this.#nodes = nodes;
     this.#current = current;
     const points = nodes.flatMap(({ ply, review }) => {
@@ -60,7 +60,8 @@ export class Graph {
       nodes.filter(({ review }) => review?.mark).map((node) => this.#drawDot(node)),
     );
     const left = nodes.slice(1).filter(({ review }) => !review).length;
-    setText(this.#progress, left ? `Reviewing, ${counted(left, "move")} to go…` : "");
+    const progress = hasFailed ? "No review" : `Reviewing, ${counted(left, "move")} to go…`;
+    setText(this.#progress, left ? progress : "");
     this.#tallies.forEach((tally, player) => tally.draw(names[player]));
   }
 

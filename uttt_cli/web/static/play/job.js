@@ -7,9 +7,16 @@ export class Job {
   #controller = new AbortController();
   #work;
 
+  hasFailed = false; // at its present subject
+
   // `work` is given a subject, and a signal that aborts when the subject changes.
-  constructor(work) {
-    this.#work = work;
+  constructor(work, onFailure) {
+    this.#work = (...given) =>
+      work(...given).catch((error) => {
+        this.hasFailed = true;
+        notify(error.message);
+        onFailure();
+      });
   }
 
   workOn(subject) {
@@ -17,9 +24,8 @@ export class Job {
     this.#controller.abort();
     this.#subject = subject;
     this.#controller = new AbortController();
-    if (subject) {
-      this.#work(subject, this.#controller.signal).catch((error) => notify(error.message));
-    }
+    this.hasFailed = false;
+    if (subject) this.#work(subject, this.#controller.signal);
   }
 }
 

@@ -9,7 +9,7 @@ import { MAX_QUESTION, sizeOf } from "./server.js";
 
 const MAX_TEXT = MAX_QUESTION - 1000; // leaves room for the rest of the question
 const ADDRESS = /^\s*[^\s#]*#(v=\S*)\s*$/;
-const CODINGAME = /^\s*(-1 -1|\d \d)\b/m;
+const CODINGAME = /^ *(-1 -1|[0-8] [0-8])\b(?! \d+(\s|$))/m; // a line that starts with one pair
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const form = $("open").querySelector("form");
 const fields = form.elements;
@@ -22,12 +22,20 @@ export function addOpening(app) {
     app.open(game);
   }
 
+  let reading = new AbortController(); // an answer counts only while the dialog still wants it
+  $("open").addEventListener("close", () => reading.abort());
+
   async function read(whole) {
+    reading.abort();
+    const { signal } = (reading = new AbortController());
     const address = whole.match(ADDRESS)?.[1];
-    if (address) return open(await Game.at(server, address));
+    if (address) {
+      const game = await Game.at(server, address);
+      return signal.aborted || open(game);
+    }
     const text = fitting(whole);
-    const games = await gamesIn(text);
-    if (games.length === 1 && text === whole) return open(await gameOf(games[0]));
+    const games = await gamesIn(text, signal);
+    if (games.length === 1 && text === whole) return open(gameOf(games[0]));
     list(
       `${text === whole ? "It holds" : "It is long, and begins with"} ${counted(games.length, "game")}`,
       games.map((record, n) => ({
@@ -39,16 +47,17 @@ export function addOpening(app) {
   }
 
   // Unless the menu names a game, the text says which it is, and not the game that is shown.
-  async function gamesIn(text) {
+  async function gamesIn(text, signal) {
     const ask = async ([game, rules]) => {
       const numbering = fields.numbering.value || null;
-      return (await server.ask({ ask: "read", text, game, rules, numbering })).games;
+      return (await server.ask({ ask: "read", text, game, rules, numbering }, { signal })).games;
     };
     if (fields.variant.value) return ask(fields.variant.value.split(" "));
     const errors = {};
     for (const kind of Object.keys(server.offer)) {
       try {
-        return await ask([kind, kind === "uttt" && CODINGAME.test(text) ? "most_boards" : "standard"]);
+        const isCodinGame = kind === "uttt" && !fields.numbering.value && CODINGAME.test(text);
+        return await ask([kind, isCodinGame ? "most_boards" : "standard"]);
       } catch (error) {
         errors[kind] = error;
       }

@@ -10,8 +10,17 @@ const REPLY_TIME = 450; // ms for which a move is seen before the computer's ans
 export class Playing {
   #app;
   #cards = ["X", "O"].map((mark) => addPlayerCard($("players"), mark));
-  #replying = new Job((node, signal) => this.#reply(node, signal));
-  #hinting = new Job((node, signal) => this.#findHint(node, signal));
+  #replying = new Job(
+    (node, signal) => this.#reply(node, signal),
+    () => $("pause").click(), // so that "Go on" tries again
+  );
+  #hinting = new Job(
+    (node, signal) => this.#findHint(node, signal),
+    () => {
+      this.#hinted = null;
+      this.#app.redraw();
+    },
+  );
   #hinted = null; // the node for which a hint is wanted; it gets `hint` once that has come
 
   keys = { t: () => $("take-back").click(), "?": () => $("hint").click() };

@@ -40,8 +40,9 @@ function addSeat(session, playhead, player) {
     card,
     draw(count, isToMove) {
       const { view, trouble } = session;
-      const name = playhead.game.players[player] ?? view.seats[player];
       const isOurs = session.player === player;
+      const isNew = isOurs && playhead.isLive && view.phase === "waiting";
+      const name = (isNew ? null : playhead.game.players[player]) ?? view.seats[player];
       const isFree =
         view.seats[player] === null || (view.resident === player && view.seats.includes(null));
       draw(isOurs && name === "person" ? "You" : (name ?? "Empty"), isToMove);

@@ -82,6 +82,7 @@ export class Session {
   #receive(message) {
     if (message.type === "seat") this.player = message.player;
     if (message.type === "seat" && this.player === null) delete this.#memory.key;
+    if (message.is_taken) notify("Your seat is gone: the time ran out, or another tab took it.");
     if (message.type === "past_game") this.#addTo(message);
     if (message.type === "view") {
       if (message.server !== this.#memory.server) this.#meet(message.server);
