@@ -113,6 +113,7 @@ class _Reader:
         self._start, self._game = start, _Game(start, start)
         self._heading: Heading | None = None
         self._game_label: str | None = None  # in a table's column of games
+        self._title = ""  # the last one
 
     def games(self, lines: Iterable[Line]) -> Iterator[GameRecord]:
         """A text of nothing but titles is read as moves, and so refused."""
@@ -162,7 +163,14 @@ class _Reader:
         if set(words) - set(RESULTS) and typed_line.is_title(line, self._could_be_move):
             if typed_line.NEW_GAME.match(line):
                 yield from self._next_game(if_moved=True)
+            self._title = line.strip()
             return
+        is_first = self._start.game == "uttt" and not (self._heading or self.moves_read)
+        if is_first and typed_line.names_pair(self._title, line):
+            raise InputError(
+                f"{short_repr(self._title)} does not say which number is the row; "
+                "write row,col or col,row or board,cell there"
+            )
         has_ended = self._game.state.is_over or self._game.is_closed
         if has_ended and set(words) - {*RESULTS, typed_line.UNFINISHED}:
             yield from self._next_game()

@@ -28,15 +28,21 @@ _SIDE = re.compile(r"(?i)(?<!\w)([xo])\s*[:=]\s*")
 _WON = re.compile(r"(?i)\b([xo]) (?:(wins|won)|resigns|resigned|loses|lost)\b[.!]*")
 _DRAWN = re.compile(r"(?i)\b(?:draw|drawn|tie)[.!]*\s*$")
 _SEPARATOR = re.compile(r"(?i)(?:[\s,;|\[\]\"'`\u2018\u2019\u201c\u201d]|\bresult\b:?)+")
-_LABEL = re.compile(r"(?i)(?:game|round|match|no)\W*\d+|\d{4}[-./]\d\d?[-./]\d\d?|[a-z]{3}\d+")
+_LABEL = re.compile(
+    r"(?i)(?:game|round|match|no)\W*\d+|\d{4}[-./]\d\d?[-./]\d\d?"
+    r"|(?<![a-z])(?!row|col|board|cell|move)[a-z]{3,}\d+"
+)
 _COLUMNS = {
     **dict.fromkeys(("row", "r", "y"), "row"),
     **dict.fromkeys(("col", "column", "c", "x"), "col"),
     **{name: name for name in ("board", "cell", "game")},
 }
-_TWO_NAMES = re.compile(
-    r"\b(?=(row|col|column|board|cell|x|y)s?(?:\W+(?:and|then))?\W+(row|col|column|board|cell|x|y)s?\b)"
+_NAME = r"(row|col|column|board|cell|x|y)"
+_TWO_NAMES = re.compile(  # but not of one place, as in "the middle column, row 4"
+    rf"\b(?={_NAME}s?(?:\W+(?:and|then))?\W+{_NAME}s?\b(?! *[0-9a-i]\b))"
 )
+_LONG_NAME = re.compile(rf"\b{_NAME}[ _]?(?:index|idx|pos|position|coord|coordinate|num|number)\b")
+_RANGE = re.compile(r"(?<=\w) *\([^()a-z]*\)|(?<=\W)0(?:-8|\.\.8| to 8|\W?based|\W?indexed)\b")
 
 IsMove = Callable[[str], bool]
 
@@ -90,6 +96,13 @@ def is_title(line: str, is_move: IsMove) -> bool:
     return not any(map(is_move, pieces)) and not re.search(r"(?<!\d)\d\W{1,3}\d(?!\d)", text)
 
 
+def names_pair(title: str, line: str) -> bool:
+    """Whether a title is two words above two digits, and so may name them in either order."""
+    names, digits = _fields(title), list(map(_whole, _fields(line)))
+    is_pair = len(names) == len(digits) == 2 and all(re.fullmatch("[0-8]", d) for d in digits)
+    return is_pair and all(name.strip("\"'").isidentifier() for name in names)
+
+
 class Heading(NamedTuple):
     """A line that says which way round a pair of digits is, or which of a table's columns count."""
 
@@ -101,7 +114,7 @@ class Heading(NamedTuple):
     @classmethod
     def of(cls, line: str) -> "Heading | None":
         """It may be a comment, as NumPy writes it, or a sentence with two names side by side."""
-        text = re.sub(r"(?<=\w) *\([^()a-z]*\)", "", line.lower())
+        text = _LONG_NAME.sub(r"\1", _RANGE.sub("", line.lower().strip()))
         fields = [field.strip("#/\"'()[] ") for field in _fields(text)]
         if len(fields) > 1 and all(map(str.isidentifier, filter(None, fields))):
             names = list(map(_column, fields))
@@ -115,20 +128,23 @@ class Heading(NamedTuple):
                 return cls(None, len(names), (moves[-1],), game)
         pairs = (" ".join(map(_column, names)) for names in _TWO_NAMES.findall(text))
         found = next((pair for pair in pairs if pair in PAIRS), None)
-        return cls(found) if found and not re.search(r"\d\W+\d", text) else None
+        has_move = re.search(r"\d\W+\d|^(?:(?!#|//).)*\d", _LABEL.sub(" ", text))
+        return cls(found) if found and not has_move else None
 
     def read(self, line: str, is_move: IsMove) -> tuple[str, str | None]:
         """The move in a row of the table, and its game. Any other line is left whole."""
         fields = _fields(line)
         others = [field for column, field in enumerate(fields) if column not in self.moves]
-        if (
-            len(fields) != self.width
-            or not others
-            or any(map(is_move, filter(str.isalpha, others)))
-        ):
+        if len(fields) != self.width or any(map(is_move, filter(str.isalpha, others))):
             return line, None
-        move = " ".join(fields[column] for column in self.moves)
+        move = " ".join(_whole(fields[column]) for column in self.moves)
         return move, None if self.game is None else fields[self.game]
+
+
+def _whole(field: str) -> str:
+    """NumPy and spreadsheets may write 4 as 4.0 or 4e+00."""
+    is_real = re.fullmatch(r"(?i)[0-9]{1,2}(\.[0-9]+)?(e\+?0?[01])?", field)
+    return f"{float(field):g}" if is_real else field
 
 
 def _column(name: str) -> str:

@@ -207,6 +207,12 @@ def test_a_mistyped_text_is_refused_or_gives_games_that_can_be_saved(text, at, c
         ("sep=,\n,col,row\n0,5,4\n1,8,3", "ef fc"),
         ("# col,row\n5.000e+00,4.0\n8,3", "ef fc"),
         ("x;y\n5;4\n8;3", "ef fc"),
+        ("col index,row index\n5,4\n8,3", "ef fc"),
+        ("xPos,yPos\n5,4\n8,3", "ef fc"),
+        ("# col row, 0-8\n5 4\n8 3", "ef fc"),
+        ("# Ann opens in the middle column, row 4\n4 5\n3 8", "ef fc"),
+        ("40\n30 # same board, cell a", "ee ea"),
+        ("40\n30 # by board and cell", "ee ea"),
         ("Moves, as column then row:\n(5, 4) (8, 3)", "ef fc"),
         ("move,player,col,row\n1,X,5,4\n2,O,8,3", "ef fc"),
         ("ply,move\n1,ef\n2,fc", "ef fc"),
@@ -255,6 +261,8 @@ def test_tags_titles_and_a_column_of_games_begin_a_game():
     [
         ("ee ea\nthen X played ae", "line 2: move 3 'then' is not a move"),
         ("ee ea\nX>ae, to the top", "line 2: move 3 'X>ae' is not a move"),
+        ("Spalte,Zeile\n5,4\n8,3", "does not say which number is the row"),
+        ("4 4\nrow3 col5", "line 2"),
         ("4 4\nO plays 3 5", "line 2: .*'plays' is not a number"),
         ("4 4\n3 5 and then 2 6", "line 2: .* may be a message or hold a move"),
         *((f"4 4\n{line}", "line 2") for line in ("3-5-2-6", "305", "O plays ec")),
@@ -271,7 +279,7 @@ def test_tags_titles_and_a_column_of_games_begin_a_game():
             for text in ("5-5 5-3", "E5 F6", "9/9/9/9/4X4/9/9/9/9 O 5")
         ),
     ],
-    ids=range(20),
+    ids=lambda value: value[:20],
 )
 def test_a_line_that_may_hold_moves_is_never_skipped(text, message):
     with pytest.raises(InputError, match=message):
