@@ -57,17 +57,17 @@ def fingerprint(spelling: str | Path) -> str:
     """
     sources: dict[str, bytes] = {}
     if isinstance(spelling, Path):
-        first, folders = "", [str(spelling.parent)]
+        first, folders, skipped = "", [str(spelling.parent)], sys.stdlib_module_names
         sources[first] = spelling.read_bytes().replace(b"\r\n", b"\n")
         waiting = list(imports_of(sources[first], ""))
     else:
         first, folders = _split(spelling)[0], [str(Path.cwd()), *sys.path]
-        waiting = [first]
+        waiting, skipped = [first], sys.stdlib_module_names.union(_OUR_PACKAGES)
     importlib.invalidate_caches()
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
-        if name in sources or package in sys.stdlib_module_names or package in _OUR_PACKAGES:
+        if name in sources or package in skipped:
             continue
         waiting += name.rpartition(".")[:1] if "." in name else []
         spec = _find(name, folders)
@@ -164,12 +164,15 @@ def _find(module: str, folders: list[str]) -> ModuleSpec | None:
 
 
 def imports_of(source: bytes, package: str) -> Iterator[str]:
-    """Every name that an `import` anywhere in the source may load as a module."""
+    """Every name that an `import` anywhere in the source may load as a module.
+
+    In no package, `from .utils` counts as `from utils`.
+    """
     with contextlib.suppress(SyntaxError, ValueError, RecursionError):  # as for compiled code
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            elif isinstance(node, ast.ImportFrom):
                 with contextlib.suppress(ImportError):  # dots that lead beyond the top package
-                    base = resolve_name("." * node.level + (node.module or ""), package)
-                    yield from (f"{base}.{alias.name}" for alias in node.names)
+                    base = resolve_name("." * node.level + (node.module or ""), package or "_")
+                    yield from (f"{base}.{alias.name}".removeprefix("_.") for alias in node.names)

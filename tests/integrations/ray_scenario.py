@@ -47,7 +47,9 @@ def own_game(folder, on_ray, address):
     bests = [
         (folder / name / "best.safetensors").read_bytes() for name in ("game-ray", "game-threads")
     ]
-    plan = Plan(["mcts", "py:factory=tests.data.players.own_policies.first"], 6, game=Nim)
+    (folder / "ann.py").write_text("def policy(obs): return obs['action_mask'].argmax()")
+    field = ["mcts", "py:factory=tests.data.players.own_policies.first", folder / "ann.py"]
+    plan = Plan(field, 6, game=Nim)
     with open_workers("ray", 2, address) as workers:
         scores = [str(run_tournament(plan, each).players[0].score) for each in (workers, None)]
     return [bests[0] == bests[1], scores[0] == scores[1]]

@@ -157,11 +157,48 @@ def test_a_hand_in_that_never_answers_loses_on_time_unasked(monkeypatch):
         (PLAIN + "def make(): return Agent(4)", "make"),
         (PLAIN.replace("Agent", "Minimax") + "class Deep(Minimax): pass", "Deep"),
         ("class Agent(base.Agent): pass", "Agent"),
+        (PLAIN + AGENT.format("Agent()").replace("class Agent", "class Trained"), "Trained"),
     ],
 )
 def test_the_agent_is_found_among_its_helpers(source, name):
     hand_in({"mine.py": source, "dummy.py": PLAIN.replace("Agent", "Dummy"), "scratch.py": "(("})
     assert HandIn("mine", Path("handins")).agent().name == name
+
+
+def test_a_function_that_the_only_agent_calls_is_its_helper():
+    source = AGENT.format("encode(board)").replace("Agent", "Baseline")
+    hand_in({"mine.py": source + "def encode(obs): return 0"})
+    assert HandIn("mine", Path("handins")).agent().name == "Baseline"
+
+
+def test_a_students_own_packages_are_imported():
+    hand_in(
+        {
+            "ann/agents/mine.py": "from agents import utils\n" + PLAIN,
+            "ann/agents/utils.py": "",
+            "bob/agent.py": "from algorithms.my_search import DEPTH\n" + PLAIN,
+            "bob/algorithms/my_search.py": "DEPTH = 1",
+        }
+    )
+    players = run_tournament(Plan(["handins"], games=1)).players
+    assert [player.first_forfeit for player in players if player.forfeits] == []
+
+
+@pytest.mark.parametrize("helper", [".utils", "algorithms"])
+def test_a_file_changes_with_its_helper(helper):
+    hand_in({"ann.py": f"from {helper} import DEPTH\n" + PLAIN})
+    digests = set()
+    for depth in 1, 2:
+        hand_in({f"{helper.strip('.')}.py": f"DEPTH = {depth}"})
+        digests.add(HandIn("ann", Path("handins/ann.py").absolute()).digest())
+    assert len(digests) == 2
+
+
+def test_a_batched_hand_in_that_no_longer_loads_forfeits_its_games():
+    once = "open('loaded', 'x')\nclass First:\n    batched = True\n"
+    hand_in({"ann.py": once + "    def __call__(self, obs): return obs['action_mask'].argmax(1)"})
+    ann, _ = run_tournament(Plan(["handins", "random"], games=4)).players
+    assert sum(ann.forfeits.values()) == 4
 
 
 def test_a_sample_does_not_play_in_place_of_a_broken_agent():

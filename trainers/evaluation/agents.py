@@ -11,7 +11,7 @@ from uttt_env.files import read_text
 
 MAX_SOURCE = 1 << 24  # bytes in a file
 _FACTORY = re.compile(r"make|factory|(make|create|load|build|get|new)_?(agent|policy|player|bot)")
-_SIDELINE = re.compile(r"(?i)(base|dummy|example|human|manual|random|sample|test|train)")
+_SIDELINE = re.compile(r"(?i)(base|dummy|example|human|manual|random|sample|test|train(?!ed))")
 _LIKE_AN_AGENT = re.compile(r"deliberate|Agent\b|\bobs")
 
 
@@ -38,6 +38,7 @@ class Agent(NamedTuple):
 def find_agent(files: list[Path]) -> Agent:
     """One that another uses does not count, and nor does a sample beside the real one."""
     agents = candidates(files)
+    agents = [agent for agent in agents if not any(_serves(agent, other) for other in agents)]
     strong = [agent for agent in agents if agent.kind != Kind.OTHER_FACTORY]
     agents = [agent for agent in strong if not _is_sideline(agent)] or strong or agents
     agents = [
@@ -91,6 +92,10 @@ def parsed(file: Path) -> ast.Module:
         return ast.parse(source, file.name)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"{type(error).__name__}: {error}") from None
+
+
+def _serves(helper: Agent, other: Agent) -> bool:
+    return other.kind < helper.kind and other.file == helper.file and helper.name in other.uses
 
 
 def _is_sideline(agent: Agent) -> bool:

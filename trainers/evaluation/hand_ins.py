@@ -66,17 +66,20 @@ class HandIn:
     def load(self) -> str:
         """Run it as if in its own folder, and name its factory. The process is then its own."""
         agent, home = self.agent(), self.path if self.path.is_dir() else self.path.parent
+        folders = [folder for folder in agent.file.parents if folder.is_relative_to(home)]
         while home != agent.file.parent and len(inside := _visible_in(home)) == 1:
             home = inside[0]  # as unzipping leaves it
         os.chdir(home)
-        folders = [folder for folder in agent.file.parents if folder.is_relative_to(home)]
         # The standard library stays ahead of a classmate's `copy.py`.
         sys.path[:0] = map(str, [Path(os.__file__).parent, *folders])
         sys.argv, sys.dont_write_bytecode = [str(agent.file)], True
         for ours in "algorithms", "trainers":  # which give way to a helper of that name
-            if PathFinder.find_spec(ours, list(map(str, folders))):
+            if theirs := PathFinder.find_spec(ours, list(map(str, folders))):
                 for name in [name for name in sys.modules if name.partition(".")[0] == ours]:
                     del sys.modules[name]
+                if not theirs.origin:  # with no `__init__.py`, it would lose to ours
+                    sys.modules[ours] = package = types.ModuleType(ours)
+                    package.__path__ = [str(folder / ours) for folder in folders]
 
         module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
         module.__file__, module.__package__ = str(agent.file), _MODULE

@@ -23,7 +23,7 @@ from trainers.workers import Workers
 from uttt_env.errors import Failure, InputError, RulesError
 from uttt_env.games.state import GameState
 from uttt_env.kernels.rng import derive_seed
-from uttt_env.policy import AnyPolicy, ask_each, is_batched, reset_policy
+from uttt_env.policy import AnyPolicy, ask_each, reset_policy
 from uttt_env.records.record import Ending, GameRecord, forfeit_for
 
 RESET_SECONDS = 60.0  # beyond the move timeout, since a reset may have to load a model
@@ -93,7 +93,7 @@ class _Game:
     timeouts: list[float | None]  # [player]
     state: GameState
     seconds: list[float]
-    is_in_batch: bool
+    is_shared: list[bool]  # [player]: whether its policy is in other games at once
     actions: list[int] = field(default_factory=list)
     ending: Ending = "normal"
     forfeits: dict[int, str] = field(default_factory=dict)  # why, by player; both may fail to start
@@ -129,7 +129,7 @@ class _Game:
         except (CancelledError, RulesError):
             raise
         except Exception as error:
-            if self.is_in_batch and is_batched(policy):
+            if self.is_shared[player]:
                 raise _BatchFailed(forfeit_for(error)[1]) from error
             return self.forfeit(player, *forfeit_for(error))
 
@@ -187,7 +187,8 @@ class _MatchWorker:
         timeouts = [player.move_timeout for player in players]
         if any(timeouts):
             load_kernels(pairing.start)
-        game = _Game(pairing, [], timeouts, pairing.start, [0.0] * len(players), is_in_batch)
+        is_shared = [is_in_batch and player.batch > 1 for player in players]
+        game = _Game(pairing, [], timeouts, pairing.start, [0.0] * len(players), is_shared)
         for action in pairing.opening:
             game.move(action)
         for seat, (entrant, player) in enumerate(zip(pairing.seats, players, strict=True)):

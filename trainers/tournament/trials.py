@@ -33,17 +33,18 @@ def try_all(players: list[Player], workers: Workers) -> list[Trial]:
     """A mistake in a spelling is the caller's, and is raised. A hand-in's is its own loss."""
     trials = {player.name: Trial(player.tried()) for player in players if not player.hand_in}
     hand_ins = [player for player in players if player.hand_in]
-    trials |= {trial.player.name: trial for trial in workers.map(_trial_job, hand_ins)}
+    job = functools.partial(_trial_job, hand_ins)  # which takes a user's own game to each worker
+    trials |= {trial.player.name: trial for trial in workers.map(job, range(len(hand_ins)))}
     return [trials[player.name] for player in players]
 
 
 @contextlib.contextmanager
-def _trial_job() -> Iterator[Callable[[Player], Trial]]:
+def _trial_job(players: list[Player]) -> Iterator[Callable[[int], Trial]]:
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(PolicyProcesses()) as processes,
     ):
-        yield functools.partial(_trial, processes, Path(folder))
+        yield lambda number: _trial(processes, Path(folder), players[number])
 
 
 def _trial(processes: PolicyProcesses, folder: Path, player: Player) -> Trial:
