@@ -110,16 +110,42 @@ def against_open_spiel(game: type) -> Figure:
     )
 
 
+def with_discs_only(game: type) -> type:
+    """The same game with pgx's observation, which has 84 entries where the example's has 546."""
+
+    def observe(board: np.ndarray, player: int, planes: np.ndarray) -> None:
+        own = 1 - 2 * player
+        for row in range(6):
+            for col in range(7):
+                planes[row, col, 0] = board[row, col] == own
+                planes[row, col, 1] = board[row, col] == -own
+
+    changes = {"observation_shape": (6, 7, 2), "observe": observe, "__module__": __name__}
+    return type("Discs", (game,), changes)
+
+
+def simulations_of(search: algorithms.BatchSearch, states: States) -> float:
+    return float(search(states).visits.sum())
+
+
 def against_mctx(game: type, python: str) -> Iterator[Figure]:
     """Each searches positions four random moves into the game, with random weights."""
-    states, rng = States.start(POSITIONS, game), np.random.default_rng(0)
-    for _ in range(4):
-        states = states.play(rng.integers(7, size=POSITIONS))
+    opening = np.random.default_rng(0).integers(7, size=(4, POSITIONS))
+    states, discs = (
+        functools.reduce(States.play, opening, States.start(POSITIONS, each))
+        for each in (game, with_discs_only(game))
+    )
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    networks = {"in the kernel": algorithms.CompactNet(game, HIDDEN), "in torch": MLP(states)}
-    searches = [algorithms.BatchSearch(network, SIMULATIONS) for network in networks.values()]
-    jobs = [functools.partial(lambda each: each(states).visits.sum(), each) for each in searches]
+    networks = {
+        "in the kernel": (algorithms.CompactNet(game, HIDDEN), states),
+        "in torch": (MLP(states), states),
+        "in torch on the discs alone": (MLP(discs), discs),
+    }
+    jobs = [
+        functools.partial(simulations_of, algorithms.BatchSearch(network, SIMULATIONS), positions)
+        for network, positions in networks.values()
+    ]
     rounds = [
         [float(subprocess.check_output([python, "-c", ONE_CORE + MCTX])), *rates(*jobs, repeats=15)]
         for _ in range(3)
