@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import signal
 from types import SimpleNamespace
 
 import hypothesis
@@ -10,6 +11,8 @@ from trainers.evaluation import rungs
 from uttt_cli.main import main
 
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # torch would spin on the other tests' core
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis.settings.register_profile(
     "seeded",

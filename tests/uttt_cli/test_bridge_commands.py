@@ -155,7 +155,7 @@ def test_replay_shows_records_until_one_has_a_custom_start(uttt):
     games = []
     with quick_server(on_game=games.append) as server:
         result = uttt("replay", SAMPLE, "--url", server.url, "--pace", 0)
-    assert [game.actions for game in games] == [next(read_records(SAMPLE)).actions]
+    assert games == []  # a replay is not a new game
     assert "game 1: the backend agrees with all 48 moves" in result.out
     assert (result.status, "game 2: a game from a custom start" in result.err) == (2, True)
 
