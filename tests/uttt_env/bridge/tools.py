@@ -7,6 +7,8 @@ import json
 import multiprocessing
 import time
 
+import pytest
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.helpers import DATA
@@ -124,3 +126,15 @@ class Peer:
 
     def __exit__(self, *error):
         self.socket.close()
+
+
+@contextlib.contextmanager
+def table(**options):
+    with quick_server(**options) as server, contextlib.ExitStack() as stack:
+        yield server, *(stack.enter_context(Peer(server.url, "agent")) for _ in range(2))
+
+
+def close_code(peer):
+    with pytest.raises(ConnectionClosed) as stop:
+        peer.receive_until(lambda message: False)
+    return stop.value.rcvd and stop.value.rcvd.code
