@@ -147,11 +147,18 @@ def _read_lines(process: Any, answers: "queue.SimpleQueue[bytes]") -> None:
 
 
 def _listen(process: Any, errors: bytearray, listener: Callable[[bytes], None] | None) -> None:
+    """The listener gets whole lines, since several processes may share one log."""
+    unfinished = b""
     with process.stderr:
         while data := process.stderr.read(MAX_LINE):
             errors[:] = (errors + data)[-_KEPT_ERRORS:]
-            if listener:
-                listener(data)
+            data = unfinished + data
+            end = data.rfind(b"\n") + 1 or len(data) * (len(data) > MAX_LINE)
+            unfinished = data[end:]
+            if listener and end:
+                listener(data[:end])
+    if listener and unfinished:
+        listener(unfinished)
 
 
 def _end_group(process: Any, owner: int) -> None:

@@ -4,12 +4,14 @@ import multiprocessing
 import os
 import pickle
 import selectors
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from algorithms import make_policy
+from algorithms.policies.child import Child
 from algorithms.policies.codingame import answer_turns, format_move, format_turn
 from tests.helpers import EXAMPLE
 from tests.players import PLAYERS, engine, have_ended
@@ -191,3 +193,10 @@ def test_a_bot_says_what_is_wrong_with_a_turn(text, message):
 def test_any_input_gives_a_bot_moves_or_a_clear_error(lines):
     with contextlib.suppress(InputError):
         assert all(len(answer) == 3 for answer in answers("\n".join(lines)))
+
+
+def test_a_listener_gets_whole_lines_and_at_last_the_rest():
+    writes = "for part in 'a', 'b\\nc', 'd\\n', 'e': os.write(2, part.encode()); time.sleep(0.02)"
+    heard = []
+    Child([sys.executable, "-c", f"import os, time\n{writes}"], True, None, heard.append).close(60)
+    assert b"".join(heard) == b"ab\ncd\ne" and all(each.endswith(b"\n") for each in heard[:-1])
