@@ -17,7 +17,7 @@ from pydantic import Field
 from algorithms.games import count_inputs
 from algorithms.games.inputs import WORD_BITS
 from algorithms.games.uttt.inputs import PLAIN_WORDS
-from algorithms.games.uttt.patterns import PATTERN_INPUTS
+from algorithms.games.uttt.patterns import PATTERN_INPUTS, WHOLE_INPUTS
 from algorithms.options import Integer, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
 from uttt_env.errors import InputError, short_repr
@@ -49,7 +49,7 @@ def pattern_layers(game: str, hidden: int) -> dict[str, tuple[int, int]]:
         "encoder.2": (64, 64),
         "encoder.4": (64, VECTOR),
         "boards": (10 * VECTOR, hidden),  # the nine boards, then the forced one again
-        "whole": (8 * 9 + 2, hidden),  # four groups of prospects, four of tactics, and the rule set
+        "whole": (WHOLE_INPUTS, hidden),
         "policy": (hidden, 81),
         "second": (hidden, SECOND_UNITS),
         "third": (SECOND_UNITS, VALUE_UNITS),

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from algorithms.games import count_inputs
 from algorithms.games.inputs import LIST_SIZE, list_inputs
-from algorithms.games.uttt import patterns
 from algorithms.networks.checkpoint import (
     CEILING,
     DEFAULT_HIDDEN,
@@ -21,11 +20,11 @@ from algorithms.networks.checkpoint import (
     compact_layers,
     pattern_layers,
 )
+from algorithms.networks.pattern_inputs import pattern_inputs
 from algorithms.networks.tensor_inputs import tensor_inputs
 from algorithms.options import parse
 from uttt_env.errors import InputError
 from uttt_env.games import OWN_GAMES, GivenGame, board_class, typed_game
-from uttt_env.ultimate import observation
 
 _CHANNEL_MULTIPLE = 8  # tensor cores need it
 _HEAD_CHANNELS = 32
@@ -70,83 +69,14 @@ class PatternNet(nn.Module):
         nn.init.zeros_(self.whole.weight)  # so a rule set that is never played adds nothing
 
     def forward(self, observations: Tensor) -> Outputs:
-        board_patterns, whole = _pattern_inputs(observations)
-        distinct, places = board_patterns.unique(return_inverse=True)  # each is encoded once
-        vectors = self.encoder(_table(patterns.PATTERN_INPUTS, whole)[distinct])
-        vectors = vectors.index_select(0, places.flatten()).view(observations.shape[0], -1)
+        distinct, places, whole = pattern_inputs(observations)
+        vectors = self.encoder(distinct).index_select(0, places.flatten())
+        vectors = vectors.view(observations.shape[0], -1)
 
         hidden = nn.functional.hardtanh(self.boards(vectors) + self.whole(whole), 0, 1)
         second = self.second(hidden)
         results = self.results(torch.cat((self.third(second.relu()).relu(), second), dim=1))
         return Outputs(self.policy(hidden), results[:, 0].tanh(), results[:, 1], hidden)
-
-
-_POWERS = patterns.POWERS.astype("f")
-_PATTERNS = patterns.PATTERNS.astype(np.int64)
-_PROSPECT_INPUTS = patterns.BITS[patterns.PROSPECTS].reshape(-1, 18).astype("f")
-_CELLS = patterns.PATTERN_INPUTS[:, :36].reshape(
-    -1, 4, 9
-)  # own, other, and each one's winning ones
-_THREATS = _CELLS[:, 2:].max(axis=2)  # [pattern, side]
-_MOVES = np.stack([1 - _CELLS[:, 0] - _CELLS[:, 1], _CELLS[:, 2]], axis=1)  # empty, and winning
-_MOVES[patterns.WON :] = 0
-
-
-def _pattern_inputs(observations: Tensor) -> tuple[Tensor, Tensor]:
-    """The patterns of the nine boards and of the forced one, and the inputs for the whole."""
-    marks = torch.add(
-        observations[..., observation.OWN], observations[..., observation.OTHER], alpha=2
-    )
-    small = _table(_PATTERNS, marks)[
-        _codes(marks.reshape(-1, 3, 3, 3, 3).transpose(2, 3).reshape(-1, 9, 9))
-    ]
-
-    boards = observations[:, ::3, ::3].flatten(1, 2)
-    won, lost, drawn, forced = boards[..., observation.WON : observation.FORCED + 1].unbind(dim=2)
-    forced_pattern = patterns.NO_BOARD + ((small - patterns.NO_BOARD) * forced.long()).sum(dim=1)
-    sides = torch.stack((won + 2 * (lost + drawn), lost + 2 * (won + drawn)), dim=1)
-    prospects = _table(_PROSPECT_INPUTS, marks)[_codes(sides)]
-    tactics = _tactics(small, forced_pattern, forced, won + lost + drawn, prospects[..., :9])
-    rules = boards[:, 0, observation.IS_BACKEND :]
-    whole = torch.cat((prospects.flatten(1), *tactics, rules), dim=1)
-    return torch.cat((small, forced_pattern[:, None]), dim=1), whole
-
-
-def _tactics(
-    small: Tensor, forced_pattern: Tensor, forced: Tensor, closed: Tensor, deciding: Tensor
-) -> list[Tensor]:
-    """What the forced board's moves lead to. No one board's pattern can tell that.
-
-    A move is *safe* if it does not let the opponent win the game at once, and *quiet* if it gives
-    them neither a board to win nor a free move. All are 0 or 1, by board or by cell.
-    """
-
-    def some(bits: Tensor) -> Tensor:
-        return bits.amax(dim=1, keepdim=True)
-
-    own_threats, other_threats = _table(_THREATS, closed)[small].unbind(dim=2)
-    cells, winning = _table(_MOVES, closed)[forced_pattern].unbind(dim=1)
-    own_deciding, other_deciding = deciding.unbind(dim=1)
-    fatal = other_deciding * other_threats
-    safe, quiet = cells * (1 - fatal - closed * some(fatal)), cells * (1 - other_threats - closed)
-    flags = [
-        some(own_deciding * own_threats),
-        some(fatal),
-        some(forced * own_deciding),
-        some(forced * other_deciding),
-        some(safe * winning),
-        some(quiet * winning),
-        *(some(cells) - some(kind) for kind in (safe, quiet, cells * (1 - closed))),
-    ]
-    return [forced, safe, quiet, *flags]
-
-
-def _codes(digits: Tensor) -> Tensor:
-    return (digits * _table(_POWERS, digits)).sum(dim=-1).long()
-
-
-def _table(table: np.ndarray, beside: Tensor) -> Tensor:
-    return torch.from_numpy(table).to(beside.device)
 
 
 class CompactNet(nn.Module):
@@ -188,7 +118,8 @@ def compact_inputs(game: str, observations: Tensor) -> tuple[Tensor, Tensor]:
     inputs = np.empty(count * count_inputs(game) + LIST_SIZE, np.int32)
     starts = np.empty(count, np.int32)
     total = list_inputs(marks.numpy(), np.zeros(1, kind.start.dtype), inputs, starts)
-    return _table(inputs[:total], observations), _table(starts, observations)
+    device = observations.device
+    return torch.from_numpy(inputs[:total]).to(device), torch.from_numpy(starts).to(device)
 
 
 class ConvUnit(nn.Module):

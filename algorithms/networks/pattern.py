@@ -16,12 +16,11 @@ import safetensors.numpy
 from algorithms.games.uttt.chances import tactical_hint
 from algorithms.games.uttt.patterns import (
     BITS,
-    NO_BOARD,
     PATTERN_COUNT,
     PATTERN_INPUTS,
-    PROSPECTS,
-    code_of,
+    forced_pattern,
     pattern_of,
+    prospects_of,
     tactics_of,
     threat_on,
     threats_of,
@@ -42,7 +41,7 @@ from uttt_env.games.operations import ONGOING
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import prefetch, scratch, view_as
-from uttt_env.ultimate.rules import BOARD_OF, CELLS, FREE, written_for
+from uttt_env.ultimate.rules import BOARD_OF, CELLS, written_for
 
 written_for("standard", "backend", "most_boards")
 
@@ -152,9 +151,7 @@ def _board_row(position: Record, viewer: Int, board: Int) -> Int:
 
 @inline
 def _forced_row(position: Record) -> Int:
-    if position.forced == FREE:
-        return np.uint32(_FORCED_PATTERN + NO_BOARD)
-    return np.uint32(_FORCED_PATTERN + pattern_of(position, position.to_move, position.forced))
+    return np.uint32(_FORCED_PATTERN + forced_pattern(position))
 
 
 @inline
@@ -163,12 +160,8 @@ def _sum_boards(tables: Tables, position: Record, viewer: Int, sums: Array) -> N
     terms = scratch(_TERMS, np.uint32)
     for board in range(9):
         terms[board] = _board_row(position, viewer, board)
-    for side in range(2):
-        won = position.won[viewer ^ side]
-        code = code_of(won, position.closed & ~won)
-        for kind in range(2):
-            group = 2 * side + kind
-            terms[9 + group] = _PROSPECTS + 512 * group + PROSPECTS[code, kind]
+    for group in range(4):
+        terms[9 + group] = _PROSPECTS + 512 * group + prospects_of(position, viewer, group)
     for at in range(0, tables.rows.shape[1], BLOCK):
         block = simd.load(tables.rows[np.uint32(_RULES + position.rules)], at, BLOCK)
         for term in range(13):

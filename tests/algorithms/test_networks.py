@@ -15,6 +15,7 @@ from algorithms.networks.checkpoint import FORMAT, Architecture, Network
 from algorithms.networks.compact import CompactEvaluator
 from algorithms.networks.evaluator import make_evaluator
 from algorithms.networks.inference import TorchModel
+from algorithms.networks.pattern_inputs import by_kernel, by_tensors
 from algorithms.networks.torch_io import module_of, new_module, weights_of
 from algorithms.tensor_files import PACKAGED
 from tests.helpers import (
@@ -83,6 +84,14 @@ def test_the_compact_module_reads_a_companions_observations_as_the_kernel_its_po
             state = state.play(rng.choice(state.legal_actions()))
     _, values, _ = make_evaluator(network).evaluate(kind.records(states))
     np.testing.assert_allclose(values, torch_answers(network, states)[1], atol=1e-3)
+
+
+@pytest.mark.bounds
+def test_the_kernel_and_tensors_make_the_same_inputs_for_the_pattern_network():
+    observations = observations_of(STATES)
+    assert all(map(torch.equal, by_kernel(observations), by_tensors(observations)))
+    boards, _ = by_kernel(torch.rand(50, *State.observation_shape).round())  # of no real game
+    assert boards.max() < patterns.PATTERN_COUNT
 
 
 def test_patterns_tell_apart_every_open_board_and_no_closed_ones_of_one_result():

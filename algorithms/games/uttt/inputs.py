@@ -23,8 +23,6 @@ from uttt_env.kernels.intrinsics import count_bits, scratch
 from uttt_env.ultimate import observation
 from uttt_env.ultimate.rules import (
     BACKEND,
-    BOARD_OF,
-    CELL_OF,
     FREE,
     MOST_BOARDS,
     POSITION,
@@ -56,24 +54,29 @@ class Prospects(NamedTuple):
     fatal: int  # cells that, played by the opponent, give the game
 
 
+@inline
 @read_observation.implement(POSITION)
-def _read_observation(position: Record, planes: Array) -> None:
+def read_planes(position: Record, planes: Array) -> None:
     position.forced = FREE
     position.rules = BACKEND if planes[0, 0, observation.IS_BACKEND] else STANDARD
     if planes[0, 0, observation.IS_MOST_BOARDS]:
         position.rules = MOST_BOARDS
-    for action in range(81):
-        square, board, cell = planes[action // 9, action % 9], BOARD_OF[action], CELL_OF[action]
-        own, other = square[observation.OWN] != 0, square[observation.OTHER] != 0
-        won, lost = square[observation.WON] != 0, square[observation.LOST] != 0
-        is_closed = won | lost | (square[observation.DRAWN] != 0)
-        position.marks[0, board] |= own << cell
-        position.marks[1, board] |= other << cell
-        position.playable[board] |= (not (own | other | is_closed)) << cell
+    for board in range(9):
+        top, left = board // 3 * 3, board % 3 * 3
+        own = other = 0
+        for cell in range(9):
+            square = planes[top + cell // 3, left + cell % 3]
+            own |= (square[observation.OWN] != 0) << cell
+            other |= (square[observation.OTHER] != 0) << cell
+        corner = planes[top, left]
+        won, lost = corner[observation.WON] != 0, corner[observation.LOST] != 0
+        is_closed = won | lost | (corner[observation.DRAWN] != 0)
+        position.marks[0, board], position.marks[1, board] = own, other & ~own
+        position.playable[board] = 0 if is_closed else FULL & ~(own | other)
         position.won[0] |= won << board
         position.won[1] |= lost << board
         position.closed |= is_closed << board
-        if square[observation.FORCED]:
+        if corner[observation.FORCED]:
             position.forced = board
 
 

@@ -5,9 +5,11 @@ A 3×3 grid has a code in base 3, whose digit is 1 for the viewer's mark and 2 f
 
 import numpy as np
 
+from algorithms.games.uttt.inputs import read_planes
 from uttt_env.games.grid import CELLS_ON_LINES, COMPLETING_CELLS, FULL, HAS_LINE, LINES_TOUCHED
-from uttt_env.kernels.compiler import Int, Record, inline
-from uttt_env.ultimate.rules import FREE, deciding_boards
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
+from uttt_env.kernels.intrinsics import scratch, view_as
+from uttt_env.ultimate.rules import BACKEND, FREE, MOST_BOARDS, POSITION, deciding_boards
 
 POWERS = 3 ** np.arange(9)
 BITS = (np.arange(512)[:, None] >> np.arange(9) & 1).astype(np.uint8)  # [nine bits, cell]
@@ -36,6 +38,7 @@ PROSPECTS = (
     np.column_stack([COMPLETING_CELLS[OWN], CELLS_ON_LINES[255 & ~LINES_TOUCHED[OTHER]]])
     & _EMPTY[:, None]
 ).astype(np.uint16)
+WHOLE_INPUTS = 8 * 9 + 2  # four groups of prospects, four of tactics, and the rule set
 
 
 @inline
@@ -46,6 +49,20 @@ def code_of(own: Int, other: Int) -> Int:
 @inline
 def pattern_of(position: Record, viewer: Int, board: Int) -> Int:
     return PATTERNS[code_of(position.marks[viewer, board], position.marks[viewer ^ 1, board])]
+
+
+@inline
+def forced_pattern(position: Record) -> Int:
+    if position.forced == FREE:
+        return np.uint16(NO_BOARD)
+    return pattern_of(position, position.to_move, position.forced)
+
+
+@inline
+def prospects_of(position: Record, viewer: Int, group: int) -> Int:
+    """One of four groups of nine bits: the viewer's two PROSPECTS, and then the opponent's."""
+    won = position.won[viewer ^ group >> 1]
+    return PROSPECTS[code_of(won, position.closed & ~won), group & 1]
 
 
 @inline
@@ -65,7 +82,7 @@ def threats_of(position: Record, player: Int) -> Int:
 
 @inline
 def tactics_of(position: Record, own_threats: Int, other_threats: Int) -> tuple[Int, Int, Int, Int]:
-    """Four groups of nine bits, as `_tactics` in `networks/modules.py` defines them."""
+    """Four groups of nine bits, as `_tactics` in `networks/pattern_inputs.py` defines them."""
     mover, closed = position.to_move, np.int64(position.closed)
     own_deciding = np.int64(deciding_boards(position, mover))
     other_deciding = np.int64(deciding_boards(position, mover ^ 1))
@@ -87,3 +104,23 @@ def tactics_of(position: Record, own_threats: Int, other_threats: Int) -> tuple[
         | np.int64(cells & ~closed == 0) << 8
     )
     return forced, safe, quiet, flags
+
+
+@kernel
+def list_patterns(observations: Array, boards: Array, whole: Array) -> None:
+    """Write each observation's ten patterns, and its WHOLE_INPUTS."""
+    records = scratch(1, POSITION)
+    for row, planes in enumerate(observations):
+        view_as(records, np.uint8)[:] = 0
+        position, inputs = records[0], whole[row]
+        read_planes(position, planes)
+        for board in range(9):
+            boards[row, board] = pattern_of(position, 0, board)
+        boards[row, 9] = forced_pattern(position)
+        tactics = tactics_of(position, threats_of(position, 0), threats_of(position, 1))
+        for group in range(4):
+            prospects = prospects_of(position, 0, group)
+            for bit in range(9):
+                inputs[9 * group + bit] = prospects >> bit & 1
+                inputs[36 + 9 * group + bit] = tactics[group] >> bit & 1
+        inputs[72], inputs[73] = position.rules == BACKEND, position.rules == MOST_BOARDS
