@@ -13,11 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
+from algorithms.games.uttt.endgame import open_cells
 from algorithms.games.uttt.patterns import threats_of
 from algorithms.games.uttt.small_boards import write_kinds
 from algorithms.solvers import costs, dfpn
 from algorithms.solvers.dfpn import Stack
-from algorithms.solvers.expansion import Question, open_cells
+from algorithms.solvers.expansion import Question
 from algorithms.solvers.proof import combine
 from algorithms.solvers.table import new_table
 from scripts.deep_positions import RULES, games

@@ -102,19 +102,24 @@ def _search_all_children(
 ) -> bool:
     """The same for `AllChildren`. A tree that is full stops there."""
     nodes, path, logits = forest.nodes, paths[0], scratch(MAX_ACTIONS, np.float32)
-    values, draws = scratch(CHILD_ROOM, np.float32), scratch(CHILD_ROOM, np.float32)
-    allowance = _SLICE
+    listed = all_children.Children(
+        positions[1:],
+        scratch(CHILD_ROOM, np.float32),
+        scratch(CHILD_ROOM, np.float32),
+        scratch(CHILD_ROOM, np.float32),
+        scratch(CHILD_ROOM, np.float32),
+    )
+    leaf, allowance = positions[0], _SLICE
     for index, tree in enumerate(forest.trees):
         while puct.is_searching(nodes, tree) and has_room(tree):
             if puct.descend(forest, index, settings, path, positions):
-                actions = nodes.action[tree.free :]
-                after = positions[1 : 1 + all_children.add_positions(nodes, tree, path, positions)]
-                evaluate_children(weights, positions[0], actions, after, values, draws)
+                actions, is_root = nodes.action[tree.free :], not puct.is_below_root(path)
+                count = all_children.list_children(leaf, is_root, actions, listed)
+                after = listed.positions[:count]
+                evaluate_children(weights, leaf, actions, after, listed.values, listed.draws)
                 if settings.expansion.policy_weight:
-                    write_policy(weights, positions[0], logits)
-                all_children.expand_and_backup(
-                    nodes, tree, settings, path, after, logits, values, draws
-                )
+                    write_policy(weights, leaf, logits)
+                all_children.expand_and_backup(nodes, tree, settings, path, listed, count, logits)
             allowance -= 1
             if not allowance:
                 return False

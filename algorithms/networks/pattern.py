@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
+from algorithms.games.uttt import children  # noqa: F401, for its bodies of the search's operations
 from algorithms.games.uttt.chances import tactical_hint
 from algorithms.games.uttt.patterns import (
     BITS,

@@ -10,7 +10,6 @@ from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, Nodes, new_forest, reset_trees
 from uttt_env.games import board_class
-from uttt_env.games.operations import MAX_ACTIONS
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
 
@@ -77,7 +76,10 @@ class PersistentTree:
         """What the latest search found of one move."""
         nodes, first = self._forest.nodes, int(self._forest.nodes.first_child[0])
         seen = self._kind.action_symmetries[self.symmetry][action]
-        child = first + nodes.action[first : first + MAX_ACTIONS].tolist().index(seen)
+        actions = nodes.action[first : first + nodes.child_count[0]].tolist()
+        if seen not in actions:  # a kept tree may lack a move that is no better than another
+            return Opinion(-1.0, 0, False)
+        child = first + actions.index(seen)
         is_proven = bool(nodes.status[child] == PROVEN)
         return Opinion(float(nodes.value[child]), int(nodes.visits[child]), is_proven)
 

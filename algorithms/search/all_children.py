@@ -1,6 +1,6 @@
 """PUCT's expansion for a network so cheap that it can evaluate every child of a leaf at once.
 
-Between `add_positions` and `expand_and_backup`, the evaluator gives each undecided child its value.
+Between `list_children` and `expand_and_backup`, the evaluator gives each undecided child its value.
 The values then serve as priors too, and the best of them is the simulation's result.
 """
 
@@ -9,13 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algorithms.search import puct
-from algorithms.search.tree import LANES, OPEN, PROVEN, Nodes, add_children, children
-from uttt_env.games.operations import ONGOING, evident_result, outcome, play
+from algorithms.search.tree import (
+    LANES,
+    OPEN,
+    PROVEN,
+    Nodes,
+    attach_children,
+    best_among_children,
+    children,
+)
 from uttt_env.kernels import simd
-from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
 from uttt_env.kernels.intrinsics import prefetch
 
-_MAX_UNPROVEN_VALUE = np.float32(0.9999)  # only a proof is worth 1 or -1
+MAX_SOLVER_CELLS = 12
+_MAX_UNPROVEN_VALUE = 0.9999  # only a proof is worth 1 or -1
 
 
 class AllChildren(NamedTuple):
@@ -23,19 +31,32 @@ class AllChildren(NamedTuple):
     policy_weight: float = 0.65  # plus this much of the policy head's logits
     virtual_visits: float = 2.0  # what a child's own evaluation weighs in its mean
     minimax_weight: float = 0.45  # the share of its best child's value in a node's, beside its mean
+    solver_cells: int = 6  # a leaf with no more open cells is solved, not evaluated
 
 
-@inline
-def add_positions(nodes: Nodes, tree: Record, path: Record, positions: Array) -> int:
-    """Add the children of the leaf in `positions[0]`, list their positions, and count them."""
-    node = path.nodes[path.length - 1]
-    add_children(nodes, tree, node, positions[0])
-    after = positions[1 : 1 + nodes.child_count[node]]
-    for index, child in enumerate(children(nodes, node)):
-        after[index] = positions[0]
-        play(after[index], nodes.action[child])
-        after[index].result = evident_result(after[index])
-    return len(after)
+class Children(NamedTuple):
+    """Room for what is known of one leaf's children."""
+
+    positions: Array  # one whose `result` is known needs no value
+    least: Array  # float32: what the rules say that the move is worth to the leaf's mover, at least
+    most: Array  # float32
+    values: Array  # float32: the network's, for the child's mover
+    draws: Array  # float32: its chance of a draw
+
+
+@operation
+def list_children(position: Record, is_root: bool, actions: Array, listed: Children) -> int:
+    """Write the moves with their positions and bounds, and count them.
+
+    Below the root, a move may be left out if another is sure to be as good.
+    """
+    raise NotImplementedError
+
+
+@operation
+def solve(position: Record, most_cells: int) -> Int:
+    """The `result` of best play in an unfinished game with so few open cells, or else ONGOING."""
+    raise NotImplementedError
 
 
 @inline
@@ -44,45 +65,60 @@ def expand_and_backup(
     tree: Record,
     settings: puct.Settings,
     path: Record,
-    after: Array,
+    listed: Children,
+    count: int,
     logits: Array,
-    values: Array,
-    draws: Array,
 ) -> None:
-    """End the simulation. `logits` go by action, and the rest by child, for the child's mover."""
-    node = path.nodes[path.length - 1]
-    first, draw_value = nodes.first_child[node], np.float32(-puct.draw_value(settings, path))
-    sharpness = np.float32(1 / settings.expansion.value_temperature)
+    """End the simulation, whose leaf has `count` children. `logits` go by action."""
+    node, first = path.nodes[path.length - 1], tree.free
+    attach_children(nodes, tree, node, count)
+    draw_value, decided = -puct.draw_value(settings, path), 0
+    for offset in range(0, count, LANES):
+        least, most = _lanes(listed.least, offset, count), _lanes(listed.most, offset, count)
+        values = simd.clip(_lanes(listed.values, offset, count) * -1, _MAX_UNPROVEN_VALUE)
+        values = simd.minimum(simd.maximum(values, least), most)
+        draws = simd.where_positive(most - least, _lanes(listed.draws, offset, count), 1)
+        draws = simd.minimum(draws, simd.minimum(values, values * -1) + 1)
+        simd.store(listed.values, offset, values)
+        simd.store(listed.draws, offset, draws)
+        values += draws * draw_value
+        simd.store(nodes.value, first + offset, values)
+        simd.store(nodes.mean, first + offset, values)
+        simd.store(nodes.prior, first + offset, values * (1 / settings.expansion.value_temperature))
+        decided |= simd.at_least(simd.first_lanes(least - most, count - offset, -1), 0)
     weight = np.float32(settings.expansion.policy_weight)
-    best, best_value, decided = 0, np.float32(-2), 0
-    for index, child in enumerate(children(nodes, node)):
-        position = after[index]
-        if position.result == ONGOING:
-            values[index] = min(max(values[index], -_MAX_UNPROVEN_VALUE), _MAX_UNPROVEN_VALUE)
-            draws[index] = min(draws[index], np.float32(1) - abs(values[index]))
-        else:
-            values[index] = outcome(position, position.to_move)
-            draws[index] = values[index] == 0
-            nodes.status[child] = PROVEN
-            decided += 1
-        value = draws[index] * draw_value - values[index]
-        nodes.value[child] = nodes.mean[child] = value
-        nodes.prior[child] = value * sharpness
-        if weight:
-            nodes.prior[child] += weight * logits[nodes.action[child]]
-        best = index if value > best_value else best
-        best_value = max(best_value, value)
-
-    puct.normalise_priors(nodes, tree, settings, node)
-    if decided:
+    if weight:
         for child in children(nodes, node):
-            if nodes.status[child] != OPEN and nodes.value[child] == -1:
-                nodes.prior[child] = puct.LOST_PRIOR
-        if decided == len(after) or (best_value == 1 and nodes.status[first + best] == PROVEN):
-            puct.prove(nodes, path, int(values[best]), settings)
+            nodes.prior[child] += weight * logits[nodes.action[child]]
+    puct.normalise_priors(nodes, tree, settings, node)
+
+    best = best_among_children(nodes, node, nodes.value)
+    if decided and (_mark_decided(nodes, node, listed) == count or listed.least[best] == 1):
+        puct.prove(nodes, path, -int(listed.least[best]), settings)
     if not puct.is_below_root(path):  # the root has no evaluation of its own
-        nodes.mean[node] = -best_value
-    puct.backup(nodes, tree, settings, path, values[best], draws[best])
+        nodes.mean[node] = -nodes.value[first + best]
+    puct.backup(nodes, tree, settings, path, -listed.values[best], listed.draws[best])
+
+
+@inline
+def _lanes(numbers: Array, offset: int, count: int) -> Any:
+    return simd.first_lanes(simd.load(numbers, offset, LANES), count - offset, 0)
+
+
+@inline
+def _mark_decided(nodes: Nodes, node: Int, listed: Children) -> int:
+    decided = 0
+    for index, child in enumerate(children(nodes, node)):
+        is_decided = listed.least[index] == listed.most[index]
+        nodes.status[child] = PROVEN if is_decided else OPEN
+        nodes.prior[child] = puct.LOST_PRIOR if listed.most[index] == -1 else nodes.prior[child]
+        decided += is_decided
+    return decided
+
+
+@puct.leaf_result.implement(AllChildren)
+def _leaf_result(expansion: Any, position: Record) -> Int:
+    return solve(position, expansion.solver_cells)
 
 
 @puct.update_path.implement(AllChildren)

@@ -14,6 +14,7 @@ from algorithms.search.tree import (
     has_room,
     update_means,
 )
+from uttt_env.games.operations import evident_result
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 
@@ -35,6 +36,11 @@ def expand(
     for child in children(nodes, node):
         nodes.prior[child] = logits[nodes.action[child]]
     puct.normalise_priors(nodes, tree, settings, node)
+
+
+@puct.leaf_result.implement(OneLeaf)
+def _leaf_result(expansion: Any, position: Record) -> Int:
+    return evident_result(position)
 
 
 @puct.update_path.implement(OneLeaf)

@@ -51,6 +51,12 @@ class Settings(NamedTuple):
 
 
 @operation
+def leaf_result(expansion: Any, position: Record) -> Int:
+    """The `result` of best play, where the network need not be asked, and otherwise ONGOING."""
+    raise NotImplementedError
+
+
+@operation
 def update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> None:
     """Count a visit to each node on a path, with the `value` for whoever moved into the leaf."""
     raise NotImplementedError
@@ -101,7 +107,7 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
     tree.simulations += is_below_root(path)
 
     if is_below_root(path) and nodes.status[node] == OPEN:
-        position.result = evident_result(position)  # the leaf is a copy, and ends here
+        position.result = leaf_result(settings.expansion, position)  # the leaf is a copy
         if position.result != ONGOING:
             prove(nodes, path, outcome(position, 1 - position.to_move), settings)
     if nodes.status[node] == OPEN:

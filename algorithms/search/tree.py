@@ -115,8 +115,13 @@ def has_room(tree: Record) -> bool:
 
 @inline
 def add_children(nodes: Nodes, tree: Record, node: Int, position: Record) -> None:
+    attach_children(nodes, tree, node, legal_moves(position, nodes.action[tree.free :]))
+
+
+@inline
+def attach_children(nodes: Nodes, tree: Record, node: Int, count: int) -> None:
+    """The next free nodes, whose actions are already written, become its children."""
     first = tree.free
-    count = legal_moves(position, nodes.action[first:])
     for block in range(first, first + count, LANES):
         for child in range(block, block + LANES):  # whole vectors are faster than the exact count
             _clear(nodes, np.uint32(child))
@@ -142,6 +147,17 @@ def tagged_scores(nodes: Nodes, node: Int, offset: int, scores: Any) -> Any:
 def best_tag(nodes: Nodes, node: Int, scores: Any) -> Int:
     """The number of the child with the highest of some `tagged_scores`."""
     return simd.tag_of(simd.largest(scores), _tag_mask(nodes, node))
+
+
+@inline
+def best_among_children(nodes: Nodes, node: Int, numbers: Array) -> Int:
+    """The number of the child with the highest of `numbers`, or one within 0.002% of it."""
+    first = nodes.first_child[node]
+    top = tagged_scores(nodes, node, 0, simd.load(numbers, first, LANES))
+    for offset in range(LANES, nodes.child_count[node], LANES):
+        more = simd.load(numbers, first + offset, LANES)
+        top = simd.maximum(top, tagged_scores(nodes, node, offset, more))
+    return best_tag(nodes, node, top)
 
 
 @inline

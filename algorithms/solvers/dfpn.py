@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.solvers.expansion import Question, expand, open_cells
+from algorithms.games.uttt.endgame import open_cells
+from algorithms.solvers.expansion import Question, expand
 from algorithms.solvers.proof import CHILDREN, INFINITE, combine
 from algorithms.solvers.table import question_key, store
 from uttt_env.games.operations import play

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from algorithms.games.uttt.endgame import bounds_after, cells_to_search, open_cells
 from algorithms.games.uttt.patterns import threat_on, threats_of
 from algorithms.games.uttt.small_boards import key_from, kind_of, write_kinds
 from algorithms.networks.checkpoint import Network
@@ -23,13 +24,11 @@ from algorithms.solvers.costs import (
     predict,
     write_inputs,
 )
-from algorithms.solvers.endgame import best_case, cells_to_search
 from algorithms.solvers.proof import CHILDREN, INFINITE, combine
 from algorithms.solvers.table import expect, look_up, with_attacker
 from algorithms.tensor_files import PACKAGED
-from uttt_env.games.grid import HAS_LINE, has_room_for_line
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
-from uttt_env.kernels.intrinsics import count_bits, lowest_bit, scratch
+from uttt_env.kernels.intrinsics import lowest_bit, scratch
 from uttt_env.ultimate.rules import (
     ACTION_AT,
     BOARD_OF,
@@ -87,14 +86,6 @@ def proof_number(record: Array, question: Question) -> int:
 
 
 @inline
-def open_cells(position: Record) -> int:
-    cells = 0
-    for board in range(9):
-        cells += count_bits(position.playable[board])
-    return cells
-
-
-@inline
 def expand(children: Record, position: Record, question: Question) -> None:
     """List the moves that may reach the mover's goal, or just one that surely does."""
     after, kinds = scratch(CELLS, POSITION), scratch(9, np.uint16)
@@ -119,14 +110,12 @@ def _list_moves(children: Record, position: Record, attacker: int, after: Array)
             cell, index = lowest_bit(cells), np.uint8(count)
             cells &= cells - 1
             after[index], children.actions[index] = position, ACTION_AT[board, cell]
-            child = after[index]
-            place(child, board, cell)
-            marks = child.marks[mover, board]
-            is_spoilt = (HAS_LINE[marks] != 0) | (not has_room_for_line(marks))
-            if -best_case(child, mover ^ 1, other & ~(is_spoilt << board)) >= goal:
+            place(after[index], board, cell)
+            least, most = bounds_after(after[index], board, own, other)
+            if least >= goal:
                 _keep_only(children, index)
                 return True
-            count += best_case(child, mover, own) >= goal
+            count += most >= goal
     children.count = count
     return False
 

@@ -4,8 +4,8 @@ import dataclasses
 import time
 from collections.abc import Iterator
 
+from algorithms.games.uttt.endgame import facts_of, static_bounds
 from algorithms.search.budget import Budget
-from algorithms.solvers.endgame import facts_of, static_bounds
 from algorithms.solvers.expansion import Question, proof_number
 from algorithms.solvers.proof import INFINITE
 from algorithms.solvers.provers import Prover

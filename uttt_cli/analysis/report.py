@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from algorithms.solvers.endgame import facts_of
+from algorithms.games.uttt.endgame import facts_of
 from algorithms.solvers.value import Solution
 from trainers.outputs import format_table
 from uttt_env.formats import Format

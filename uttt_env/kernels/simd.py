@@ -268,6 +268,11 @@ def dot_pairs(typing: Any, left: Any, right: Any) -> Any:
 
 
 @inline
+def clip(vector: Any, limit: float) -> Any:
+    return minimum(maximum(vector, -limit), limit)
+
+
+@inline
 def exp(vector: Any) -> Any:
     """For lanes up to 0: within 0.01% down to -5, and still positive below -20."""
     small = maximum(vector, -20.0) * (1 / 64)

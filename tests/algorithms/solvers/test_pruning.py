@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
+from algorithms.games.uttt.endgame import cells_to_search, facts_of, static_bounds
 from algorithms.games.uttt.small_boards import CHANCES, exact_key, kind_of
-from algorithms.solvers.endgame import cells_to_search, facts_of, static_bounds
 from tests.algorithms.solvers.exhaustive import endgames, true_value
 from tests.helpers import RULE_SETS, random_game
 from uttt_env import State

@@ -1,13 +1,13 @@
-"""What can be told about a position without searching it. The solvers prune by these rules."""
+"""What the rules alone tell about a position. The solvers and `az` prune by it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from algorithms.games.uttt.small_boards import winning_cells
-from uttt_env.games.grid import HAS_LINE
+from uttt_env.games.grid import HAS_LINE, has_room_for_line
 from uttt_env.games.operations import ONGOING, outcome
-from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import count_bits
 from uttt_env.ultimate.rules import (
     MOST_BOARDS,
@@ -37,6 +37,18 @@ def best_case(position: Record, player: int, winnable: int) -> int:
 
 
 @inline
+def bounds_after(child: Record, board: Int, own: int, other: int) -> tuple[int, int]:
+    """The least and the most that a move in `board` is worth to whoever made it.
+
+    `own` and `other` are the players' `winnable_boards` before it.
+    """
+    mover = child.to_move ^ 1
+    marks = child.marks[mover, board]
+    is_spoilt = (HAS_LINE[marks] != 0) | (not has_room_for_line(marks))
+    return -best_case(child, mover ^ 1, other & ~(is_spoilt << board)), best_case(child, mover, own)
+
+
+@inline
 def cells_to_search(position: Record, board: int) -> int:
     """A board's empty cells, less those that are no better than another of them.
 
@@ -47,6 +59,14 @@ def cells_to_search(position: Record, board: int) -> int:
     freeing = winning & (position.closed | 1 << board)
     needless = freeing if freeing != winning else freeing & freeing - 1
     return np.int64(position.playable[board]) & ~needless
+
+
+@inline
+def open_cells(position: Record) -> int:
+    cells = 0
+    for board in range(9):
+        cells += count_bits(position.playable[board])
+    return cells
 
 
 @dataclass(frozen=True)
