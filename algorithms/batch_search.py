@@ -16,13 +16,12 @@ from algorithms.networks.checkpoint import ModuleFactory
 from algorithms.networks.evaluator import Evaluator
 from algorithms.networks.given import GivenNetwork
 from algorithms.options import Bytes, Device, Fraction, GameName, Positive, Seed, Threads, checked
-from algorithms.search.all_children import AllChildren
+from algorithms.search.all_children import expands_all, node_bytes
 from algorithms.search.budget import cancellable, check_cancelled
-from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from algorithms.search.roots import Noise, SearchResult, write_noise, write_results
 from algorithms.search.selection import SelectionRule
-from algorithms.search.tree import NODE_BYTES, Nodes, new_forest, reset_trees
+from algorithms.search.tree import Nodes, new_forest, reset_trees
 from uttt_env.errors import InputError, short_repr
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState
@@ -93,7 +92,6 @@ class BatchSearch:
         self.simulations, self.game = simulations, self._network.game
         self._rule = None if select is None else SelectionRule(select)
         self._threads, self._leaves = threads, batch
-        self._nodes = min(memory // NODE_BYTES, _MOST_NODES)  # for each thread
         self._idle: dict[str, list[_Searcher]] = {}  # by game: one for each thread that has called
 
         is_gumbel = search == "gumbel" if search else bool(gumbel_moves or gumbel_scale)
@@ -116,10 +114,12 @@ class BatchSearch:
             gumbel_scale=gumbel_scale,
             **one_leaf | all_children,
         )
-        if isinstance(self._settings.expansion, OneLeaf):
-            _refuse("a pattern network and expand_all", **all_children)
-        else:
+        self._node_bytes = node_bytes(self._settings)
+        self._nodes = min(memory // self._node_bytes, _MOST_NODES)  # for each thread
+        if expands_all(self._settings):
             _refuse("expand_all=False", **one_leaf)
+        else:
+            _refuse("a pattern network and expand_all", **all_children)
         if is_gumbel:
             _refuse(
                 "search='puct'",
@@ -202,7 +202,7 @@ class BatchSearch:
         usual = simulations * kind.nodes_per_simulation
         if usual > self._nodes:
             raise _too_large(simulations)
-        check_memory(self._threads * usual * NODE_BYTES)
+        check_memory(self._threads * usual * self._node_bytes)
         return min((simulations + 1) * kind.num_actions + 2 * kind.most_children, self._nodes)
 
     def _in_parts(
@@ -286,8 +286,9 @@ class _Searcher:
         self._nodes: Nodes | None = None
 
     def search(self, job: _Job, rows: Array) -> None:
-        forest = new_forest(job.kind, len(rows), job.capacity, self._nodes)
-        self._nodes, settings = forest.nodes, job.settings
+        settings = job.settings
+        forest = new_forest(job.kind, len(rows), job.capacity, expands_all(settings), self._nodes)
+        self._nodes = forest.nodes
         reset_trees(forest, job.records.take(rows), job.simulations)
         if job.is_noisy and (settings.gumbel_moves or settings.noise_fraction):
             write_noise(forest, bool(settings.gumbel_moves), job.noise, rows)
@@ -299,8 +300,7 @@ class _Searcher:
             job.rule.check(fault)
         if (forest.trees["free"] > forest.trees["limit"]).any():
             raise _too_large(job.simulations)
-        expands_all = isinstance(settings.expansion, AllChildren)
-        write_results(forest, settings, expands_all, job.noise, rows, job.found)
+        write_results(forest, settings, expands_all(settings), job.noise, rows, job.found)
 
 
 def _refuse(needs: str, **settings: object) -> None:

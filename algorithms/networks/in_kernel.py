@@ -112,7 +112,8 @@ def _search_all_children(
     leaf, allowance = positions[0], _SLICE
     for index, tree in enumerate(forest.trees):
         while puct.is_searching(nodes, tree) and has_room(tree):
-            if puct.descend(forest, index, settings, path, positions):
+            is_open = puct.descend(forest, index, settings, path, positions)
+            if is_open and not all_children.is_transposition(forest, tree, settings, path, leaf):
                 actions, is_root = nodes.action[tree.free :], not puct.is_below_root(path)
                 count = all_children.list_children(leaf, is_root, actions, listed)
                 after = listed.positions[:count]

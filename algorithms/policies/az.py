@@ -27,6 +27,7 @@ from algorithms.options import (
 from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS
 from algorithms.policies.persistent_tree import PersistentTree
 from algorithms.policies.synchronized import synchronized
+from algorithms.search.all_children import node_bytes
 from algorithms.search.budget import Budget, cancellable
 from algorithms.search.tree import capacity_for
 from uttt_env.errors import InputError
@@ -92,8 +93,6 @@ class AZPolicy(Policy):
         self._reuses = reuse
         batch = min(batch, max(1, self._budget.work // 16))  # later leaves use earlier ones
         self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
-        room = capacity_for(self._kind, self._budget.work * _KEPT_SEARCHES, memory // (2 * threads))
-        self._capacity = max(room, capacity_for(self._kind, 32))  # of each tree, and of its spare
         settings = presets.search_settings(
             network.architecture,
             expand_all,
@@ -107,6 +106,9 @@ class AZPolicy(Policy):
             visit_bonus=visit_bonus,
         )
         self._settings = settings if self._budget.work else presets.without_search(settings)
+        kept, share = self._budget.work * _KEPT_SEARCHES, memory // (2 * threads)
+        room = capacity_for(self._kind, kept, share, node_bytes(self._settings))
+        self._capacity = max(room, capacity_for(self._kind, 32))  # of each tree, and of its spare
         self._trees = self._new_trees()  # they follow the game
         self._study: list[PersistentTree] = []  # kept for `analyze`, as fresh pages are slow
         self._trees[0].warm_up()

@@ -1,14 +1,15 @@
 """The tree of `az`, which lasts from move to move and stays within its memory."""
 
+import copy
 from typing import Any, NamedTuple
 
 from algorithms.networks.evaluator import Evaluator
 from algorithms.policies.mcts import read_analysis
 from algorithms.search import reuse
-from algorithms.search.all_children import AllChildren
+from algorithms.search.all_children import expands_all
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
-from algorithms.search.tree import PROVEN, Nodes, new_forest, reset_trees
+from algorithms.search.tree import PROVEN, Forest, Nodes, new_forest, reset_trees
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
@@ -31,15 +32,18 @@ class PersistentTree:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy takes only the nodes in use, not all the room that was set aside."""
-        used = Nodes(*(array[: self._forest.trees["free"][0]] for array in self._forest.nodes))
-        forest = self._forest._replace(nodes=used)
+        nodes, trees, positions, table = self._forest
+        nodes = Nodes(*(array[: trees["free"][0]] for array in nodes))
+        entries = table.entries[: table.in_use["entries"][0]]
+        table = table._replace(entries=entries, slots=table.slots[:0])
+        forest = copy.deepcopy(Forest(nodes, trees, positions, table))  # as loading spoils it
         return self.__dict__ | {"_forest": forest, "_spare": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ |= state
         self._allocate()
         self._forest.positions[:] = state["_forest"].positions
-        reuse.copy_subtree(state["_forest"].nodes, 0, self._forest, 0)
+        reuse.copy_subtree(state["_forest"], 0, self._forest, 0)
 
     def forget(self) -> None:
         reset_trees(self._forest, self._kind.start, 0)
@@ -61,11 +65,8 @@ class PersistentTree:
             self.forget()  # it may have stopped halfway through a change
             raise
 
-        bonus, expands_all = (
-            self._settings.visit_bonus,
-            isinstance(self._settings.expansion, AllChildren),
-        )
-        seen = read_analysis(self._forest, 0, state.num_actions, bonus, expands_all)
+        bonus = self._settings.visit_bonus
+        seen = read_analysis(self._forest, 0, state.num_actions, bonus, expands_all(self._settings))
         moved = state.action_symmetries[self.symmetry]
         line = tuple(moved.argsort()[list(seen.line)].tolist())
         assert seen.action_values is not None
@@ -92,7 +93,8 @@ class PersistentTree:
         return self._capacity - int(self._forest.trees["free"][0])
 
     def _allocate(self) -> None:
-        self._forest, self._spare = (new_forest(self._kind, 1, self._capacity) for _ in range(2))
+        size = self._capacity, expands_all(self._settings)
+        self._forest, self._spare = (new_forest(self._kind, 1, *size) for _ in range(2))
         self.forget()
 
     def _move_root_to(self, state: BoardState) -> None:
@@ -100,7 +102,7 @@ class PersistentTree:
         reset_trees(self._spare, state.record(), 0)
         is_same_side = self._forest.positions["to_move"][0] == state.to_move
         if node != reuse.NOT_FOUND and (is_same_side or not self._settings.contempt):
-            reuse.copy_subtree(self._forest.nodes, node, self._spare, 0)
+            reuse.copy_subtree(self._forest, node, self._spare, 0)
         self._forest, self._spare = self._spare, self._forest
 
     def _simulate(self, simulations: int) -> bool:
@@ -120,5 +122,5 @@ class PersistentTree:
     def _prune(self) -> None:
         full, kept = self._forest, self._spare
         kept.trees[:], kept.positions[:] = full.trees, full.positions
-        reuse.copy_subtree(full.nodes, 0, kept, reuse.visits_to_halve(full))
+        reuse.copy_subtree(full, 0, kept, reuse.visits_to_halve(full))
         self._forest, self._spare = kept, full

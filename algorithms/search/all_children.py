@@ -8,15 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.search import puct
+from algorithms.search import puct, transpositions
 from algorithms.search.tree import (
+    ALL_CHILDREN_NODE_BYTES,
     LANES,
+    NODE_BYTES,
     OPEN,
     PROVEN,
+    Forest,
     Nodes,
     attach_children,
     best_among_children,
     children,
+    proven_result,
 )
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
@@ -32,6 +36,14 @@ class AllChildren(NamedTuple):
     virtual_visits: float = 2.0  # what a child's own evaluation weighs in its mean
     minimax_weight: float = 0.45  # the share of its best child's value in a node's, beside its mean
     solver_cells: int = 6  # a leaf with no more open cells is solved, not evaluated
+
+
+def expands_all(settings: puct.Settings) -> bool:
+    return isinstance(settings.expansion, AllChildren)
+
+
+def node_bytes(settings: puct.Settings) -> int:
+    return ALL_CHILDREN_NODE_BYTES if expands_all(settings) else NODE_BYTES
 
 
 class Children(NamedTuple):
@@ -57,6 +69,33 @@ def list_children(position: Record, is_root: bool, actions: Array, listed: Child
 def solve(position: Record, most_cells: int) -> Int:
     """The `result` of best play in an unfinished game with so few open cells, or else ONGOING."""
     raise NotImplementedError
+
+
+@inline
+def is_transposition(
+    forest: Forest, tree: Record, settings: puct.Settings, path: Record, leaf: Record
+) -> bool:
+    """If another node has expanded this position, end the simulation with what that one knows."""
+    nodes, node = forest.nodes, path.nodes[path.length - 1]
+    if not puct.is_below_root(path):
+        transpositions.clear(forest.transpositions)
+        return False
+    low, high = transpositions.key_of(leaf)
+    twin = transpositions.find_or_add(forest.transpositions, low, high, node)
+    if twin == node:
+        return False
+    nodes.first_child[node], nodes.child_count[node] = (
+        nodes.first_child[twin],
+        nodes.child_count[twin],
+    )
+    if nodes.status[twin] == PROVEN:
+        result = proven_result(nodes, twin)
+        puct.prove(nodes, path, result, settings)
+        puct.backup(nodes, tree, settings, path, result, 1 - abs(result))
+    else:
+        nodes.mean[node] = nodes.mean[twin]
+        puct.backup(nodes, tree, settings, path, nodes.mean[twin], 0)
+    return True
 
 
 @inline

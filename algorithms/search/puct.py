@@ -106,13 +106,14 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
         extend(path, node)
     tree.simulations += is_below_root(path)
 
-    if is_below_root(path) and nodes.status[node] == OPEN:
-        position.result = leaf_result(settings.expansion, position)  # the leaf is a copy
-        if position.result != ONGOING:
-            prove(nodes, path, outcome(position, 1 - position.to_move), settings)
+    result = proven_result(nodes, node)  # perhaps through another parent, so it is proven again
     if nodes.status[node] == OPEN:
-        return True
-    result = proven_result(nodes, node)
+        if is_below_root(path):
+            position.result = leaf_result(settings.expansion, position)  # the leaf is a copy
+        if position.result == ONGOING:
+            return True
+        result = outcome(position, 1 - position.to_move)
+    prove(nodes, path, result, settings)
     backup(nodes, tree, settings, path, result, 1 - abs(result))
     return False
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from algorithms.search import transpositions
 from algorithms.search.tree import OPEN, Forest, Nodes, children
 from uttt_env.games.operations import play
-from uttt_env.kernels.compiler import Array, Record, inline, kernel
+from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import copy_of, view_as
 
 NOT_FOUND = -1
@@ -40,30 +41,43 @@ def _is_same(position: Record, records: Array) -> bool:
 
 
 @kernel
-def copy_subtree(source: Nodes, node: int, target: Forest, min_visits: int) -> None:
-    """Make `node` the root of the single tree in `target`.
+def copy_subtree(source: Forest, node: int, target: Forest, min_visits: int) -> None:
+    """Make `node` the root of the single tree in `target`. This spoils `source`.
 
     A node with fewer than `min_visits` keeps its statistics but loses its children. A proven one
     can lose its proof that way, which is why a root without children is searched afresh.
     """
-    nodes, tree = target.nodes, target.trees[0]
-    _copy_node(source, node, nodes, 0)
+    old, nodes = source.nodes, target.nodes
+    _copy_node(old, node, nodes, 0)
     free, parent = 1, 0
     while parent < free:
-        count = nodes.child_count[parent]
-        if count and (nodes.visits[parent] >= min_visits or parent == 0):
-            first = nodes.first_child[parent]
-            for offset in range(count):
-                _copy_node(source, first + offset, nodes, free + offset)
-            nodes.first_child[parent] = free
-            free += count
-        else:
+        first, count = nodes.first_child[parent], nodes.child_count[parent]
+        if not count or (nodes.visits[parent] < min_visits and parent):
             nodes.child_count[parent] = 0
+        elif _new_parent(old, first) >= 0:
+            nodes.first_child[parent] = nodes.first_child[_new_parent(old, first)]
+        else:
+            for offset in range(count):
+                _copy_node(old, first + offset, nodes, free + offset)
+            nodes.first_child[parent], old.visits[first] = free, -1 - parent
+            free += count
         parent += 1
-    tree.free = free
+    target.trees[0].free = free
     if not nodes.child_count[0]:
         nodes.status[0] = OPEN
         nodes.visits[0] = 0
+
+    transpositions.clear(target.transpositions)
+    for entry in source.transpositions.entries[1 : source.transpositions.in_use[0].entries]:
+        parent = _new_parent(old, old.first_child[entry.node])
+        if parent >= 0:
+            transpositions.find_or_add(target.transpositions, entry.low, entry.high, parent)
+
+
+@inline
+def _new_parent(old: Nodes, first_child: Int) -> int:
+    """Children that have been copied hold this in the first one's visits. Others give below 0."""
+    return -1 - old.visits[first_child]
 
 
 @inline

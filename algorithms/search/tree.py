@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from algorithms.search import transpositions
+from algorithms.search.transpositions import ENTRY_BYTES, Transpositions
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES, legal_moves
 from uttt_env.games.state import BoardState
 from uttt_env.kernels import simd
@@ -15,11 +17,16 @@ CHILD_ROOM = MAX_ACTIONS + LANES  # for a number each, as a vector may reach pas
 OPEN, PROVEN = 0, 1  # values of `Nodes.status`
 WORST = -1e30  # a score that is never chosen over a real one
 BY_VISITS = math.inf  # as a `visit_bonus`
+_NODES_AN_ENTRY = 4  # there is room for one transposition for so many nodes
 UCT_NODE_BYTES, NODE_BYTES = 20, 24  # UCT leaves `mean` untouched
+ALL_CHILDREN_NODE_BYTES = NODE_BYTES + ENTRY_BYTES // _NODES_AN_ENTRY
 
 
 class Nodes(NamedTuple):
-    """One entry a node. A node's children lie side by side, so they can be scored at once."""
+    """One entry a node. A node's children lie side by side, so they can be scored at once.
+
+    With `AllChildren`, nodes for the same position have the same children.
+    """
 
     action: Array  # uint8: the move that leads here
     child_count: Array  # uint8: 0 until expanded
@@ -54,6 +61,7 @@ class Forest(NamedTuple):
     nodes: Nodes
     trees: Array  # TREE [tree]
     positions: Array  # the game's records [tree]: the position at each root
+    transpositions: Transpositions  # with `AllChildren`, of the tree that is being searched
 
 
 def capacity_for(
@@ -65,7 +73,11 @@ def capacity_for(
 
 
 def new_forest(
-    kind: type[BoardState], count: int, capacity: int, spare: Nodes | None = None
+    kind: type[BoardState],
+    count: int,
+    capacity: int,
+    expands_all: bool = False,
+    spare: Nodes | None = None,
 ) -> Forest:
     """Room for `count` trees of a game. Unused pages cost nothing.
 
@@ -76,7 +88,8 @@ def new_forest(
     trees["root"] = np.arange(count) * stride
     trees["limit"] = trees["root"] + (capacity - kind.most_children)
     nodes = spare if spare and len(spare.action) >= count * stride else _new_nodes(count * stride)
-    return Forest(nodes, trees, np.zeros(count, kind.start.dtype))
+    table = Transpositions.for_up_to(capacity // _NODES_AN_ENTRY * expands_all)
+    return Forest(nodes, trees, np.zeros(count, kind.start.dtype), table)
 
 
 def _new_nodes(count: int) -> Nodes:
@@ -88,6 +101,7 @@ def _new_nodes(count: int) -> Nodes:
 @kernel
 def reset_trees(forest: Forest, positions: Array, budget: int) -> None:
     """Clear a tree for each of `positions`, and leave any other trees idle."""
+    transpositions.clear(forest.transpositions)
     for index, tree in enumerate(forest.trees):
         tree.free = tree.root + 1
         tree.simulations = 0

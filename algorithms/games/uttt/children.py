@@ -3,7 +3,8 @@
 import numpy as np
 
 from algorithms.games.uttt.endgame import bounds_after, cells_to_search, open_cells
-from algorithms.search import all_children
+from algorithms.games.uttt.small_boards import exact_key
+from algorithms.search import all_children, transpositions
 from algorithms.search.all_children import MAX_SOLVER_CELLS, Children
 from uttt_env.games.operations import DRAW, ONGOING
 from uttt_env.kernels.compiler import Array, Int, Record, inline
@@ -22,6 +23,9 @@ _FRAME = np.dtype(
         ("cells", np.int64),  # of that board, still to be tried
     ]
 )
+
+
+transpositions.key_of.implement(POSITION)(exact_key)
 
 
 @all_children.list_children.implement(POSITION)
