@@ -14,7 +14,7 @@ from uttt_env.errors import InputError
 ALPHAZERO = Settings(OneLeaf())
 ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
 VALUES_ONLY = ALL_CHILDREN._replace(
-    expansion=AllChildren(value_temperature=0.15, policy_weight=0.0)
+    expansion=AllChildren(value_temperature=0.22, policy_weight=0.0), exploration=1.0
 )
 # In a pattern network with more units than this, the policy head gains no more than its time costs.
 _WIDEST_WITH_POLICY = 128

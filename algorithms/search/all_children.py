@@ -28,6 +28,7 @@ from uttt_env.kernels.intrinsics import prefetch
 
 MAX_SOLVER_CELLS = 12
 _MAX_UNPROVEN_VALUE = 0.9999  # only a proof is worth 1 or -1
+_MOST_VISITS, _NEAR_OVERFLOW = 8, 2**26  # for one simulation; at the root
 
 
 class AllChildren(NamedTuple):
@@ -163,17 +164,25 @@ def _leaf_result(expansion: Any, position: Record) -> Int:
 @puct.update_path.implement(AllChildren)
 def _update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> None:
     """A node's value is part mean and part minimax (Lanctot et al., 2014)."""
-    result = np.float32(value)
+    result, weight = np.float32(value), _visits_for(nodes, path)
     for depth in range(path.length - 1, -1, -1):
-        node = path.nodes[depth]
-        nodes.visits[node] += 1
+        node, visits = path.nodes[depth], weight if depth > 1 else 1  # the root's counts stay true
+        nodes.visits[node] += visits
         if nodes.status[node] == OPEN:
             count = np.float32(nodes.visits[node]) + np.float32(expansion.virtual_visits)
-            mean = nodes.mean[node] + (result - nodes.mean[node]) / count
+            mean = nodes.mean[node] + (result - nodes.mean[node]) * np.float32(visits) / count
             minimax = -puct.largest_among_children(nodes, node, nodes.value)
             nodes.mean[node] = mean
             nodes.value[node] = mean + np.float32(expansion.minimax_weight) * (minimax - mean)
         result = -result
+
+
+@inline
+def _visits_for(nodes: Nodes, path: Record) -> int:
+    """Coming back to a proven draw teaches nothing, so it counts as several visits at once."""
+    leaf = path.nodes[path.length - 1]
+    is_known = nodes.status[leaf] == PROVEN and nodes.visits[path.nodes[0]] < _NEAR_OVERFLOW
+    return min(1 + nodes.visits[leaf] // 2, _MOST_VISITS) if is_known else 1
 
 
 @puct.child_values.implement(AllChildren)
