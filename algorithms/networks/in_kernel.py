@@ -120,7 +120,7 @@ def _search_all_children(
                 evaluate_children(weights, leaf, actions, after, listed.values, listed.draws)
                 if settings.expansion.policy_weight:
                     write_policy(weights, leaf, logits)
-                all_children.expand_and_backup(nodes, tree, settings, path, listed, count, logits)
+                all_children.expand_and_backup(forest, tree, settings, path, listed, count, logits)
             allowance -= 1
             if not allowance:
                 return False

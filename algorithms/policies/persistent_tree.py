@@ -9,7 +9,7 @@ from algorithms.search import reuse
 from algorithms.search.all_children import expands_all
 from algorithms.search.budget import Budget
 from algorithms.search.puct import Settings
-from algorithms.search.tree import PROVEN, Forest, Nodes, new_forest, reset_trees
+from algorithms.search.tree import PROVEN, Nodes, new_forest, reset_trees
 from uttt_env.games import board_class
 from uttt_env.games.state import BoardState
 from uttt_env.policy import Analysis
@@ -32,12 +32,12 @@ class PersistentTree:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy takes only the nodes in use, not all the room that was set aside."""
-        nodes, trees, positions, table = self._forest
+        nodes, trees, _, table, _ = self._forest
         nodes = Nodes(*(array[: trees["free"][0]] for array in nodes))
         entries = table.entries[: table.in_use["entries"][0]]
         table = table._replace(entries=entries, slots=table.slots[:0])
-        forest = copy.deepcopy(Forest(nodes, trees, positions, table))  # as loading spoils it
-        return self.__dict__ | {"_forest": forest, "_spare": None}
+        used = self._forest._replace(nodes=nodes, transpositions=table)
+        return self.__dict__ | {"_forest": copy.deepcopy(used), "_spare": None}  # it gets spoilt
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ |= state

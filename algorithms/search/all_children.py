@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.search import puct, transpositions
+from algorithms.search import corrections, puct, transpositions
 from algorithms.search.tree import (
     ALL_CHILDREN_NODE_BYTES,
     LANES,
@@ -37,6 +37,7 @@ class AllChildren(NamedTuple):
     virtual_visits: float = 2.0  # what a child's own evaluation weighs in its mean
     minimax_weight: float = 0.45  # the share of its best child's value in a node's, beside its mean
     solver_cells: int = 6  # a leaf with no more open cells is solved, not evaluated
+    correction_rate: float = 0.2  # how fast the search corrects the network: see `corrections.py`
 
 
 def expands_all(settings: puct.Settings) -> bool:
@@ -80,6 +81,7 @@ def is_transposition(
     nodes, node = forest.nodes, path.nodes[path.length - 1]
     if not puct.is_below_root(path):
         transpositions.clear(forest.transpositions)
+        forest.corrections[:] = 0
         return False
     low, high = transpositions.key_of(leaf)
     twin = transpositions.find_or_add(forest.transpositions, low, high, node)
@@ -96,12 +98,13 @@ def is_transposition(
     else:
         nodes.mean[node] = nodes.mean[twin]
         puct.backup(nodes, tree, settings, path, nodes.mean[twin], 0)
+        _learn(forest, settings, path)
     return True
 
 
 @inline
 def expand_and_backup(
-    nodes: Nodes,
+    forest: Forest,
     tree: Record,
     settings: puct.Settings,
     path: Record,
@@ -110,9 +113,14 @@ def expand_and_backup(
     logits: Array,
 ) -> None:
     """End the simulation, whose leaf has `count` children. `logits` go by action."""
-    node, first = path.nodes[path.length - 1], tree.free
+    nodes, node, first = forest.nodes, path.nodes[path.length - 1], tree.free
     attach_children(nodes, tree, node, count)
     draw_value, decided = -puct.draw_value(settings, path), 0
+    for index, child in enumerate(children(nodes, node)):
+        estimate = nodes.estimate[child]
+        corrections.find_slots(estimate, listed.positions[index], nodes.action[child])
+        estimate.value = listed.draws[index] * np.float32(draw_value) - listed.values[index]
+        listed.values[index] -= corrections.correction(forest.corrections, estimate)
     for offset in range(0, count, LANES):
         least, most = _lanes(listed.least, offset, count), _lanes(listed.most, offset, count)
         values = simd.clip(_lanes(listed.values, offset, count) * -1, _MAX_UNPROVEN_VALUE)
@@ -138,6 +146,16 @@ def expand_and_backup(
     if not puct.is_below_root(path):  # the root has no evaluation of its own
         nodes.mean[node] = -nodes.value[first + best]
     puct.backup(nodes, tree, settings, path, -listed.values[best], listed.draws[best])
+    _learn(forest, settings, path)
+
+
+@inline
+def _learn(forest: Forest, settings: puct.Settings, path: Record) -> None:
+    """Each node on a path corrects the network whenever its visits have doubled."""
+    nodes, rate = forest.nodes, settings.expansion.correction_rate
+    for node in path.nodes[1 : path.length]:
+        if not nodes.visits[node] & nodes.visits[node] - 1:
+            corrections.learn(forest.corrections, nodes.estimate[node], nodes.value[node], rate)
 
 
 @inline

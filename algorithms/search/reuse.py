@@ -48,7 +48,8 @@ def copy_subtree(source: Forest, node: int, target: Forest, min_visits: int) -> 
     can lose its proof that way, which is why a root without children is searched afresh.
     """
     old, nodes = source.nodes, target.nodes
-    _copy_node(old, node, nodes, 0)
+    has_estimates = len(source.corrections) > 0
+    _copy_node(old, node, nodes, 0, has_estimates)
     free, parent = 1, 0
     while parent < free:
         first, count = nodes.first_child[parent], nodes.child_count[parent]
@@ -58,7 +59,7 @@ def copy_subtree(source: Forest, node: int, target: Forest, min_visits: int) -> 
             nodes.first_child[parent] = nodes.first_child[_new_parent(old, first)]
         else:
             for offset in range(count):
-                _copy_node(old, first + offset, nodes, free + offset)
+                _copy_node(old, first + offset, nodes, free + offset, has_estimates)
             nodes.first_child[parent], old.visits[first] = free, -1 - parent
             free += count
         parent += 1
@@ -67,6 +68,8 @@ def copy_subtree(source: Forest, node: int, target: Forest, min_visits: int) -> 
         nodes.status[0] = OPEN
         nodes.visits[0] = 0
 
+    for slot, correction in enumerate(source.corrections):
+        target.corrections[slot] = correction
     transpositions.clear(target.transpositions)
     for entry in source.transpositions.entries[1 : source.transpositions.in_use[0].entries]:
         parent = _new_parent(old, old.first_child[entry.node])
@@ -81,7 +84,7 @@ def _new_parent(old: Nodes, first_child: Int) -> int:
 
 
 @inline
-def _copy_node(source: Nodes, node: int, target: Nodes, to: int) -> None:
+def _copy_node(source: Nodes, node: int, target: Nodes, to: int, has_estimates: bool) -> None:
     target.action[to] = source.action[node]
     target.child_count[to] = source.child_count[node]
     target.first_child[to] = source.first_child[node]
@@ -91,6 +94,8 @@ def _copy_node(source: Nodes, node: int, target: Nodes, to: int) -> None:
     target.status[to] = source.status[node]
     target.choice[to] = source.choice[node]
     target.mean[to] = source.mean[node]
+    if has_estimates:
+        target.estimate[to] = source.estimate[node]
 
 
 def visits_to_halve(forest: Forest) -> int:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algorithms.search import transpositions
+from algorithms.search.corrections import ESTIMATE, SLOTS
 from algorithms.search.transpositions import ENTRY_BYTES, Transpositions
 from uttt_env.games.operations import MAX_ACTIONS, MAX_PLIES, legal_moves
 from uttt_env.games.state import BoardState
@@ -19,7 +20,7 @@ WORST = -1e30  # a score that is never chosen over a real one
 BY_VISITS = math.inf  # as a `visit_bonus`
 _NODES_AN_ENTRY = 4  # there is room for one transposition for so many nodes
 UCT_NODE_BYTES, NODE_BYTES = 20, 24  # UCT leaves `mean` untouched
-ALL_CHILDREN_NODE_BYTES = NODE_BYTES + ENTRY_BYTES // _NODES_AN_ENTRY
+ALL_CHILDREN_NODE_BYTES = NODE_BYTES + ESTIMATE.itemsize + ENTRY_BYTES // _NODES_AN_ENTRY
 
 
 class Nodes(NamedTuple):
@@ -37,6 +38,7 @@ class Nodes(NamedTuple):
     status: Array  # uint8: PROVEN once `value` is exact
     choice: Array  # uint8: in PUCT, which of its children the next simulation takes
     mean: Array  # float32: with `AllChildren`, the mean result; `value` is then part minimax
+    estimate: Array  # ESTIMATE: with `AllChildren`
     uncertainty: Array  # float32: in UCT, 1 / √visits. It takes the memory of the priors.
 
 
@@ -62,6 +64,7 @@ class Forest(NamedTuple):
     trees: Array  # TREE [tree]
     positions: Array  # the game's records [tree]: the position at each root
     transpositions: Transpositions  # with `AllChildren`, of the tree that is being searched
+    corrections: Array  # float32 [slot]: likewise
 
 
 def capacity_for(
@@ -89,12 +92,13 @@ def new_forest(
     trees["limit"] = trees["root"] + (capacity - kind.most_children)
     nodes = spare if spare and len(spare.action) >= count * stride else _new_nodes(count * stride)
     table = Transpositions.for_up_to(capacity // _NODES_AN_ENTRY * expands_all)
-    return Forest(nodes, trees, np.zeros(count, kind.start.dtype), table)
+    corrections = np.zeros(SLOTS * expands_all, np.float32)
+    return Forest(nodes, trees, np.zeros(count, kind.start.dtype), table, corrections)
 
 
 def _new_nodes(count: int) -> Nodes:
     dtypes = (np.uint8, np.uint8, np.uint32, np.int32, np.float32, np.float32, np.uint8, np.uint8)
-    arrays = [np.empty(count, dtype) for dtype in (*dtypes, np.float32)]
+    arrays = [np.empty(count, dtype) for dtype in (*dtypes, np.float32, ESTIMATE)]
     return Nodes._make([*arrays, arrays[Nodes._fields.index("prior")]])
 
 

@@ -3,13 +3,21 @@
 import numpy as np
 
 from algorithms.games.uttt.endgame import bounds_after, cells_to_search, open_cells
-from algorithms.games.uttt.small_boards import exact_key
-from algorithms.search import all_children, transpositions
+from algorithms.games.uttt.small_boards import exact_key, kind_of
+from algorithms.search import all_children, corrections, transpositions
 from algorithms.search.all_children import MAX_SOLVER_CELLS, Children
 from uttt_env.games.operations import DRAW, ONGOING
 from uttt_env.kernels.compiler import Array, Int, Record, inline
 from uttt_env.kernels.intrinsics import lowest_bit, scratch
-from uttt_env.ultimate.rules import ACTION_AT, POSITION, allowed_boards, place, winnable_boards
+from uttt_env.ultimate.rules import (
+    ACTION_AT,
+    BOARD_OF,
+    FREE,
+    POSITION,
+    allowed_boards,
+    place,
+    winnable_boards,
+)
 
 _DEPTHS = MAX_SOLVER_CELLS + 1
 _FRAME = np.dtype(
@@ -26,6 +34,16 @@ _FRAME = np.dtype(
 
 
 transpositions.key_of.implement(POSITION)(exact_key)
+
+
+@corrections.contexts_of.implement(POSITION)
+def _contexts_of(position: Record, last_action: Int) -> tuple[Int, Int, Int, Int]:
+    """The large board, the forced board, those two together, and the board last played in."""
+    turn, last = np.int64(2 * position.forced + position.to_move), np.int64(BOARD_OF[last_action])
+    large = np.int64(position.won[0] << 18 | position.won[1] << 9 | position.closed)
+    forced = np.int64(0 if position.forced == FREE else kind_of(position, position.forced))
+    played = np.int64(kind_of(position, last)) << 5 | 2 * last + np.int64(position.to_move)
+    return large << 5 | turn, forced << 5 | turn, large << 21 | forced << 5 | turn, played
 
 
 @all_children.list_children.implement(POSITION)
