@@ -47,6 +47,13 @@ def built_in(game: str, architecture: Architecture) -> nn.Module:
     return ResNet(game, architecture)
 
 
+class WideLinear(nn.Linear):
+    """The same layer. With many inputs, MKL finds their gradient far sooner from this layout."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.linear(inputs, self.weight.T.contiguous().T, self.bias)
+
+
 class PatternNet(nn.Module):
     """The default network. One encoder turns each small board's pattern into a vector, a layer of
     `hidden` units sums those, and tiny heads read that layer.
@@ -60,7 +67,9 @@ class PatternNet(nn.Module):
         self.game = "uttt"
         self.architecture = Architecture(hidden=parse(Hidden, hidden, "hidden"))
         sizes = pattern_layers(self.game, self.architecture.hidden)
-        layer = {name: nn.Linear(*sizes[name]) for name in sizes}
+        layer = {
+            name: (WideLinear if name == "boards" else nn.Linear)(*sizes[name]) for name in sizes
+        }
         self.encoder = nn.Sequential(
             layer["encoder.0"], nn.ReLU(), layer["encoder.2"], nn.ReLU(), layer["encoder.4"]
         )
