@@ -75,6 +75,8 @@ class BatchSearch:
         policy_weight: presets.PolicyWeight | None = None,
         virtual_visits: presets.VirtualVisits | None = None,
         minimax_weight: Fraction | None = None,
+        correction_rate: Fraction | None = None,
+        solver_cells: presets.SolverCells | None = None,
         visit_bonus: presets.VisitBonus | None = None,
         search: Literal["puct", "gumbel"] | None = None,
         noise_fraction: Fraction | None = None,
@@ -101,6 +103,8 @@ class BatchSearch:
             "policy_weight": policy_weight,
             "virtual_visits": virtual_visits,
             "minimax_weight": minimax_weight,
+            "correction_rate": correction_rate,
+            "solver_cells": solver_cells,
         }
         self._noise_alpha, self._move_noise = noise_alpha or _NOISE_ALPHA, move_noise or 0.0
         self._settings = presets.search_settings(

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from algorithms.networks.checkpoint import Architecture
 from algorithms.options import MAX_SIMULATIONS, Integer, Real
-from algorithms.search.all_children import AllChildren
+from algorithms.search.all_children import MAX_SOLVER_CELLS, AllChildren
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from uttt_env.errors import InputError
@@ -25,6 +25,7 @@ Contempt = Annotated[Real, Field(ge=-0.9, le=0.9)]
 ValueTemperature = Annotated[Real, Field(ge=0.001, le=1000)]
 PolicyWeight = Annotated[Real, Field(ge=0, le=10)]
 VirtualVisits = Annotated[Real, Field(ge=0, le=1000)]
+SolverCells = Annotated[Integer, Field(ge=0, le=MAX_SOLVER_CELLS)]
 VisitBonus = Annotated[Real, Field(ge=0, le=1e9)]
 Leaves = Annotated[Integer, Field(ge=1, le=1024)]
 GumbelMoves = Annotated[Integer, Field(ge=2, le=255)]

@@ -74,6 +74,8 @@ class AZPolicy(Policy):
         policy_weight: presets.PolicyWeight | None = None,
         virtual_visits: presets.VirtualVisits | None = None,
         minimax_weight: Fraction | None = None,
+        correction_rate: Fraction | None = None,
+        solver_cells: presets.SolverCells | None = None,
         visit_bonus: presets.VisitBonus | None = None,
         threads: Annotated[Integer, Field(ge=1, le=8)] = 1,
         reuse: bool = True,
@@ -103,6 +105,8 @@ class AZPolicy(Policy):
             policy_weight=policy_weight,
             virtual_visits=virtual_visits,
             minimax_weight=minimax_weight,
+            correction_rate=correction_rate,
+            solver_cells=solver_cells,
             visit_bonus=visit_bonus,
         )
         self._settings = settings if self._budget.work else presets.without_search(settings)
