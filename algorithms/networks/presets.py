@@ -11,6 +11,7 @@ from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from uttt_env.errors import InputError
 
+SEARCH_VERSION = 2  # raised when `az` plays differently, so that no kept rating outlives its search
 ALPHAZERO = Settings(OneLeaf())
 ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
 VALUES_ONLY = ALL_CHILDREN._replace(

@@ -16,6 +16,7 @@ import pydantic
 
 from algorithms.linear import LinearModel
 from algorithms.networks.checkpoint import Network, module_factory
+from algorithms.networks.presets import SEARCH_VERSION
 from algorithms.options import Seconds, parse
 from algorithms.policies.registry import PolicySpec, make_policy
 from algorithms.tensor_files import BEST
@@ -167,6 +168,7 @@ class Rater:
             "checkpoint": hashlib.sha256(read_bytes(file, _MAX_CHECKPOINT)).hexdigest(),
             "module": module and fingerprint(module),
             "simulations": self.simulations_for(run),
+            "search": SEARCH_VERSION,
             "games": self.games,
             "seed": seed,
             "ladder": VERSION if self.game == "uttt" else [VERSION, self.game],
