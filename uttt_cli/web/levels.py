@@ -42,7 +42,7 @@ PAGE_GAMES = {
             "Strong": f"{_AZ},simulations=1",
             "Expert": f"{_AZ},simulations=20",
             "Master": f"{_AZ},simulations=500",
-            "Full strength": f"{_AZ},seconds=1",
+            "Full strength": f"{_ANALYST},seconds=1",
         },
         default_level="Easy",
         reviewer=f"{_ANALYST},simulations={REVIEW_SIMULATIONS}",
