@@ -7,16 +7,22 @@ import pickle
 import numpy as np
 import pytest
 
-from algorithms import AZPolicy, MinimaxPolicy
+from algorithms import AZPolicy, BatchSearch, MinimaxPolicy
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.evaluator import make_evaluator
 from algorithms.policies.mcts import read_analysis
-from algorithms.search.all_children import AllChildren
+from algorithms.search.all_children import MAX_SOLVER_CELLS, AllChildren, solve
+from algorithms.search.corrections import ESTIMATE, SLOTS, find_slots
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN
+from tests.algorithms.solvers.exhaustive import endgames, true_value
+from tests.algorithms.solvers.test_pruning import key_of
 from tests.algorithms.test_az import root_children, searched
 from tests.helpers import DATA, RULE_SETS, random_game, reference, small_network
-from uttt_env import InputError, State
+from uttt_env import InputError, State, States
+from uttt_env.games.operations import DRAW, ONGOING
+from uttt_env.kernels.compiler import kernel
+from uttt_env.kernels.intrinsics import scratch
 
 ALL = Settings(AllChildren(), visit_bonus=0.03)
 
@@ -26,13 +32,23 @@ def pattern():
     return make_evaluator(Network.load("packaged"))
 
 
+@kernel
+def slots_of(record, action):
+    estimate = scratch(1, ESTIMATE)[0]
+    find_slots(estimate, record[0], action)
+    return estimate.slots[0], estimate.slots[1], estimate.slots[2], estimate.slots[3]
+
+
 class NaiveNode:
     """All values are for the player who moved here."""
 
-    def __init__(self, evaluator, settings, state, contempt):
+    def __init__(self, evaluator, settings, state, contempt, corrections, action=0):
         self.evaluator, self.settings, self.state = evaluator, settings, state
         self.contempt, self.visits, self.children = contempt, 0, {}  # the mover's contempt
         (self.logits,), (value,), (draw,) = evaluator.evaluate(state.record())
+        self.corrections, self.slots = corrections, list(slots_of(state.record(), action))
+        self.estimate = contempt * draw - value
+        value -= corrections[self.slots].sum()
         self.mean = self.minimax = -float(value - contempt * min(draw, 1 - abs(value)))
 
     @property
@@ -43,9 +59,15 @@ class NaiveNode:
         doubt = child.prior * math.sqrt(self.visits) / (1 + child.visits)
         return child.value + self.settings.exploration * doubt
 
-    def simulate(self):
+    def learn(self):
+        if self.visits.bit_count() == 1:
+            error = self.value - self.estimate - self.corrections[self.slots].sum()
+            self.corrections[self.slots] += self.settings.expansion.correction_rate * error / 4
+
+    def simulate(self, path):
         if self.children:
-            result = -max(self.children.values(), key=self.score).simulate()
+            path.append(max(self.children.values(), key=self.score))
+            result = -path[-1].simulate(path)
         else:
             self.expand()
             result = -max(child.value for child in self.children.values())
@@ -57,7 +79,8 @@ class NaiveNode:
     def expand(self):
         settings, weights = self.settings, {}
         for action in self.state.legal_actions():
-            child = NaiveNode(self.evaluator, settings, self.state.play(action), -self.contempt)
+            after = self.state.play(action), -self.contempt, self.corrections, action
+            child = NaiveNode(self.evaluator, settings, *after)
             logit = child.value / settings.expansion.value_temperature
             weights[action] = math.exp(
                 logit + settings.expansion.policy_weight * self.logits[action]
@@ -73,10 +96,12 @@ class NaiveNode:
 )
 def test_the_kernel_builds_the_tree_of_a_naive_search(pattern, settings):
     for state in random_game(0)[0][1:16:3]:
-        root = NaiveNode(pattern, settings, state, settings.contempt)
+        root = NaiveNode(pattern, settings, state, settings.contempt, np.zeros(SLOTS))
         forest = searched(pattern, [state], 150, settings)
         for _ in range(151):
-            root.simulate()
+            root.simulate(path := [])
+            for node in path:
+                node.learn()
         children = [root.children[action] for action in root_children(forest, "action")]
         assert abs(root_children(forest, "visits") - [each.visits for each in children]).sum() <= 6
         assert root_children(forest, "value") == pytest.approx(
@@ -98,7 +123,8 @@ def test_children_that_are_updated_from_their_parent_equal_fresh_evaluations(hid
             after = [state.play(action) for action in root_children(forest, "action")]
             is_open = root_children(forest, "status") != PROVEN
             fresh = evaluator.evaluate(State.records(after)[is_open])[1]
-            assert root_children(forest, "value")[is_open] == pytest.approx(-fresh, abs=1e-4)
+            estimates = root_children(forest, "estimate")["value"]
+            assert estimates[is_open] == pytest.approx(-fresh, abs=1e-4)
 
 
 @pytest.mark.bounds
@@ -114,6 +140,66 @@ def test_every_proof_equals_the_solved_value(pattern, contempt):
         assert found.value == int(rows[index]["value"])
         assert State.move_name(found.action) in rows[index]["best_moves"].split()
         assert found.probabilities.sum() == pytest.approx(1) and found.probabilities.min() >= 0
+
+
+@kernel
+def solved(record, most_cells):
+    return solve(record[0], most_cells)
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_a_small_endgame_is_solved_as_by_playing_every_line(rules):
+    for state in endgames(rules):
+        result = {1: state.to_move, 0: DRAW, -1: 1 - state.to_move}[true_value(state)]
+        assert solved(state.record(), MAX_SOLVER_CELLS) == result
+        assert solved(state.record(), 0) == ONGOING
+
+
+def expanded_nodes(forest, state):
+    """Each node that has children, with its position, by one of the paths to it."""
+    nodes, found, waiting = forest.nodes, {}, [(0, state)]
+    while waiting:
+        node, state = waiting.pop()
+        if nodes.child_count[node] and node not in found:
+            found[node], first = state, int(nodes.first_child[node])
+            below = range(first, first + int(nodes.child_count[node]))
+            waiting += [(child, state.play(int(nodes.action[child]))) for child in below]
+    return found
+
+
+@pytest.mark.bounds
+@pytest.mark.parametrize("memory", ["256M", "400K"])
+def test_a_position_is_expanded_once_also_in_a_tree_that_was_kept_or_pruned(memory):
+    policy, state = AZPolicy(1500, contempt=0, memory=memory, seed=0), random_game(1)[0][34]
+    (tree,), shared = policy._trees, 0
+    tree.symmetry = 0
+    for _ in range(4):
+        after = state.play(policy(state))
+        found, first = expanded_nodes(tree._forest, state), tree._forest.nodes.first_child
+        pairs = {(key_of(each.record()), first[node]) for node, each in found.items()}
+        assert len(pairs) == len(dict(pairs)) == len({children for _, children in pairs})
+        state, shared = after, shared + len(found) - len(pairs)
+    assert shared > 10
+
+
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_every_proven_node_of_an_endgames_tree_has_its_true_value(pattern, rules):
+    settings, checked = ALL._replace(expansion=AllChildren(solver_cells=2)), 0
+    for state in endgames(rules)[::4]:
+        forest = searched(pattern, [state], 2000, settings)
+        for node, each in expanded_nodes(forest, state).items():
+            if forest.nodes.status[node] == PROVEN:
+                assert forest.nodes.value[node] == -true_value(each)
+                checked += 1
+    assert checked > 100
+
+
+def test_a_win_at_once_comes_before_any_other_that_is_certain():
+    games = [random_game(seed, "most_boards")[0] for seed in range(200)]
+    states = [game[-2] for game in games if game[-1].winner == game[-2].to_move]
+    states = States.of(states)
+    assert states.play(BatchSearch("packaged", 1)(states).actions).is_over.all()
 
 
 def test_only_a_pattern_network_expands_all_children_or_scores_for_minimax():

@@ -15,6 +15,7 @@ from algorithms.policies.az import _pooled_value
 from algorithms.policies.mcts import read_analysis
 from algorithms.policies.persistent_tree import Opinion
 from algorithms.search import gumbel
+from algorithms.search.all_children import expands_all
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from algorithms.search.tree import PROVEN, capacity_for, new_forest, reset_trees
@@ -45,7 +46,7 @@ class CompactAsModel:
 
 def searched(evaluator, states, simulations, settings=ALPHAZERO):
     records = State.records(states)
-    forest = new_forest(State, len(states), capacity_for(State, simulations))
+    forest = new_forest(State, len(states), capacity_for(State, simulations), expands_all(settings))
     reset_trees(forest, records, simulations)
     forest.trees["noise"][:, :81] = np.random.default_rng(0).random((len(states), 81))
     evaluator.search(forest, settings)
