@@ -21,6 +21,9 @@ selfplay:
   games: 640 # an iteration
   parallel_games: null # on a worker; null is 32, or 320 as a batch for torch
   simulations: 40 # a move
+  deep_simulations: null # a move, in the plies that decide a game
+  deep_from: 16 # the first of those plies
+  deep_until: 39 # the last of them
   search: puct # how the root explores; or gumbel
   exploration: 0.8 # c_puct
   noise_alpha: 0.6 # puct: of the Dirichlet noise at the root

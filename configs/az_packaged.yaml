@@ -1,4 +1,4 @@
-# The middle part of the packaged network's recipe: about 40 minutes on two cores.
+# The second part of the packaged network's recipe: about 40 minutes on two cores.
 # For the recipe, set start_from to a run of az.yaml. As it is, it trains the packaged network on.
 version: 1
 rules: [most_boards, standard, most_boards, standard, backend]

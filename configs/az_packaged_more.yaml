@@ -1,4 +1,4 @@
-# The last part of the packaged network's recipe: about 45 minutes on two cores.
+# The third part of the packaged network's recipe: about 45 minutes on two cores.
 # For the recipe, set start_from to a run of az_packaged.yaml, whose network is then widened.
 version: 1
 rules: [most_boards, standard, most_boards, standard, backend]

@@ -49,6 +49,17 @@ def test_samples_are_legal_games_with_policies_on_legal_moves(search):
             assert states[row + 1] in map(states[row].play, states[row].legal_actions())
 
 
+def test_only_the_chosen_plies_are_searched_deeply():
+    deep = "selfplay.deep_simulations=200", "selfplay.deep_from=6", "selfplay.deep_until=8"
+    samples = play("selfplay.simulations=1", *deep).samples
+    plies = np.bitwise_count(samples.positions["marks"]).sum(axis=(1, 2))
+    has_many_moves = (samples.policies > 0).sum(axis=1) > 1  # one simulation visits only one
+    assert set(plies[has_many_moves & (plies < 20)]) == {6, 7, 8}
+    assert has_many_moves[(plies >= 6) & (plies <= 8)].all()
+    with pytest.raises(InputError, match="must not come after"):
+        play(*deep, "selfplay.deep_from=9")
+
+
 def test_outcome_targets_are_zero_for_a_draw_and_signed_for_the_mover_otherwise():
     games = play("selfplay.td_lambda=1", "selfplay.random_plies=0")
     assert set(games.results) == {0, 1, DRAW}

@@ -28,6 +28,9 @@ class SelfPlayConfig(Section, frozen=True):
         None, f"on a worker; null is {_GAMES_IN_KERNEL}, or {_GAMES_IN_TORCH} as a batch for torch"
     )
     simulations: Simulations = setting(40, "a move")
+    deep_simulations: Simulations | None = setting(None, "a move, in the plies that decide a game")
+    deep_from: Plies = setting(16, "the first of those plies")
+    deep_until: Plies = setting(39, "the last of them")
     search: Search = setting("puct", "how the root explores; or gumbel")
     exploration: Positive = setting(0.8, "c_puct")
     noise_alpha: Positive = setting(0.6, "puct: of the Dirichlet noise at the root")
@@ -43,6 +46,12 @@ class SelfPlayConfig(Section, frozen=True):
     overlap: bool | None = setting(
         None, "play the next games while the learner works; null: on Ray, or if it has one thread"
     )
+
+    @model_validator(mode="after")
+    def _has_deep_plies(self) -> Self:
+        if self.deep_simulations and self.deep_from > self.deep_until:
+            raise InputError("selfplay.deep_from must not come after selfplay.deep_until")
+        return self
 
 
 class LearnerConfig(OptimizerConfig, frozen=True):

@@ -13,6 +13,7 @@ from algorithms.batch_search import BatchSearch
 from algorithms.machine import installed_memory
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.presets import ALL_CHILDREN
+from algorithms.search.roots import SearchResult
 from trainers.az.buffer import POLICY_STEPS, Samples
 from trainers.az.config import AZConfig
 from trainers.episodes import play_out
@@ -85,7 +86,7 @@ class SelfPlayer:
         states, opening_plies = _open_randomly(starts, config.random_plies, rng)
 
         def move(states: States, step: int) -> tuple[Array, ...]:
-            found = self._search(states, int(rng.integers(2**63)))
+            found = self._search_at(states, opening_plies + step, int(rng.integers(2**63)))
             actions, regrets = found.actions, np.zeros(count, np.float32)
             if config.search == "puct":  # what a move gave up for the sake of `move_noise`
                 regrets = found.values - found.action_values[games, actions]
@@ -107,6 +108,21 @@ class SelfPlayer:
         lengths = opening_plies + np.diff(last_rows, prepend=-1)
         return SelfPlayResult(
             samples, endings["result"][last_rows], lengths, int(simulations.sum())
+        )
+
+    def _search_at(self, states: States, plies: Array, seed: int) -> SearchResult:
+        """Search each game as deeply as its ply asks for."""
+        config = self._config
+        if not config.deep_simulations:
+            return self._search(states, seed)
+        is_deep = (config.deep_from <= plies) & (plies <= config.deep_until)
+        usual = self._search(states[~is_deep], seed)
+        deep = self._search(
+            states[is_deep], derive_seed(seed, 1), simulations=config.deep_simulations
+        )
+        rows = is_deep.argsort(kind="stable").argsort()
+        return SearchResult._make(
+            np.concatenate(both)[rows] for both in zip(usual, deep, strict=True)
         )
 
 
