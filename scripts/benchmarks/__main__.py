@@ -9,7 +9,7 @@ from scripts import benchmarks
 
 def main(chosen: list[str]) -> None:
     modules = [found.name for found in pkgutil.iter_modules(benchmarks.__path__)]
-    names = [name for name in modules if name not in ("__main__", "checkouts", "harness")]
+    names = [name for name in modules if name not in ("__main__", "harness")]
     if unknown := set(chosen) - set(names):
         sys.exit(f"error: no benchmark '{min(unknown)}'; choose from {', '.join(names)}")
     for name in chosen or names:

@@ -2,21 +2,16 @@
 
 import functools
 import math
-import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from algorithms import AZPolicy, BatchSearch
-from scripts.benchmarks import vector_env
-from scripts.benchmarks.harness import ROOT, Figure, checkout_of, memory, rates, ratio
+from scripts.benchmarks import last_release, vector_env
+from scripts.benchmarks.harness import Figure, memory, rates, ratio
 from uttt_env import States
 
 POSITIONS, SEARCHED, SIMULATIONS = 4096, 512, 64
-BEFORE_BLOCKS = "ed0523a"  # release 0.2.0
 
 # Only what both versions document. The network is that of the manual's recipe.
 SELF_PLAY = """
@@ -62,7 +57,7 @@ def stepping() -> Callable[[], float]:
 
 
 def puct(value: float, prior: float, visits: float, parent_visits: float) -> float:
-    return value + 0.65 * prior * math.sqrt(parent_visits) / (1 + visits)
+    return value + prior * math.sqrt(parent_visits) / (1 + visits)
 
 
 def searching(states: States, simulations: int) -> Iterator[Figure]:
@@ -74,11 +69,6 @@ def searching(states: States, simulations: int) -> Iterator[Figure]:
     built_in, own, baseline = rates(*jobs, lambda: sum(az.analyze(each).nodes for each in states))
     yield ratio(f"BatchSearch simulations a second at {simulations:,}, to az", built_in, baseline)
     yield ratio("The same with PUCT as a user's select, to the built-in rule", own, built_in)
-
-
-def self_play_rate(checkout: os.PathLike[str] | str) -> float:
-    printed = subprocess.check_output([sys.executable, "-c", SELF_PLAY], cwd=checkout)
-    return float(printed)
 
 
 def memory_growth(states: States) -> Figure:
@@ -108,7 +98,6 @@ def run() -> Iterator[Figure]:
     yield from searching(states[:64], 50 * SIMULATIONS)
     yield memory_growth(states)
 
-    with tempfile.TemporaryDirectory() as folder:
-        before = checkout_of(BEFORE_BLOCKS, folder)
-        pairs = [(self_play_rate(ROOT), self_play_rate(before)) for _ in range(5)]
-    yield ratio("Self-play simulations a second with an MLP, to 0.2.0", *np.median(pairs, axis=0))
+    with last_release.checkout() as release:
+        what = "Self-play simulations a second with an MLP"
+        yield last_release.to_release(what, SELF_PLAY, release)

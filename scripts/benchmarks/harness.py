@@ -2,12 +2,12 @@
 
 import csv
 import statistics
-import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from trainers.evaluation.openings import OPENING_PLIES, read_openings
 from trainers.evaluation.play import play_match
 from trainers.evaluation.players import Player
 from trainers.workers import Workers
@@ -66,13 +66,6 @@ def memory(field: str, process: int | str = "self") -> int:
     return 1024 * int(status.partition(f"{field}:")[2].split()[0])
 
 
-def checkout_of(commit: str, folder: str) -> str:
-    """Fill `folder` with the project as it was at a commit. Python started there imports that."""
-    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    return folder
-
-
 def open_spiel_search(name: str = "ultimate_tic_tac_toe") -> float:
     """One search by OpenSpiel's C++ MCTS from the start position. Returns its simulations."""
     import pyspiel
@@ -86,15 +79,19 @@ def open_spiel_search(name: str = "ultimate_tic_tac_toe") -> float:
 
 def match(
     first: str,
-    second: str,
+    second: str | Player,
     games: int,
     rules: str = "standard",
     game: str = "uttt",
     at_once: int | None = None,
+    even: bool = False,
 ) -> Figure:
-    """The first policy's score over paired openings, with its 95% interval."""
-    players = Player.of(first, game=game), Player.of(second, game=game)
+    """The first policy's score over paired openings, random or `even`, with its 95% interval."""
+    start = state_class(game)(rules)
+    ours = Player.of(first, game=game)
+    theirs = Player.of(second, game=game) if isinstance(second, str) else second
+    openings = read_openings("even", start) if even else OPENING_PLIES
     with Workers(at_once) as workers:
-        score = play_match(*players, state_class(game)(rules), games, seed=0, workers=workers)
-    what = f"{first} against {second}" + ("" if rules == "standard" else f", {rules}")
+        score = play_match(ours, theirs, start, games, 0, workers, openings)
+    what = f"{first} against {theirs.name}" + ("" if rules == "standard" else f", {rules}")
     return Figure(what, f"{score}, {score.elo:+.0f} Elo")

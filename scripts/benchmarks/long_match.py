@@ -8,4 +8,4 @@ ON_REQUEST = True
 
 
 def run() -> Iterator[Figure]:
-    yield match("az:simulations=1e4", "mcts:simulations=1e7,memory=2G", 40)
+    yield match("az:simulations=1e4", "mcts:simulations=1e7,memory=2G", 40, even=True)
