@@ -113,8 +113,11 @@ def _search_all_children(
     for index, tree in enumerate(forest.trees):
         while puct.is_searching(nodes, tree) and has_room(tree):
             is_open = puct.descend(forest, index, settings, path, positions)
+            is_root = not puct.is_below_root(path)
+            if is_root:
+                all_children.start_tree(forest)
             if is_open and not all_children.is_transposition(forest, tree, settings, path, leaf):
-                actions, is_root = nodes.action[tree.free :], not puct.is_below_root(path)
+                actions = nodes.action[tree.free :]
                 count = all_children.list_children(leaf, is_root, actions, listed)
                 after = listed.positions[:count]
                 evaluate_children(weights, leaf, actions, after, listed.values, listed.draws)

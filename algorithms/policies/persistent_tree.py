@@ -37,13 +37,13 @@ class PersistentTree:
         entries = table.entries[: table.in_use["entries"][0]]
         table = table._replace(entries=entries, slots=table.slots[:0])
         used = self._forest._replace(nodes=nodes, transpositions=table)
-        return self.__dict__ | {"_forest": copy.deepcopy(used), "_spare": None}  # it gets spoilt
+        return self.__dict__ | {"_forest": used, "_spare": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ |= state
         self._allocate()
         self._forest.positions[:] = state["_forest"].positions
-        reuse.copy_subtree(state["_forest"], 0, self._forest, 0)
+        reuse.copy_subtree(copy.deepcopy(state["_forest"]), 0, self._forest, 0)  # it gets spoilt
 
     def forget(self) -> None:
         reset_trees(self._forest, self._kind.start, 0)

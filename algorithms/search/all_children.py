@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.search import corrections, puct, transpositions
+from algorithms.search import corrections, gumbel, puct, transpositions
 from algorithms.search.tree import (
     ALL_CHILDREN_NODE_BYTES,
     LANES,
@@ -22,9 +22,10 @@ from algorithms.search.tree import (
     children,
     proven_result,
 )
+from uttt_env.games.operations import ONGOING, outcome
 from uttt_env.kernels import simd
 from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
-from uttt_env.kernels.intrinsics import prefetch
+from uttt_env.kernels.intrinsics import count_bits, prefetch
 
 MAX_SOLVER_CELLS = 12
 _MAX_UNPROVEN_VALUE = 0.9999  # only a proof is worth 1 or -1
@@ -36,7 +37,7 @@ class AllChildren(NamedTuple):
     policy_weight: float = 0.65  # plus this much of the policy head's logits
     virtual_visits: float = 2.0  # what a child's own evaluation weighs in its mean
     minimax_weight: float = 0.45  # the share of its best child's value in a node's, beside its mean
-    solver_cells: int = 6  # a leaf with no more open cells is solved, not evaluated
+    solver_cells: int = 6  # a leaf with no more open cells is solved, not expanded
     correction_rate: float = 0.2  # how fast the search corrects the network: see `corrections.py`
 
 
@@ -74,15 +75,18 @@ def solve(position: Record, most_cells: int) -> Int:
 
 
 @inline
+def start_tree(forest: Forest) -> None:
+    """Before a root is expanded: the trees of a forest use its two tables in turn."""
+    transpositions.clear(forest.transpositions)
+    forest.corrections[:] = 0
+
+
+@inline
 def is_transposition(
     forest: Forest, tree: Record, settings: puct.Settings, path: Record, leaf: Record
 ) -> bool:
     """If another node has expanded this position, end the simulation with what that one knows."""
     nodes, node = forest.nodes, path.nodes[path.length - 1]
-    if not puct.is_below_root(path):
-        transpositions.clear(forest.transpositions)
-        forest.corrections[:] = 0
-        return False
     low, high = transpositions.key_of(leaf)
     twin = transpositions.find_or_add(forest.transpositions, low, high, node)
     if twin == node:
@@ -97,6 +101,7 @@ def is_transposition(
         puct.backup(nodes, tree, settings, path, result, 1 - abs(result))
     else:
         nodes.mean[node] = nodes.mean[twin]
+        puct.note_usual_draw_cost(nodes, tree, path)
         puct.backup(nodes, tree, settings, path, nodes.mean[twin], 0)
         _learn(forest, settings, path)
     return True
@@ -115,6 +120,8 @@ def expand_and_backup(
     """End the simulation, whose leaf has `count` children. `logits` go by action."""
     nodes, node, first = forest.nodes, path.nodes[path.length - 1], tree.free
     attach_children(nodes, tree, node, count)
+    if not puct.is_below_root(path):
+        _solve_children(listed, count, settings.expansion.solver_cells)
     draw_value, decided = -puct.draw_value(settings, path), 0
     for index, child in enumerate(children(nodes, node)):
         estimate = nodes.estimate[child]
@@ -150,11 +157,24 @@ def expand_and_backup(
 
 
 @inline
+def _solve_children(listed: Children, count: int, most_cells: int) -> None:
+    """A solved leaf keeps no moves, so a root must find its proof again. A win at once will do."""
+    for least in listed.least[:count]:
+        if least == 1:
+            return
+    for index, child in enumerate(listed.positions[:count]):
+        if child.result == ONGOING:
+            child.result = solve(child, most_cells)
+        if child.result != ONGOING:
+            listed.least[index] = listed.most[index] = outcome(child, 1 - child.to_move)
+
+
+@inline
 def _learn(forest: Forest, settings: puct.Settings, path: Record) -> None:
-    """Each node on a path corrects the network whenever its visits have doubled."""
+    """The nodes on a path whose visits are now a power of two correct the network."""
     nodes, rate = forest.nodes, settings.expansion.correction_rate
     for node in path.nodes[1 : path.length]:
-        if not nodes.visits[node] & nodes.visits[node] - 1:
+        if count_bits(nodes.visits[node]) == 1:
             corrections.learn(forest.corrections, nodes.estimate[node], nodes.value[node], rate)
 
 
@@ -184,7 +204,7 @@ def _update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> No
     """A node's value is part mean and part minimax (Lanctot et al., 2014)."""
     result, weight = np.float32(value), _visits_for(nodes, path)
     for depth in range(path.length - 1, -1, -1):
-        node, visits = path.nodes[depth], weight if depth > 1 else 1  # the root's counts stay true
+        node, visits = path.nodes[depth], weight if depth > 1 else 1
         nodes.visits[node] += visits
         if nodes.status[node] == OPEN:
             count = np.float32(nodes.visits[node]) + np.float32(expansion.virtual_visits)
@@ -197,15 +217,24 @@ def _update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> No
 
 @inline
 def _visits_for(nodes: Nodes, path: Record) -> int:
-    """Coming back to a proven draw teaches nothing, so it counts as several visits at once."""
+    """Coming back to a proven draw teaches nothing, so it counts as several visits at once.
+
+    The root and its children, whose visits are reported, still count it once.
+    """
     leaf = path.nodes[path.length - 1]
-    is_known = nodes.status[leaf] == PROVEN and nodes.visits[path.nodes[0]] < _NEAR_OVERFLOW
-    return min(1 + nodes.visits[leaf] // 2, _MOST_VISITS) if is_known else 1
+    is_drawn = nodes.status[leaf] == PROVEN and not proven_result(nodes, leaf)
+    may_overflow = nodes.visits[path.nodes[0]] >= _NEAR_OVERFLOW
+    return min(1 + nodes.visits[leaf] // 2, _MOST_VISITS) if is_drawn and not may_overflow else 1
 
 
 @puct.child_values.implement(AllChildren)
 def _child_values(expansion: Any, nodes: Nodes, node: Int, at: Int, visits: Any) -> Any:
     return simd.load(nodes.value, at, LANES)
+
+
+@gumbel.completed_value.implement(AllChildren)
+def _completed_value(expansion: Any, nodes: Nodes, root: Int, child: Int) -> float:
+    return float(nodes.value[child])
 
 
 @puct.prefetch_children.implement(AllChildren)

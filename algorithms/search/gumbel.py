@@ -5,13 +5,20 @@ spends the budget on the better half of those, again and again.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from algorithms.search.tree import Nodes, children, proven_result
-from uttt_env.kernels.compiler import Array, Int, Record, inline
+from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
 
 _VISIT_OFFSET = 50  # c_visit
+
+
+@operation
+def completed_value(expansion: Any, nodes: Nodes, root: Int, child: Int) -> float:
+    """What a child of the root is worth, whether or not it has been visited."""
+    raise NotImplementedError
 
 
 @inline
@@ -22,30 +29,30 @@ def add_logits(nodes: Nodes, tree: Record) -> None:
 
 
 @inline
-def select(nodes: Nodes, tree: Record, moves: int, scale: float) -> int:
+def select(nodes: Nodes, tree: Record, settings: Any) -> int:
     """The best of the root's children whose turn it is to be visited."""
-    considered = min(moves, nodes.child_count[tree.root])
+    considered = min(settings.gumbel_moves, nodes.child_count[tree.root])
     due = _visits_due(considered, tree.budget, tree.simulations)
-    return _best(nodes, tree, scale, due)
+    return _best(nodes, tree, settings, due)
 
 
 @inline
-def choose(nodes: Nodes, tree: Record, scale: float) -> int:
+def choose(nodes: Nodes, tree: Record, settings: Any) -> int:
     """The child to play: the better of those that lasted through every halving."""
-    return _best(nodes, tree, scale, _most_visits(nodes, tree.root))
+    return _best(nodes, tree, settings, _most_visits(nodes, tree.root))
 
 
 @inline
-def write_policy(nodes: Nodes, root: Int, scale: float, policy: Array) -> None:
+def write_policy(nodes: Nodes, root: Int, settings: Any, policy: Array) -> None:
     """The improved policy: the softmax of each move's logit plus its scaled value."""
     for action in range(len(policy)):
         policy[action] = 0
-    weight, untried_value = _value_weight(nodes, root, scale), -float(nodes.value[root])
+    weight = _value_weight(nodes, root, settings)
     top, total = -np.inf, 0.0
     for child in children(nodes, root):
-        top = max(top, _improved_logit(nodes, child, weight, untried_value))
+        top = max(top, _improved_logit(nodes, root, child, weight, settings))
     for child in children(nodes, root):
-        share = math.exp(_improved_logit(nodes, child, weight, untried_value) - top)
+        share = math.exp(_improved_logit(nodes, root, child, weight, settings) - top)
         policy[nodes.action[child]] = share
         total += share
     for action in range(len(policy)):
@@ -71,23 +78,24 @@ def _visits_due(moves: int, budget: int, done: int) -> int:
 
 
 @inline
-def _best(nodes: Nodes, tree: Record, scale: float, visits: int) -> int:
+def _best(nodes: Nodes, tree: Record, settings: Any, visits: int) -> int:
     """Among the children with as near to `visits` as there are, leaving out proven losses."""
-    weight, untried_value = _value_weight(nodes, tree.root, scale), -float(nodes.value[tree.root])
+    weight = _value_weight(nodes, tree.root, settings)
     best, best_rank = -1, (-np.inf, -np.inf)
     for index, child in enumerate(children(nodes, tree.root)):
         is_lost = proven_result(nodes, child) < 0
         distance = 1e18 if is_lost else float(abs(nodes.visits[child] - visits))
         if -distance >= best_rank[0]:
-            score = tree.noise[index] + weight * _completed_value(nodes, child, untried_value)
+            value = completed_value(settings.expansion, nodes, tree.root, child)
+            score = tree.noise[index] + weight * value
             if (-distance, score) > best_rank:
                 best, best_rank = child, (-distance, score)
     return best
 
 
 @inline
-def _improved_logit(nodes: Nodes, child: int, weight: float, untried_value: float) -> float:
-    return _logit(nodes, child) + weight * _completed_value(nodes, child, untried_value)
+def _improved_logit(nodes: Nodes, root: Int, child: int, weight: float, settings: Any) -> float:
+    return _logit(nodes, child) + weight * completed_value(settings.expansion, nodes, root, child)
 
 
 @inline
@@ -96,15 +104,9 @@ def _logit(nodes: Nodes, child: int) -> float:
 
 
 @inline
-def _completed_value(nodes: Nodes, child: int, untried_value: float) -> float:
-    """An untried child has a value only if it was evaluated with its siblings."""
-    return nodes.value[child] if nodes.visits[child] or nodes.value[child] else untried_value
-
-
-@inline
-def _value_weight(nodes: Nodes, root: Int, scale: float) -> float:
+def _value_weight(nodes: Nodes, root: Int, settings: Any) -> float:
     """Halved, since the paper's values span 0..1 and ours -1..1."""
-    return (_VISIT_OFFSET + _most_visits(nodes, root)) * scale / 2
+    return (_VISIT_OFFSET + _most_visits(nodes, root)) * settings.gumbel_scale / 2
 
 
 @inline

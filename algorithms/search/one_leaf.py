@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from algorithms.search import puct
+from algorithms.search import gumbel, puct
 from algorithms.search.tree import (
     LANES,
     Forest,
@@ -52,6 +52,11 @@ def _update_path(expansion: Any, nodes: Nodes, path: Record, value: float) -> No
 def _child_values(expansion: Any, nodes: Nodes, node: Int, at: Int, visits: Any) -> Any:
     untried_value = -nodes.value[node] - np.float32(expansion.first_play_reduction)
     return simd.where_positive(visits, simd.load(nodes.value, at, LANES), untried_value)
+
+
+@gumbel.completed_value.implement(OneLeaf)
+def _completed_value(expansion: Any, nodes: Nodes, root: Int, child: Int) -> float:
+    return float(nodes.value[child] if nodes.visits[child] else -nodes.value[root])
 
 
 @puct.prefetch_children.implement(OneLeaf)

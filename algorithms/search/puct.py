@@ -35,7 +35,7 @@ from uttt_env.kernels.compiler import Array, Int, Record, inline, operation
 from uttt_env.kernels.intrinsics import call_at, copy_of, prefetch, scratch
 
 UNKNOWN_DRAW = 0.5  # the chance of a draw, for a network that does not estimate it
-LOST_PRIOR = -1e12  # a move that is proven to lose is never chosen while there is another
+LOST_PRIOR = -1e12  # so a move that is proven to lose is not chosen while there is another
 
 
 class Settings(NamedTuple):
@@ -101,6 +101,8 @@ def descend(forest: Forest, index: int, settings: Settings, path: Record, leaf: 
         prefetch(nodes.value[first:])
         prefetch(nodes.prior[first:])
         prefetch_children(settings.expansion, nodes, first)
+        if nodes.prior[first + nodes.choice[node]] < 0:  # since lost, by way of another parent
+            nodes.choice[node] = select(nodes, node, settings)
         node = np.uint32(first + nodes.choice[node])
         play(position, nodes.action[node])
         extend(path, node)
@@ -146,10 +148,18 @@ def apply_contempt(
 
 
 @inline
+def note_usual_draw_cost(nodes: Nodes, tree: Record, path: Record) -> None:
+    """For a value that already has contempt in it, at a cost that is no longer known."""
+    first_move = path.nodes[1]
+    tree.draw_costs[cost_index(nodes, tree, first_move)] *= 1 + 1 / max(nodes.visits[first_move], 1)
+
+
+@inline
 def choose_ahead(nodes: Nodes, settings: Settings, path: Record) -> None:
-    """Choose the next child of each node on a path. It must follow any change to their statistics.
+    """Choose the next child of each node on a path, once their statistics have changed.
 
     On the way down, each level would wait for the one above. Here the processor overlaps them.
+    Another parent of the same children keeps its older choice for one more visit.
     """
     for node in path.nodes[: path.length]:
         if nodes.child_count[node]:
@@ -193,8 +203,7 @@ def _select_at_root(nodes: Nodes, tree: Record, settings: Settings, position: Re
     if not tree.simulations and evident_result(position) == position.to_move:
         nodes.choice[root] = _winning_child(nodes, root, position) - first
     elif settings.gumbel_moves:
-        child = gumbel.select(nodes, tree, settings.gumbel_moves, settings.gumbel_scale)
-        nodes.choice[root] = child - first
+        nodes.choice[root] = gumbel.select(nodes, tree, settings) - first
 
 
 @inline

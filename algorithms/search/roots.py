@@ -90,8 +90,8 @@ def write_results(
         chosen = best_child(nodes, tree.root, settings.visit_bonus)
         found.values[row] = move_value(nodes, tree, chosen)
         if settings.gumbel_moves and nodes.status[tree.root] == OPEN:
-            gumbel.write_policy(nodes, tree.root, settings.gumbel_scale, found.policies[row])
-            chosen = gumbel.choose(nodes, tree, settings.gumbel_scale)
+            gumbel.write_policy(nodes, tree.root, settings, found.policies[row])
+            chosen = gumbel.choose(nodes, tree, settings)
         else:
             write_visit_shares(nodes, tree.root, chosen, found.policies[row])
             if noise.move_scale and nodes.status[tree.root] == OPEN:

@@ -13,11 +13,11 @@ from algorithms.networks.evaluator import make_evaluator
 from algorithms.policies.mcts import read_analysis
 from algorithms.search.all_children import MAX_SOLVER_CELLS, AllChildren, solve
 from algorithms.search.corrections import ESTIMATE, SLOTS, find_slots
-from algorithms.search.puct import Settings
+from algorithms.search.puct import LOST_PRIOR, Settings
 from algorithms.search.tree import PROVEN
 from tests.algorithms.solvers.exhaustive import endgames, true_value
 from tests.algorithms.solvers.test_pruning import key_of
-from tests.algorithms.test_az import root_children, searched
+from tests.algorithms.test_az import root_children, searched, write_gumbel_policy
 from tests.helpers import DATA, RULE_SETS, random_game, reference, small_network
 from uttt_env import InputError, State, States
 from uttt_env.games.operations import DRAW, ONGOING
@@ -195,6 +195,33 @@ def test_every_proven_node_of_an_endgames_tree_has_its_true_value(pattern, rules
     assert checked > 100
 
 
+@pytest.mark.parametrize("rules", RULE_SETS)
+def test_a_position_that_the_solver_would_settle_is_played_perfectly_on_any_budget(rules):
+    states = endgames(rules, cells=7)
+    found = BatchSearch("packaged", 1)(States.of(states))
+    for state, action, value in zip(states, found.actions, found.values, strict=True):
+        assert value == true_value(state) == -true_value(state.play(action))
+
+
+def test_a_move_that_another_parent_has_proven_lost_is_not_tried_again(pattern):
+    forest = searched(pattern, [random_game(0)[0][10]], 20, ALL)
+    nodes = forest.nodes
+    chosen = nodes.first_child[0] + nodes.choice[0]
+    nodes.status[chosen], nodes.value[chosen], nodes.prior[chosen] = PROVEN, -1, LOST_PRIOR
+    visits = nodes.visits[chosen]
+    forest.trees["budget"] += 1
+    pattern.search(forest, ALL)
+    assert nodes.visits[chosen] == visits and nodes.visits[0] == 22
+
+
+def test_gumbel_search_takes_a_value_of_0_as_it_is(pattern):
+    forest = searched(pattern, [State()], 0, settings := ALL._replace(gumbel_moves=8))
+    forest.nodes.value[0], forest.nodes.value[1] = -0.5, 0
+    write_gumbel_policy(forest, settings, policy := np.empty(81))
+    expected = root_children(forest, "prior") * np.exp(50 * root_children(forest, "value") / 2)
+    assert policy[root_children(forest, "action")] == pytest.approx(expected / expected.sum(), 1e-3)
+
+
 def test_a_win_at_once_comes_before_any_other_that_is_certain():
     games = [random_game(seed, "most_boards")[0] for seed in range(200)]
     states = [game[-2] for game in games if game[-1].winner == game[-2].to_move]
@@ -220,6 +247,13 @@ def test_a_pickled_policy_holds_the_weights_and_not_the_tables():
     policy = AZPolicy(50, seed=0)
     assert len(data := pickle.dumps(policy)) < 10**6
     assert pickle.loads(data)(State()) == policy(State())
+
+
+def test_a_policy_is_unpickled_from_memory_that_is_read_only_as_rays_is():
+    policy, buffers = AZPolicy(50, seed=0), []
+    state = State().play(policy(State()))
+    data = pickle.dumps(policy, 5, buffer_callback=buffers.append)
+    assert pickle.loads(data, buffers=[bytes(each) for each in buffers])(state) == policy(state)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

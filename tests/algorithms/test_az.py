@@ -53,6 +53,11 @@ def searched(evaluator, states, simulations, settings=ALPHAZERO):
     return forest
 
 
+@kernel
+def write_gumbel_policy(forest, settings, policy):
+    gumbel.write_policy(forest.nodes, 0, settings, policy)
+
+
 def as_nested(nodes, node):
     first = int(nodes.first_child[node])
     return (
@@ -228,9 +233,9 @@ def test_small_endgames_are_solved(options):
 
 
 def test_sequential_halving_spends_its_budget_as_the_paper_says():
-    forest = searched(compact(), [State()], 48, ALPHAZERO._replace(gumbel_moves=8))
+    forest = searched(compact(), [State()], 48, settings := ALPHAZERO._replace(gumbel_moves=8))
     assert sorted(root_children(forest, "visits"))[-9:] == [0, 2, 2, 2, 2, 6, 6, 14, 14]
-    gumbel.write_policy(forest.nodes, 0, 1.0, policy := np.empty(81))
+    write_gumbel_policy(forest, settings, policy := np.empty(81))
     visits, values, priors = (root_children(forest, name) for name in ("visits", "value", "prior"))
     expected = priors * np.exp((50 + 14) * np.where(visits, values, -forest.nodes.value[0]) / 2)
     np.testing.assert_allclose(
