@@ -14,8 +14,7 @@ import numpy as np
 import torch
 
 from algorithms.games.uttt.endgame import open_cells
-from algorithms.games.uttt.patterns import threats_of
-from algorithms.games.uttt.small_boards import write_kinds
+from algorithms.games.uttt.small_boards import threats_of, write_kinds
 from algorithms.solvers import costs, dfpn
 from algorithms.solvers.dfpn import Stack
 from algorithms.solvers.expansion import Question

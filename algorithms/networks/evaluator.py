@@ -1,25 +1,15 @@
 """The one interface behind which any network searches."""
 
 import os
-from typing import Protocol
+from typing import TypeAlias
 
 from algorithms.networks.batched import BatchedEvaluator
 from algorithms.networks.checkpoint import ModuleFactory, Network
 from algorithms.networks.compact import CompactEvaluator
+from algorithms.networks.in_kernel import KernelEvaluator
 from algorithms.networks.pattern import PatternEvaluator
-from algorithms.search.puct import Settings
-from algorithms.search.tree import Forest
-from uttt_env.kernels.compiler import Array
 
-
-class Evaluator(Protocol):
-    game: str
-
-    def search(self, forest: Forest, settings: Settings) -> None:
-        """Run PUCT on every tree until its budget is spent or its root is proven."""
-
-    def evaluate(self, positions: Array) -> tuple[Array, ...]:
-        """Each unfinished position's logits and its value, and perhaps more."""
+Evaluator: TypeAlias = KernelEvaluator | BatchedEvaluator  # each can `search` and `evaluate`
 
 
 def make_evaluator(network: Network, device: str = "cpu", leaves: int = 1) -> Evaluator:

@@ -23,9 +23,8 @@ from algorithms.games.uttt.patterns import (
     pattern_of,
     prospects_of,
     tactics_of,
-    threat_on,
-    threats_of,
 )
+from algorithms.games.uttt.small_boards import threat_on, threats_of
 from algorithms.networks import in_kernel
 from algorithms.networks.checkpoint import MAX_HIDDEN, SECOND_UNITS, VALUE_UNITS, VECTOR, Network
 from algorithms.networks.integers import (

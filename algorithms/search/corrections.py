@@ -33,7 +33,7 @@ def find_slots(estimate: Record, position: Record, last_action: Int) -> None:
 
 
 @inline
-def correction(corrections: Array, estimate: Record) -> float:
+def correction(corrections: Array, estimate: Record) -> np.float32:
     total = np.float32(0)
     for kind in range(CONTEXTS):
         total += corrections[estimate.slots[kind]]

@@ -78,7 +78,7 @@ def copy_subtree(source: Forest, node: int, target: Forest, min_visits: int) -> 
 
 
 @inline
-def _new_parent(old: Nodes, first_child: Int) -> int:
+def _new_parent(old: Nodes, first_child: Int) -> Int:
     """Children that have been copied hold this in the first one's visits. Others give below 0."""
     return -1 - old.visits[first_child]
 

@@ -51,9 +51,9 @@ def clear(table: Transpositions) -> None:
 def find_or_add(table: Transpositions, low: Int, high: Int, node: Int) -> Int:
     """The node that was added with this key. If none was, `node` is, as room allows."""
     slot, in_use = _slot(table, low, high), table.in_use[0]
-    index = table.slots[slot]
+    index: Int = table.slots[slot]
     while index:
-        entry = table.entries[index]
+        entry: Record = table.entries[index]
         if (entry.low == low) & (entry.high == high):
             return entry.node
         index = entry.next

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from algorithms.games.uttt.endgame import bounds_after, cells_to_search, open_cells
-from algorithms.games.uttt.patterns import threat_on, threats_of
-from algorithms.games.uttt.small_boards import key_from, kind_of, write_kinds
+from algorithms.games.uttt.small_boards import key_from, kind_of, threat_on, threats_of, write_kinds
 from algorithms.networks.checkpoint import Network
 from algorithms.networks.in_kernel import evaluate_children
 from algorithms.networks.pattern import Tables, bake

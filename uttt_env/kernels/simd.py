@@ -67,28 +67,11 @@ def _as_bits(builder: Any, flags: Any) -> Any:
     return bits if flags.type.count == 64 else builder.zext(bits, _I64)
 
 
-def _add(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-    return (builder.fadd if vector.is_float else builder.add)(left, right)
+def _instruction(for_floats: str, for_integers: str) -> Callable[..., Any]:
+    def combine(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+        return getattr(builder, for_floats if vector.is_float else for_integers)(left, right)
 
-
-def _subtract(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-    return (builder.fsub if vector.is_float else builder.sub)(left, right)
-
-
-def _multiply(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-    return (builder.fmul if vector.is_float else builder.mul)(left, right)
-
-
-def _and(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-    return builder.and_(left, right)
-
-
-def _xor(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-    return builder.xor(left, right)
-
-
-def _divide(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-    return builder.fdiv(left, right)
+    return combine
 
 
 def _maximum(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
@@ -140,12 +123,13 @@ def _define(symbols: tuple[Callable[..., Any], ...], combine: Callable[..., Any]
         overload(symbol, jit_options={"forceinline": True})(choose_body)
 
 
+_add = _instruction("fadd", "add")
 _define((operator.add, operator.iadd), _add)
-_define((operator.sub, operator.isub), _subtract)
-_define((operator.mul, operator.imul), _multiply)
-_define((operator.truediv,), _divide)
-_define((operator.and_,), _and)
-_define((operator.xor,), _xor)
+_define((operator.sub, operator.isub), _instruction("fsub", "sub"))
+_define((operator.mul, operator.imul), _instruction("fmul", "mul"))
+_define((operator.truediv,), _instruction("fdiv", "sdiv"))
+_define((operator.and_,), _instruction("and_", "and_"))
+_define((operator.xor,), _instruction("xor", "xor"))
 maximum, minimum = _lanewise(_maximum), _lanewise(_minimum)
 total, largest = _reduction(_add), _reduction(_maximum)
 

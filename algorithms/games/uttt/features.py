@@ -1,7 +1,8 @@
 """Ultimate Tic-Tac-Toe's features for the linear policy."""
 
 from algorithms.games.features import BoardFeatures, fields, move_features, state_features
-from uttt_env.games.grid import CENTRE, COMPLETING_CELLS, CORNERS, FULL, LINES_TOUCHED
+from algorithms.games.uttt.small_boards import threats_of
+from uttt_env.games.grid import CENTRE, CORNERS, FULL, LINES_TOUCHED
 from uttt_env.games.operations import ONGOING
 from uttt_env.kernels.compiler import Array, Record, inline
 from uttt_env.kernels.intrinsics import copy_of, count_bits, view_as
@@ -57,16 +58,6 @@ _MOVE, _STATE = fields(FEATURES.moves), fields(FEATURES.state)
 
 
 @inline
-def _threatened(position: Record, player: int) -> int:
-    """The boards that a player could win with one mark."""
-    boards = 0
-    for board in range(9):
-        cells = COMPLETING_CELLS[position.marks[player, board]] & position.playable[board]
-        boards |= (cells != 0) << board
-    return boards
-
-
-@inline
 def _open_lines(position: Record, player: int) -> int:
     """The lines of boards that no closed board denies a player."""
     return 0xFF & ~LINES_TOUCHED[position.closed & ~position.won[player]]
@@ -90,8 +81,8 @@ def _describe_gain(move: Record, before: Record, after: Record, board: int, cell
     """What the move does in its own board."""
     mover, other, here = before.to_move, after.to_move, 1 << board
     wins = after.won[mover] & here != 0
-    threatens = _threatened(after, mover) & ~_threatened(before, mover) != 0
-    blocks = _threatened(before, other) & ~_threatened(after, other) != 0 and not wins
+    threatens = threats_of(after, mover) & ~threats_of(before, mover) != 0
+    blocks = threats_of(before, other) & ~threats_of(after, other) != 0 and not wins
     move.wins_game = after.result == mover
     move.wins_board = wins
     move.wins_centre_board = wins and here == CENTRE
@@ -114,7 +105,7 @@ def _describe_reply(move: Record, after: Record, target: int) -> None:
     allowed = allowed_boards(after) if after.result == ONGOING else 0
     is_sent = after.forced != FREE
     is_free = allowed != 0 and not is_sent
-    winnable, own_threats = _threatened(after, other) & allowed, _threatened(after, mover)
+    winnable, own_threats = threats_of(after, other) & allowed, threats_of(after, mover)
     begun_lines = _open_lines(after, other) & LINES_TOUCHED[after.won[other]]
     move.gives_free_move = is_free
     move.gives_late_free_move = is_free * count_bits(after.closed)
@@ -133,13 +124,13 @@ def _describe_reply(move: Record, after: Record, target: int) -> None:
 @state_features.implement(POSITION)
 def _state_features(position: Record, values: Array) -> None:
     state, mover, other = view_as(values, _STATE)[0], position.to_move, position.to_move ^ 1
-    threats, keys = _threatened(position, mover), deciding_boards(position, mover)
+    threats, keys = threats_of(position, mover), deciding_boards(position, mover)
     lines = _open_lines(position, mover)
     state.constant = 1
     state.board_lead = count_bits(position.won[mover]) - count_bits(position.won[other])
     state.line_lead = count_bits(lines) - count_bits(_open_lines(position, other))
     state.key_board_lead = count_bits(keys) - count_bits(deciding_boards(position, other))
-    state.threat_lead = count_bits(threats) - count_bits(_threatened(position, other))
+    state.threat_lead = count_bits(threats) - count_bits(threats_of(position, other))
     state.has_free_move = position.forced == FREE
     state.can_win_board = threats & allowed_boards(position) != 0
     state.can_win_game = threats & allowed_boards(position) & keys != 0

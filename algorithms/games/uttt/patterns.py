@@ -6,6 +6,7 @@ A 3×3 grid has a code in base 3, whose digit is 1 for the viewer's mark and 2 f
 import numpy as np
 
 from algorithms.games.uttt.inputs import read_planes
+from algorithms.games.uttt.small_boards import threats_of
 from uttt_env.games.grid import CELLS_ON_LINES, COMPLETING_CELLS, FULL, HAS_LINE, LINES_TOUCHED
 from uttt_env.kernels.compiler import Array, Int, Record, inline, kernel
 from uttt_env.kernels.intrinsics import scratch, view_as
@@ -63,21 +64,6 @@ def prospects_of(position: Record, viewer: Int, group: int) -> Int:
     """One of four groups of nine bits: the viewer's two PROSPECTS, and then the opponent's."""
     won = position.won[viewer ^ group >> 1]
     return PROSPECTS[code_of(won, position.closed & ~won), group & 1]
-
-
-@inline
-def threat_on(position: Record, player: Int, board: Int) -> Int:
-    """The board's bit, if the player can win it with one mark."""
-    cells = COMPLETING_CELLS[position.marks[player, board]] & position.playable[board]
-    return np.int64(cells != 0) << board
-
-
-@inline
-def threats_of(position: Record, player: Int) -> Int:
-    boards = 0
-    for board in range(9):
-        boards |= threat_on(position, player, board)
-    return boards
 
 
 @inline

@@ -71,6 +71,20 @@ def winning_cells(position: Record, player: int, board: Int) -> int:
 
 
 @inline
+def threat_on(position: Record, player: Int, board: Int) -> Int:
+    """The board's bit, if the player can win it with one mark."""
+    return np.int64(winning_cells(position, player, board) != 0) << board
+
+
+@inline
+def threats_of(position: Record, player: Int) -> Int:
+    boards = 0
+    for board in range(9):
+        boards |= threat_on(position, player, board)
+    return boards
+
+
+@inline
 def write_kinds(position: Record, kinds: Array) -> None:
     for board in range(9):
         kinds[board] = kind_of(position, board)
