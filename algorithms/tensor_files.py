@@ -20,7 +20,7 @@ BEST = "best.safetensors"  # a run's result, in its folder
 _HEADER_KEY = "uttt"  # a single key, since safetensors writes several in no fixed order
 _NETWORKS = Path(__file__).with_name("networks")
 PACKAGED = {
-    "packaged": _NETWORKS / "packaged-v2.safetensors",
+    "packaged": _NETWORKS / "packaged.safetensors",
     "packaged-v1": _NETWORKS / "packaged-v1.safetensors",
 }
 
