@@ -48,10 +48,19 @@ def built_in(game: str, architecture: Architecture) -> nn.Module:
 
 
 class WideLinear(nn.Linear):
-    """The same layer. With many inputs, MKL finds their gradient far sooner from this layout."""
+    """The same layer, which learns up to twice as fast on an AMD processor.
+
+    Torch multiplies matrices with MKL, which is slow there, but convolves with oneDNN. On one
+    thread it does so only for a kernel that is not plain, and dilating one cell changes nothing.
+    """
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return nn.functional.linear(inputs, self.weight.T.contiguous().T, self.bias)
+        learns = torch.is_grad_enabled() and not torch.onnx.is_in_onnx_export()
+        if not (learns and inputs.is_cpu and inputs.dim() == 2):
+            return super().forward(inputs)
+        image = inputs[None, :, None].permute(0, 3, 1, 2)  # a cell for each row, channels last
+        result = nn.functional.conv2d(image, self.weight[..., None, None], self.bias, dilation=2)
+        return result.permute(0, 2, 3, 1).flatten(0, 2)
 
 
 class PatternNet(nn.Module):
@@ -67,9 +76,8 @@ class PatternNet(nn.Module):
         self.game = "uttt"
         self.architecture = Architecture(hidden=parse(Hidden, hidden, "hidden"))
         sizes = pattern_layers(self.game, self.architecture.hidden)
-        layer = {
-            name: (WideLinear if name == "boards" else nn.Linear)(*sizes[name]) for name in sizes
-        }
+        wide = "boards", "whole", "policy"
+        layer = {name: (WideLinear if name in wide else nn.Linear)(*sizes[name]) for name in sizes}
         self.encoder = nn.Sequential(
             layer["encoder.0"], nn.ReLU(), layer["encoder.2"], nn.ReLU(), layer["encoder.4"]
         )
