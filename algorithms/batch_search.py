@@ -108,7 +108,7 @@ class BatchSearch:
         }
         self._noise_alpha, self._move_noise = noise_alpha or _NOISE_ALPHA, move_noise or 0.0
         self._settings = presets.search_settings(
-            self._network.architecture,
+            self._network.source,
             expand_all,
             exploration=exploration,
             contempt=contempt,

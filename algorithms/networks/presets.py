@@ -1,24 +1,26 @@
 """The settings of the search that suit each kind of network, and the options that change them."""
 
+import functools
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
-from algorithms.networks.checkpoint import Architecture
+from algorithms.networks.checkpoint import CUSTOM, Network
 from algorithms.options import MAX_SIMULATIONS, Integer, Real
 from algorithms.search.all_children import MAX_SOLVER_CELLS, AllChildren
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from uttt_env.errors import InputError
+from uttt_env.kernels.compiler import Array
 
 SEARCH_VERSION = 2  # raised when `az` plays differently, so that no kept rating outlives its search
 ALPHAZERO = Settings(OneLeaf())
 ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
+# The packaged network's values are so good that its policy head gains less than its time costs.
 VALUES_ONLY = ALL_CHILDREN._replace(
     expansion=AllChildren(value_temperature=0.22, policy_weight=0.0), exploration=1.0
 )
-# In a pattern network with more units than this, the policy head gains no more than its time costs.
-_WIDEST_WITH_POLICY = 128
 
 SimulationsOrZero = Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)]
 FirstPlayReduction = Annotated[Real, Field(ge=-2, le=2)]
@@ -32,15 +34,14 @@ Leaves = Annotated[Integer, Field(ge=1, le=1024)]
 GumbelMoves = Annotated[Integer, Field(ge=2, le=255)]
 
 
-def search_settings(
-    architecture: Architecture, expand_all: bool | None, **options: float | None
-) -> Settings:
+def search_settings(network: object, expand_all: bool | None, **options: float | None) -> Settings:
     """The network's preset, with those of `options` that are given and that its expansion has."""
-    if expand_all and architecture.kind != "pattern":
-        raise InputError(f"expand_all needs a pattern network, not {architecture.kind}")
+    kind = (network.architecture if isinstance(network, Network) else CUSTOM).kind
+    if expand_all and kind != "pattern":
+        raise InputError(f"expand_all needs a pattern network, not {kind}")
     preset = ALPHAZERO
-    if architecture.kind == "pattern":
-        preset = VALUES_ONLY if architecture.hidden > _WIDEST_WITH_POLICY else ALL_CHILDREN
+    if isinstance(network, Network) and kind == "pattern":
+        preset = VALUES_ONLY if _is_packaged(network) else ALL_CHILDREN
     expansion = OneLeaf() if expand_all is False else preset.expansion
     return _with_given(preset, options | {"expansion": _with_given(expansion, options)})
 
@@ -49,6 +50,16 @@ def without_search(settings: Settings) -> Settings:
     """For no simulations: the network's own policy and value, and not those of the children."""
     is_plain = isinstance(settings.expansion, OneLeaf)
     return settings if is_plain else settings._replace(expansion=OneLeaf())
+
+
+def _is_packaged(network: Network) -> bool:
+    """By its weights, so that a copy of the file, or a module that holds them, plays the same."""
+    return all(np.array_equal(network.tensors[name], got) for name, got in _packaged().items())
+
+
+@functools.cache
+def _packaged() -> dict[str, Array]:
+    return Network.load("packaged").tensors
 
 
 def _with_given(settings: Any, options: dict[str, Any]) -> Any:

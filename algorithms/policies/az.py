@@ -96,7 +96,7 @@ class AZPolicy(Policy):
         batch = min(batch, max(1, self._budget.work // 16))  # later leaves use earlier ones
         self._evaluators = [make_evaluator(network, device, batch) for _ in range(threads)]
         settings = presets.search_settings(
-            network.architecture,
+            network,
             expand_all,
             exploration=exploration,
             first_play_reduction=first_play_reduction,

@@ -8,9 +8,11 @@ ON_REQUEST = True
 _BRIEF = "az:seconds=0.002,contempt=0"
 _CHANGES = (
     "expand_all=false,exploration=1,visit_bonus=1e9",
-    "policy_weight=0.65,value_temperature=0.3",
+    "policy_weight=0.65,value_temperature=0.3,exploration=0.65",
     "value_temperature=1000,policy_weight=1",
     "minimax_weight=0",
+    "correction_rate=0",
+    "solver_cells=0",
     "visit_bonus=1e9",
     "reuse=false",
 )
@@ -18,6 +20,6 @@ _CHANGES = (
 
 def run() -> Iterator[Figure]:
     for change in _CHANGES:
-        yield match(f"{_BRIEF},{change}", _BRIEF, 400, rules="most_boards")
-    yield match(f"minimax:score=network,{EQUAL_TIME}", AZ, 100, rules="most_boards")
-    yield match(f"{AZ},threads=2", AZ, 400, rules="most_boards", at_once=1)
+        yield match(f"{_BRIEF},{change}", _BRIEF, 1000, rules="most_boards", even=True)
+    yield match(f"minimax:score=network,{EQUAL_TIME}", AZ, 100, rules="most_boards", even=True)
+    yield match(f"{AZ},threads=2", AZ, 400, rules="most_boards", at_once=1, even=True)

@@ -321,3 +321,18 @@ def test_one_simulation_finds_a_win_in_one_whatever_the_priors(settings):
 
 def large(state):
     return [{"X": 0, "O": 1}.get(symbol) for symbol in state.notation().split(";")[1]]
+
+
+def test_the_packaged_weights_have_their_own_settings_wherever_they_are_kept(tmp_path):
+    packaged = Network.load("packaged")
+    bias = {"results.bias": packaged.tensors["results.bias"] + 1e-3}
+    packaged.save(tmp_path / "copy")
+    packaged.with_stored(packaged.tensors | bias).save(tmp_path / "changed")
+
+    def visits(checkpoint, **options):
+        return AZPolicy(300, checkpoint=checkpoint, seed=0, **options).analyze(State()).visits
+
+    assert np.array_equal(visits(tmp_path / "copy"), visits("packaged", policy_weight=0))
+    usual = {"policy_weight": 0.65, "value_temperature": 0.3, "exploration": 0.65}
+    assert np.array_equal(visits(tmp_path / "changed"), visits(tmp_path / "changed", **usual))
+    assert not np.array_equal(visits("packaged"), visits("packaged", **usual))

@@ -55,7 +55,7 @@ class Sharper(algorithms.PatternNet):
         ([], zoo.WithHead, {}),
         (["network.kind=resnet"], None, {"kind": "resnet"}),
         (["network.kind=Compact"], None, {"kind": "compact"}),
-        (["start_from=packaged"], None, {"hidden": 256}),
+        (["start_from=packaged"], None, {}),
         (["start_from=packaged", "network.hidden=512"], None, {"hidden": 512}),
         (["start_from=packaged-v1"], None, {"kind": "compact", "hidden": 512}),
         (["game=isolation"], None, {"kind": "compact"}),

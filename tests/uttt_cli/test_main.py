@@ -162,7 +162,7 @@ atexit.register(print, "at exit")
 
 class Net(algorithms.PatternNet):
     def __init__(self):
-        super().__init__(256)
+        super().__init__()
         os.system("echo from a subprocess")
 """
 

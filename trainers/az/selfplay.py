@@ -64,7 +64,7 @@ def run_search(network: Network, config: AZConfig, simulations: int) -> BatchSea
         torch.set_num_threads(1)  # a core for each worker, and the same sums however many there are
     own = _ROOT_SETTINGS[config.selfplay.search]
     settings: dict[str, Any] = config.selfplay.model_dump(include={"search", "exploration", *own})
-    if network.architecture.kind == "pattern":  # even a wide one reads its policy head, to train it
+    if network.architecture.kind == "pattern":  # even the packaged one reads its policy head here
         settings |= ALL_CHILDREN.expansion._asdict()
     memory = int(min(installed_memory() / 2, 2**40))  # so that a group's trees make one batch
     return BatchSearch(network, simulations, device=config.device, memory=memory, **settings)
