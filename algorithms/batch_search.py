@@ -51,9 +51,9 @@ class BatchSearch:
     `select(value, prior, visits, parent_visits)` scores a child, and the highest is taken. It is
     plain Python, which is compiled. By default it is PUCT's formula.
 
-    The settings from `exploration` to `visit_bonus` are those of `az`, but there is no contempt
-    unless you set some. Those from `search` to `gumbel_scale` are those of self-play, but there
-    is no noise unless you set some. One that belongs to another kind of search is refused.
+    The settings from `exploration` to `visit_bonus` are those of `az`, but no network has
+    contempt unless you set some. Those from `search` to `gumbel_scale` are those of self-play, but
+    there is no noise unless you set some. One that belongs to another kind of search is refused.
 
     `threads` share out the positions, and each has `memory` for its trees. `batch` is how many
     leaves of each tree go into one call of a network that does not run in the kernel.

@@ -12,15 +12,18 @@ from algorithms.search.all_children import MAX_SOLVER_CELLS, AllChildren
 from algorithms.search.one_leaf import OneLeaf
 from algorithms.search.puct import Settings
 from uttt_env.errors import InputError
-from uttt_env.kernels.compiler import Array
 
 SEARCH_VERSION = 2  # raised when `az` plays differently, so that no kept rating outlives its search
 ALPHAZERO = Settings(OneLeaf())
 ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
-# The packaged network's values are so good that its policy head gains less than its time costs.
-VALUES_ONLY = ALL_CHILDREN._replace(
-    expansion=AllChildren(value_temperature=0.22, policy_weight=0.0), exploration=1.0
-)
+_OF_PACKAGED = {
+    # Its values are so good that its policy head gains less than its time costs.
+    "packaged": ALL_CHILDREN._replace(
+        expansion=AllChildren(value_temperature=0.22, policy_weight=0.0), exploration=1.0
+    ),
+    "packaged-v1": ALPHAZERO._replace(contempt=0.3),  # a yardstick, which never changes
+}
+_load_once = functools.cache(Network.load)
 
 SimulationsOrZero = Annotated[Integer, Field(ge=0, le=MAX_SIMULATIONS)]
 FirstPlayReduction = Annotated[Real, Field(ge=-2, le=2)]
@@ -39,9 +42,9 @@ def search_settings(network: object, expand_all: bool | None, **options: float |
     kind = (network.architecture if isinstance(network, Network) else CUSTOM).kind
     if expand_all and kind != "pattern":
         raise InputError(f"expand_all needs a pattern network, not {kind}")
-    preset = ALPHAZERO
-    if isinstance(network, Network) and kind == "pattern":
-        preset = VALUES_ONLY if _is_packaged(network) else ALL_CHILDREN
+    preset = ALL_CHILDREN if kind == "pattern" else ALPHAZERO
+    for name, own in _OF_PACKAGED.items():
+        preset = own if _is_packaged(network, name) else preset
     expansion = OneLeaf() if expand_all is False else preset.expansion
     return _with_given(preset, options | {"expansion": _with_given(expansion, options)})
 
@@ -52,14 +55,14 @@ def without_search(settings: Settings) -> Settings:
     return settings if is_plain else settings._replace(expansion=OneLeaf())
 
 
-def _is_packaged(network: Network) -> bool:
+def _is_packaged(network: object, name: str) -> bool:
     """By its weights, so that a copy of the file, or a module that holds them, plays the same."""
-    return all(np.array_equal(network.tensors[name], got) for name, got in _packaged().items())
-
-
-@functools.cache
-def _packaged() -> dict[str, Array]:
-    return Network.load("packaged").tensors
+    packaged = _load_once(name)
+    return (
+        isinstance(network, Network)
+        and network.architecture == packaged.architecture
+        and all(np.array_equal(network.tensors[key], got) for key, got in packaged.tensors.items())
+    )
 
 
 def _with_given(settings: Any, options: dict[str, Any]) -> Any:

@@ -35,7 +35,6 @@ from uttt_env.games import board_class
 from uttt_env.kernels.rng import new_rng
 from uttt_env.policy import Analysis, Policy, StateOrObservation, playable_state
 
-_CONTEMPT = 0.3
 _KEPT_SEARCHES = 4  # room for what earlier moves left in the tree, in searches
 
 
@@ -47,8 +46,8 @@ class AZPolicy(Policy):
     simulations. `simulations=0` plays the network's own favourite. The part of the tree that the
     game follows is kept for the next move, and a tree that fills `memory` sheds its rarest lines.
 
-    It plays to win: in its search a draw is worth `-contempt`, and the values it reports count a
-    draw as 0 again. Set `contempt=0` against a stronger player, or to study a position.
+    Against a weaker player, `contempt` turns draws into wins: in the search a draw is then worth
+    `-contempt`, and the values that it reports count a draw as 0 again.
 
     The seed picks the symmetry under which the network sees the board. Each of `threads`
     searches a tree of its own under another, with the full budget, and they pool their values.
@@ -68,7 +67,7 @@ class AZPolicy(Policy):
         checkpoint: InstanceOf[Network] | str | Path | None = None,
         exploration: Positive | None = None,
         first_play_reduction: presets.FirstPlayReduction | None = None,
-        contempt: presets.Contempt = _CONTEMPT,
+        contempt: presets.Contempt | None = None,
         expand_all: bool | None = None,
         value_temperature: presets.ValueTemperature | None = None,
         policy_weight: presets.PolicyWeight | None = None,

@@ -1,7 +1,7 @@
 """AlphaZero in one file, to be read from top to bottom, copied and changed. It needs torch 2.9.
 
 python alphazero.py --run-dir runs/mine
-uttt rate az:checkpoint=runs/mine,simulations=32,contempt=0
+uttt rate az:checkpoint=runs/mine,simulations=32
 """
 
 import argparse

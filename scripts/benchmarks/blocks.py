@@ -61,7 +61,7 @@ def puct(value: float, prior: float, visits: float, parent_visits: float) -> flo
 
 
 def searching(states: States, simulations: int) -> Iterator[Figure]:
-    az = AZPolicy(simulations, contempt=0, seed=0)
+    az = AZPolicy(simulations, seed=0)
     jobs = [
         functools.partial(lambda search: search(states).visits.sum(), search)
         for search in (BatchSearch("packaged", simulations, select) for select in (None, puct))

@@ -18,8 +18,8 @@ ROOT = Path(__file__).parents[2]
 POSITIONS = ROOT / "tests" / "data" / "positions"
 SEARCH_SIZE = 50_000  # simulations in a timed search
 EQUAL_TIME = "seconds=0.01"
-AZ = f"az:{EQUAL_TIME},contempt=0"
-AZ_V1 = f"{AZ},checkpoint=packaged-v1"  # the baseline for networks and searches
+AZ = f"az:{EQUAL_TIME}"
+AZ_V1 = f"{AZ},checkpoint=packaged-v1,contempt=0"  # the baseline for networks and searches
 
 
 @dataclass(frozen=True)

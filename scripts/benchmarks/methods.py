@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from scripts.benchmarks.harness import AZ, EQUAL_TIME, Figure, match
 
 ON_REQUEST = True
-_BRIEF = "az:seconds=0.002,contempt=0"
+_BRIEF = "az:seconds=0.002"
 _CHANGES = (
     "expand_all=false,exploration=1,visit_bonus=1e9",
     "policy_weight=0.65,value_temperature=0.3,exploration=0.65",

@@ -17,7 +17,7 @@ def run() -> Iterator[Figure]:
     for seed in range(SEEDS):
         with tempfile.TemporaryDirectory() as folder:
             printed = subprocess.check_output([*example, f"--seed={seed}", f"--run-dir={folder}"])
-            rated = rate(f"az:checkpoint={folder},simulations=32,contempt=0")
+            rated = rate(f"az:checkpoint={folder},simulations=32")
         measured = f"{rated.elo:.0f} ({rated.low:.0f} to {rated.high:.0f}) in {rated.games} games"
         last_iteration = printed.decode().splitlines()[-2].strip()
         yield Figure(f"Seed {seed}: Elo at 32 simulations", f"{measured}, after {last_iteration}")

@@ -31,7 +31,7 @@ def run() -> Iterator[Figure]:
     plain, searching = (f"{name}:checkpoint={status.best}" for name in ("ppo", "az"))
     yield match(plain, "random", 1000)
     yield match(plain, "mcts:simulations=800", 1000)
-    for spec in (plain, f"{searching},simulations=32,contempt=0"):
+    for spec in (plain, f"{searching},simulations=32"):
         rated = rate(spec)
         measured = f"{rated.elo:.0f} Elo ({rated.low:.0f} to {rated.high:.0f})"
         yield Figure(spec, f"{measured}, accuracy {rated.accuracy:.1%}")

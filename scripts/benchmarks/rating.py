@@ -37,7 +37,7 @@ def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as run:
         train_linear(run_dir=run, overrides=["eval.every=0"])
         others = {f'linear=linear:checkpoint="{run}"': 400, "minimax:depth=4": 400, "minimax": 100}
-        for policy, games in (others | {"heuristic": 200, "az:contempt=0": 400}).items():
+        for policy, games in (others | {"heuristic": 200, "az": 400}).items():
             rated, seconds = timed(policy, 0, games)
             yield Figure(
                 rated.name, f"{as_text(rated)}, in {games} games and {seconds:.0f} s of CPU"

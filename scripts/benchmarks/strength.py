@@ -21,4 +21,4 @@ def run() -> Iterator[Figure]:
     yield endgames()
     yield match(AZ, AZ_V1, 1000, rules="most_boards", even=True)
     yield match(AZ, AZ_V1, 1000, even=True)
-    yield match("az:simulations=800", "mcts:simulations=1e5", 200, even=True)
+    yield match("az", "mcts:simulations=1e5", 200, even=True)

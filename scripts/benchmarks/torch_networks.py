@@ -32,7 +32,7 @@ def learned(what: str, preset: str | None = None, module: str | None = None) -> 
         with tempfile.TemporaryDirectory() as folder:
             settings = [f"time_limit={SECONDS}", "eval.every=0", f"seed={seed}"]
             status = train_az(config, folder, settings, module=module)
-            player = f"az:checkpoint={folder},simulations=32,contempt=0"
+            player = f"az:checkpoint={folder},simulations=32"
             rated = rate(player + (f",module={module}" if module else ""), GAMES)
         results.append((rated, status))
     each = (

@@ -34,7 +34,7 @@ def run() -> Iterator[Figure]:
     measured = f"{peak:.2f} GB, and {when_full:.2f} GB when the buffer filled"
     yield Figure("Peak memory", measured)
     for network in final, train("short", *_SHORT):
-        policy = f"az:checkpoint={network},simulations=32,contempt=0"
+        policy = f"az:checkpoint={network},simulations=32"
         yield Figure(policy, as_text(rate(policy, 2000)))
     yield match(f"az:checkpoint={early}", "heuristic", 400)
     yield match(f"{AZ},checkpoint={final}", AZ_V1, 1000, even=True)

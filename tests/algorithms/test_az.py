@@ -329,10 +329,13 @@ def test_the_packaged_weights_have_their_own_settings_wherever_they_are_kept(tmp
     packaged.save(tmp_path / "copy")
     packaged.with_stored(packaged.tensors | bias).save(tmp_path / "changed")
 
-    def visits(checkpoint, **options):
-        return AZPolicy(300, checkpoint=checkpoint, seed=0, **options).analyze(State()).visits
+    def shares(checkpoint, **options):
+        policy = AZPolicy(300, checkpoint=checkpoint, seed=0, **options)
+        return policy.analyze(State.from_notation(EXAMPLE)).probabilities.tolist()
 
-    assert np.array_equal(visits(tmp_path / "copy"), visits("packaged", policy_weight=0))
-    usual = {"policy_weight": 0.65, "value_temperature": 0.3, "exploration": 0.65}
-    assert np.array_equal(visits(tmp_path / "changed"), visits(tmp_path / "changed", **usual))
-    assert not np.array_equal(visits("packaged"), visits("packaged", **usual))
+    assert shares(tmp_path / "copy") == shares("packaged", policy_weight=0, contempt=0)
+    usual = {"policy_weight": 0.65, "value_temperature": 0.3, "exploration": 0.65, "contempt": 0}
+    assert shares(tmp_path / "changed") == shares(tmp_path / "changed", **usual)
+    assert shares("packaged") != shares("packaged", **usual)
+    assert shares("packaged-v1") == shares("packaged-v1", contempt=0.3)
+    assert shares("packaged-v1") != shares("packaged-v1", contempt=0)

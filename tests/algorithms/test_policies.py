@@ -179,7 +179,7 @@ def make_analyst(spec, seed=None):
 
 def test_an_analyst_has_no_contempt_unless_it_is_asked_for():
     def shares(make, options):
-        policy = make(f"az:simulations=300{options}", seed=0)
+        policy = make(f"az:checkpoint=packaged-v1,simulations=300{options}", seed=0)
         return policy.analyze(State.from_notation(EXAMPLE)).probabilities.tolist()
 
     assert shares(make_analyst, "") == shares(make_policy, ",contempt=0")

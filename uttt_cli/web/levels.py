@@ -10,7 +10,6 @@ from trainers.evaluation.review import REVIEW_SIMULATIONS
 from uttt_env.policy import AnyPolicy, Policy
 
 _AZ = "az:memory=64M"
-_ANALYST = f"{_AZ},contempt=0"
 
 
 @dataclass(frozen=True)
@@ -42,14 +41,14 @@ PAGE_GAMES = {
             "Strong": f"{_AZ},simulations=1",
             "Expert": f"{_AZ},simulations=20",
             "Master": f"{_AZ},simulations=500",
-            "Full strength": f"{_ANALYST},seconds=1",
+            "Full strength": f"{_AZ},seconds=1",
         },
         default_level="Easy",
-        reviewer=f"{_ANALYST},simulations={REVIEW_SIMULATIONS}",
+        reviewer=f"{_AZ},simulations={REVIEW_SIMULATIONS}",
         rounds=(
-            AnalysisBudget(f"{_ANALYST},simulations=1500", 2_000),
-            AnalysisBudget(f"{_ANALYST},simulations={REVIEW_SIMULATIONS}", 50_000),
-            AnalysisBudget(f"{_ANALYST},simulations=100000", 200_000),
+            AnalysisBudget(f"{_AZ},simulations=1500", 2_000),
+            AnalysisBudget(f"{_AZ},simulations={REVIEW_SIMULATIONS}", 50_000),
+            AnalysisBudget(f"{_AZ},simulations=100000", 200_000),
         ),
     ),
     "tictactoe": PageGame(
