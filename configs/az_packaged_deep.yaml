@@ -1,4 +1,4 @@
-# The last part of the packaged network's recipe: about 20 minutes on two cores.
+# The fourth part of the packaged network's recipe: about 15 minutes on two cores.
 # For the recipe, set start_from to a run of az_packaged_more.yaml.
 version: 1
 rules: [most_boards, standard, most_boards, standard, backend]
