@@ -213,6 +213,15 @@ def test_ratings_are_kept_until_something_that_they_rest_on_changes(runs, rated)
     assert len(rated) == 7
 
 
+def test_a_new_search_outdates_only_the_ratings_that_searched(tmp_path, rated, monkeypatch):
+    run = shutil.copytree(DATA / "az-run-v3", tmp_path / "run")
+    for version in (2, 3):
+        monkeypatch.setattr("trainers.comparison.checkpoints.SEARCH_VERSION", version)
+        for simulations in (0, 2):
+            trainers.compare(run, games=2, simulations=simulations)
+    assert len(rated) == 4 + 2
+
+
 @pytest.mark.parametrize("sample", ["comparison-v1", "comparison-v2"])
 def test_a_stored_comparison_and_its_ratings_are_read_again(tmp_path, rated, sample):
     shutil.copytree(DATA / sample, tmp_path, dirs_exist_ok=True)

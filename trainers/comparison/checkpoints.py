@@ -168,7 +168,7 @@ class Rater:
             "checkpoint": hashlib.sha256(read_bytes(file, _MAX_CHECKPOINT)).hexdigest(),
             "module": module and fingerprint(module),
             "simulations": self.simulations_for(run),
-            "search": SEARCH_VERSION,
+            "search": SEARCH_VERSION if self.simulations_for(run) else 1,  # or else none is used
             "games": self.games,
             "seed": seed,
             "ladder": VERSION if self.game == "uttt" else [VERSION, self.game],
