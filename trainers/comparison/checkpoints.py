@@ -168,11 +168,12 @@ class Rater:
             "checkpoint": hashlib.sha256(read_bytes(file, _MAX_CHECKPOINT)).hexdigest(),
             "module": module and fingerprint(module),
             "simulations": self.simulations_for(run),
-            "search": SEARCH_VERSION if self.simulations_for(run) else 1,  # or else none is used
             "games": self.games,
             "seed": seed,
             "ladder": VERSION if self.game == "uttt" else [VERSION, self.game],
         }
+        if conditions["simulations"]:
+            conditions["search"] = SEARCH_VERSION
         key = hashlib.sha256(json.dumps(conditions).encode()).hexdigest()[:16]
         path = run.folder / RATINGS / f"{iteration:06}-{key}.json"
         with contextlib.suppress(InputError, pydantic.ValidationError):  # none, or a damaged one
