@@ -17,7 +17,7 @@ SEARCH_VERSION = 2  # raised when `az` plays differently, so that no kept rating
 ALPHAZERO = Settings(OneLeaf())
 ALL_CHILDREN = Settings(AllChildren(), exploration=0.65, visit_bonus=0.06)
 _OF_PACKAGED = {
-    # Its values are so good that its policy head gains less than its time costs.
+    # Its values are so good that its policy head gains no more than its time costs.
     "packaged": ALL_CHILDREN._replace(
         expansion=AllChildren(value_temperature=0.22, policy_weight=0.0), exploration=1.0
     ),
