@@ -12,7 +12,7 @@ from trainers.az.train import train_az
 from trainers.evaluation.ladder import rate
 
 ON_REQUEST = True
-_SHORT = "iterations=120", "learner.decay_from=40", "learner.decay_until=120"
+_SHORT = "iterations=96", "learner.decay_from=30", "learner.decay_until=96"
 
 
 def run() -> Iterator[Figure]:
