@@ -354,8 +354,9 @@ def test_a_stored_run_goes_on_with_the_settings_that_it_had(tmp_path):
     shutil.copytree(DATA / "az-run-v4", tmp_path, dirs_exist_ok=True)
     ((_, stored),) = read_layers(tmp_path / "config.yaml", ())
     train_az(run_dir=tmp_path, overrides=["iterations=2"])
-    assert saved_settings(tmp_path).items() >= (stored | {"iterations": "2"}).items()
-    assert saved_config(tmp_path, AZConfig).selfplay.deep_simulations is None
+    added = {"deep_simulations": None, "deep_from": "16", "deep_until": "39"}
+    added = {f"selfplay.{key}": value for key, value in added.items()}
+    assert saved_settings(tmp_path) == stored | added | {"iterations": "2"}
 
 
 def test_keys_that_an_old_run_lacks_mean_what_its_release_did():
