@@ -57,11 +57,11 @@ def without_search(settings: Settings) -> Settings:
 
 def _is_packaged(network: object, name: str) -> bool:
     """By its weights, so that a copy of the file, or a module that holds them, plays the same."""
+    if not isinstance(network, Network):
+        return False
     packaged = _load_once(name)
-    return (
-        isinstance(network, Network)
-        and network.architecture == packaged.architecture
-        and all(np.array_equal(network.tensors[key], got) for key, got in packaged.tensors.items())
+    return network.architecture == packaged.architecture and all(
+        np.array_equal(network.tensors[key], got) for key, got in packaged.tensors.items()
     )
 
 
