@@ -11,7 +11,6 @@ import functools
 import os
 import runpy
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -21,12 +20,19 @@ import numpy as np
 import torch
 
 import algorithms
-from scripts.benchmarks.harness import ROOT, SEARCH_SIZE, Figure, open_spiel_search, rates, ratio
+from scripts.benchmarks.harness import (
+    EXAMPLES,
+    SEARCH_SIZE,
+    Figure,
+    open_spiel_search,
+    python,
+    rates,
+    ratio,
+)
 from trainers.az.train import train_az
 from uttt_env import States
 
 ON_REQUEST = True
-EXAMPLES = ROOT / "docs" / "examples"
 POSITIONS, SIMULATIONS, HIDDEN = 256, 64, 128
 ONE_CORE = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
 
@@ -90,11 +96,9 @@ def first_move_times() -> Figure:
     """With no kernel of any game in the cache, and then with them all."""
     times = []
     with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(ROOT)}
         for _ in range(2):
             started = time.perf_counter()
-            command = [sys.executable, "-c", FIRST_MOVE]
-            subprocess.run(command, cwd=EXAMPLES, env=environment, check=True)
+            python("-c", FIRST_MOVE, cwd=EXAMPLES, NUMBA_CACHE_DIR=cache)
             times.append(time.perf_counter() - started)
     return Figure(
         "From the file to a move of mcts, and again", "{:.1f} s and {:.1f} s".format(*times)
@@ -128,7 +132,7 @@ def simulations_of(search: algorithms.BatchSearch, states: States) -> float:
     return float(search(states).visits.sum())
 
 
-def against_mctx(game: type, python: str) -> Iterator[Figure]:
+def against_mctx(game: type, jax_python: str) -> Iterator[Figure]:
     """Each searches positions four random moves into the game, with random weights."""
     opening = np.random.default_rng(0).integers(7, size=(4, POSITIONS))
     states, discs = (
@@ -146,10 +150,8 @@ def against_mctx(game: type, python: str) -> Iterator[Figure]:
         functools.partial(simulations_of, algorithms.BatchSearch(network, SIMULATIONS), positions)
         for network, positions in networks.values()
     ]
-    rounds = [
-        [float(subprocess.check_output([python, "-c", ONE_CORE + MCTX])), *rates(*jobs, repeats=15)]
-        for _ in range(3)
-    ]
+    theirs = [jax_python, "-c", ONE_CORE + MCTX]
+    rounds = [[float(subprocess.check_output(theirs)), *rates(*jobs, repeats=15)] for _ in range(3)]
     baseline, *ours = np.median(rounds, axis=0)
     for where, rate in zip(networks, ours, strict=True):
         yield ratio(f"BatchSearch simulations a second, {where}, to mctx", rate, baseline)
@@ -176,8 +178,8 @@ def run() -> Iterator[Figure]:
     game = runpy.run_path(str(EXAMPLES / "connect_four.py"))["ConnectFour"]
     yield first_move_times()
     yield against_open_spiel(game)
-    if python := os.environ.get("JAX_PYTHON"):
-        yield from against_mctx(game, python)
+    if jax_python := os.environ.get("JAX_PYTHON"):
+        yield from against_mctx(game, jax_python)
     if table := os.environ.get("PONS_TSV"):
         with tempfile.TemporaryDirectory() as folder:
             status = train_az(

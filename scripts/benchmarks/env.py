@@ -1,6 +1,5 @@
-"""The AEC environment: moves a second, and the time from import to the first step."""
+"""The AEC environment's moves a second, and how long it and a bot take to start."""
 
-import functools
 import subprocess
 import sys
 import time
@@ -29,8 +28,9 @@ def usual_loop(env: Any, at_least: int) -> float:
     return moves
 
 
-def start_python(code: str) -> float:
-    subprocess.run([sys.executable, "-c", code], check=True)
+def start_python(*arguments: str, typed: str = "") -> float:
+    command = [sys.executable, *arguments]
+    subprocess.run(command, input=typed, text=True, capture_output=True, check=True)
     return 1
 
 
@@ -40,10 +40,14 @@ def run() -> Iterator[Figure]:
     moves = rates(lambda: usual_loop(ours, 50_000), lambda: usual_loop(theirs, 3000))
     yield ratio("Moves a second, to PettingZoo's tic-tac-toe", moves[0], moves[1])
 
+    opening = "-1 -1\n81\n" + "".join(f"{row} {col}\n" for row in range(9) for col in range(9))
     jobs = (
-        functools.partial(start_python, code) for code in (FIRST_STEP, "import pettingzoo, numba")
+        lambda: start_python("-c", FIRST_STEP),
+        lambda: start_python("-c", "import pettingzoo, numba"),
+        lambda: start_python("-m", "uttt_cli", "bot", "az:seconds=0.08", typed=opening),
     )
-    first_step, imports = (1 / rate for rate in rates(*jobs, clock=time.perf_counter))
+    first_step, imports, bot = (1 / rate for rate in rates(*jobs, clock=time.perf_counter))
+    yield Figure("uttt bot az: starting, answering once and leaving", f"{bot:.2f} s")
     yield Figure(
         "Import to first step, to importing pettingzoo and numba",
         f"{first_step / imports:.2f}× ({first_step:.2f} s against {imports:.2f} s)",

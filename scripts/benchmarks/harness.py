@@ -1,12 +1,16 @@
 """What the benchmarks share: interleaved timing, the OpenSpiel baseline, and matches."""
 
 import csv
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from trainers.evaluation.ladder import rate
 from trainers.evaluation.openings import OPENING_PLIES, read_openings
 from trainers.evaluation.play import play_match
 from trainers.evaluation.players import Player
@@ -15,7 +19,7 @@ from uttt_env import State
 from uttt_env.games import state_class
 
 ROOT = Path(__file__).parents[2]
-POSITIONS = ROOT / "tests" / "data" / "positions"
+POSITIONS, EXAMPLES = ROOT / "tests" / "data" / "positions", ROOT / "docs" / "examples"
 SEARCH_SIZE = 50_000  # simulations in a timed search
 EQUAL_TIME = "seconds=0.01"
 AZ = f"az:{EQUAL_TIME}"
@@ -29,6 +33,13 @@ class Figure:
 
     def __str__(self) -> str:
         return f"{self.what}: {self.measured}"
+
+
+def python(*arguments: str | Path, cwd: str | Path = ROOT, **variables: str) -> str:
+    """What a new Python prints. It imports this checkout, wherever it runs."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT)} | variables
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.check_output(command, cwd=cwd, env=environment, text=True)
 
 
 def positions(name: str) -> dict[State, dict[str, str]]:
@@ -95,3 +106,9 @@ def match(
         score = play_match(ours, theirs, start, games, 0, workers, openings)
     what = f"{first} against {theirs.name}" + ("" if rules == "standard" else f", {rules}")
     return Figure(what, f"{score}, {score.elo:+.0f} Elo")
+
+
+def rating(policy: str, games: int = 400, seed: int = 0, workers: int | None = None) -> str:
+    rated = rate(policy, games, seed, workers=workers)
+    elo = f"{rated.elo:.0f} Elo ({rated.low:.0f} to {rated.high:.0f})"
+    return f"{elo} in {games:,} games, accuracy {rated.accuracy:.1%}"

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 
 from algorithms import BatchSearch
-from scripts.benchmarks.harness import ROOT, Figure
+from scripts.benchmarks.harness import EXAMPLES, Figure
 from trainers.az.train import train_az
 from uttt_env import States
 
@@ -14,7 +14,7 @@ GAMES = 256
 
 
 def run() -> Iterator[Figure]:
-    game = runpy.run_path(str(ROOT / "docs" / "examples" / "open_boards.py"))["OpenBoards"]
+    game = runpy.run_path(str(EXAMPLES / "open_boards.py"))["OpenBoards"]
     with tempfile.TemporaryDirectory() as folder:
         status = train_az({"game": game, "time_limit": "3m", "eval.every": 0}, folder)
         search = BatchSearch(folder, 800, noise_fraction=0.25, threads=2)

@@ -1,13 +1,11 @@
 """The default PPO run. MaskablePPO is its baseline, which needs the extra `[integrations]`."""
 
 import re
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 
-from scripts.benchmarks.harness import ROOT, Figure, match, memory, ratio
-from trainers import rate, train_ppo
+from scripts.benchmarks.harness import EXAMPLES, ROOT, Figure, match, memory, python, rating, ratio
+from trainers import train_ppo
 from trainers.ppo.config import PPOConfig
 
 ON_REQUEST = True
@@ -16,8 +14,7 @@ ON_REQUEST = True
 def maskable_ppo_rate() -> float:
     """Steps a second, learning included, as the library itself reports at the end."""
     with tempfile.TemporaryDirectory() as folder:
-        example = [sys.executable, str(ROOT / "docs" / "examples" / "sb3_ppo.py")]
-        printed = subprocess.check_output(example, cwd=folder, text=True)
+        printed = python(EXAMPLES / "sb3_ppo.py", cwd=folder)
     return float(re.findall(r"fps\W+(\d+)", printed)[-1])
 
 
@@ -32,6 +29,4 @@ def run() -> Iterator[Figure]:
     yield match(plain, "random", 1000)
     yield match(plain, "mcts:simulations=800", 1000)
     for spec in (plain, f"{searching},simulations=32"):
-        rated = rate(spec)
-        measured = f"{rated.elo:.0f} Elo ({rated.low:.0f} to {rated.high:.0f})"
-        yield Figure(spec, f"{measured}, accuracy {rated.accuracy:.1%}")
+        yield Figure(spec, rating(spec))

@@ -1,8 +1,6 @@
 """The solvers: their answers, their speed, and how well they keep to limits."""
 
 import functools
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Any
 
 from algorithms import MinimaxPolicy, solve
 from algorithms.solvers.solve import ENGINES
-from scripts.benchmarks.harness import ROOT, Figure, open_spiel_search, positions, rates
+from scripts.benchmarks.harness import Figure, open_spiel_search, positions, python, rates
 from uttt_env import State
 
 SECONDS, MEMORY = 1.0, 2**26
@@ -85,10 +83,8 @@ def _limits() -> Iterator[Figure]:
         yield _share(f"{name}, time", (time.perf_counter() - started) / SECONDS)
     if Path("/proc/self/status").exists():
         for engine in ("pn", "dfpn", "pn-dfpn"):
-            command = [sys.executable, "-c", _PEAK_MEMORY, engine, str(MEMORY)]
-            yield _share(
-                f"{engine}, memory", int(subprocess.check_output(command, cwd=ROOT)) / MEMORY
-            )
+            used = int(python("-c", _PEAK_MEMORY, engine, str(MEMORY)))
+            yield _share(f"{engine}, memory", used / MEMORY)
 
 
 def _share(what: str, share: float) -> Figure:

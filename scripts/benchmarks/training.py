@@ -5,11 +5,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.benchmarks.harness import AZ, AZ_V1, ROOT, Figure, match, memory
-from scripts.benchmarks.rating import as_text
+from scripts.benchmarks.harness import AZ, AZ_V1, ROOT, Figure, match, memory, rating
 from trainers.az.config import AZConfig
 from trainers.az.train import train_az
-from trainers.evaluation.ladder import rate
 
 ON_REQUEST = True
 _SHORT = "iterations=96", "learner.decay_from=30", "learner.decay_until=96"
@@ -35,6 +33,7 @@ def run() -> Iterator[Figure]:
     yield Figure("Peak memory", measured)
     for network in final, train("short", *_SHORT):
         policy = f"az:checkpoint={network},simulations=32"
-        yield Figure(policy, as_text(rate(policy, 2000)))
+        yield Figure(policy, rating(policy, 2000))
+    yield Figure("The default run at 800 simulations", rating(f"az:checkpoint={final}"))
     yield match(f"az:checkpoint={early}", "heuristic", 400)
     yield match(f"{AZ},checkpoint={final}", AZ_V1, 1000, even=True)
