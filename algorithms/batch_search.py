@@ -1,9 +1,7 @@
 """`BatchSearch`: the search of `az` as a function over many positions."""
 
 import math
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -17,7 +15,7 @@ from algorithms.networks.evaluator import Evaluator
 from algorithms.networks.given import GivenNetwork
 from algorithms.options import Bytes, Device, Fraction, GameName, Positive, Seed, Threads, checked
 from algorithms.search.all_children import expands_all, node_bytes
-from algorithms.search.budget import cancellable, check_cancelled
+from algorithms.search.budget import cancellable_pool, check_cancelled
 from algorithms.search.puct import Settings
 from algorithms.search.roots import Noise, SearchResult, write_noise, write_results
 from algorithms.search.selection import SelectionRule
@@ -234,12 +232,8 @@ class BatchSearch:
             for part in parts:
                 run(part)
             return
-        stop = threading.Event()
-        with ThreadPoolExecutor(self._threads) as pool:  # joined here, so a later fork is safe
-            try:
-                list(pool.map(cancellable(stop)(run), parts))
-            finally:
-                stop.set()
+        with cancellable_pool(self._threads) as pool:
+            list(pool.map(run, parts))
 
 
 class SearchPolicy(Policy):

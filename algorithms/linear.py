@@ -11,7 +11,7 @@ from algorithms.games import features_of
 from algorithms.games.features import MAX_FEATURES, Choice, Features, move_features
 from algorithms.search.uct import play_out
 from algorithms.tensor_files import TensorFormat, checkpoint_file
-from uttt_env.errors import InputError, unknown
+from uttt_env.errors import InputError, naming, unknown
 from uttt_env.games import state_class
 from uttt_env.games.operations import MAX_ACTIONS, ONGOING, legal_moves, outcome, play
 from uttt_env.kernels.compiler import Array, Record, inline
@@ -50,7 +50,7 @@ class LinearModel:
         """Read a checkpoint, or the best one in a run folder. It must be for `game`, if given."""
         path = checkpoint_file(path)
         header, tensors = FORMAT.load(path)
-        try:
+        with naming(path):
             features = features_of(header.get("game", ""))
             if game is not None and state_class(game).game != features.game:
                 raise InputError(f"it plays {features.game}, not {game}")
@@ -59,8 +59,6 @@ class LinearModel:
                 _by_name(names.get(part), tensors.get(part), list(known))
                 for part, known in (("weights", features.moves), ("baseline", features.state))
             )
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         return cls(features, weights, baseline)
 
 

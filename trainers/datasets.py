@@ -34,7 +34,7 @@ from trainers.evaluation.players import BATCH, Player
 from trainers.evaluation.spawned import analyze_or_ask
 from trainers.workers import Workers
 from trainers.workers.threads import sharing
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, naming
 from uttt_env.files import OutputFile, user_path
 from uttt_env.formats import Format
 from uttt_env.games import board_class, state_class
@@ -168,10 +168,8 @@ def _as_search(spec: PolicySpec, game: str) -> BatchSearch | None:
     if spec.name != "az" or spec.thinks_long or not spec.options.keys() <= _SEARCH_OPTIONS:
         return None
     options: dict[str, Any] = {"simulations": DEFAULT_SIMULATIONS, **spec.options}
-    try:
+    with naming("az"):
         return BatchSearch(options.pop("checkpoint", "packaged"), game=game, **options)
-    except InputError as error:
-        raise InputError(f"az: {error}") from None
 
 
 def played_games(

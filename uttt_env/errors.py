@@ -1,8 +1,9 @@
 """The errors that users see as one line, and helpers that word them."""
 
+import contextlib
 import difflib
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,6 +21,15 @@ class RulesError(InputError):
 
 class Failure(RuntimeError):
     """A job that could not go on, through no mistake in its input. The message says why."""
+
+
+@contextlib.contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put the place, if there is one, before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
 
 
 def short_repr(value: object) -> str:

@@ -20,7 +20,7 @@ from algorithms.games.uttt.inputs import PLAIN_WORDS
 from algorithms.games.uttt.patterns import PATTERN_INPUTS, WHOLE_INPUTS
 from algorithms.options import Integer, explain
 from algorithms.tensor_files import TensorFormat, checkpoint_file
-from uttt_env.errors import InputError, short_repr
+from uttt_env.errors import InputError, naming, short_repr
 from uttt_env.games import state_class
 from uttt_env.kernels.compiler import Array
 from uttt_env.user_code import resolve
@@ -126,16 +126,13 @@ class Network:
         """Read a checkpoint, the best one in a run folder, or a packaged one."""
         path, factory = checkpoint_file(checkpoint), module_factory(module)
         header, tensors = FORMAT.load(path)
-        try:
-            architecture = Architecture.model_validate(header.get("architecture"))
+        with naming(path):
+            try:
+                architecture = Architecture.model_validate(header.get("architecture"))
+            except pydantic.ValidationError as error:
+                raise explain(error, Architecture.model_fields, "key") from None
             game = state_class(header.get("game", "")).game
             return cls(game, architecture, {}, factory).with_stored(tensors)
-        except pydantic.ValidationError as error:
-            raise InputError(
-                f"{path}: {explain(error, Architecture.model_fields, 'key')}"
-            ) from None
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
 
     def with_stored(self, tensors: dict[str, Array]) -> Self:
         """This network with weights from a file, checked as far as can be here."""

@@ -2,8 +2,6 @@
 
 import math
 import statistics
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,7 +26,7 @@ from algorithms.policies.mcts import DEFAULT_MEMORY, DEFAULT_SIMULATIONS
 from algorithms.policies.persistent_tree import PersistentTree
 from algorithms.policies.synchronized import synchronized
 from algorithms.search.all_children import node_bytes
-from algorithms.search.budget import Budget, cancellable
+from algorithms.search.budget import Budget, cancellable_pool
 from algorithms.search.tree import capacity_for
 from uttt_env.errors import InputError
 from uttt_env.games import board_class
@@ -153,14 +151,9 @@ class AZPolicy(Policy):
         state, (own, *others) = playable_state(given, self.game), trees
         if not others:
             return own.search(state, self._budget)
-        stop = threading.Event()
-        with ThreadPoolExecutor(len(others)) as pool:  # joined here, so a later fork is safe
-            try:
-                searches = (cancellable(stop)(tree.search) for tree in others)
-                jobs = [pool.submit(search, state, self._budget) for search in searches]
-                found = [own.search(state, self._budget), *(job.result() for job in jobs)]
-            finally:
-                stop.set()
+        with cancellable_pool(len(others)) as pool:
+            jobs = [pool.submit(tree.search, state, self._budget) for tree in others]
+            found = [own.search(state, self._budget), *(job.result() for job in jobs)]
         return replace(self._best(trees, found), nodes=sum(each.nodes for each in found))
 
     def _best(self, trees: list[PersistentTree], found: list[Analysis]) -> Analysis:

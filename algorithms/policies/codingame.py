@@ -7,7 +7,7 @@ moves, and one line for each. It answers `row col`, perhaps with more text after
 import re
 from collections.abc import Iterable, Iterator
 
-from uttt_env.errors import InputError, short_repr
+from uttt_env.errors import InputError, naming, short_repr
 from uttt_env.policy import AnyPolicy, ask
 from uttt_env.ultimate.state import State
 
@@ -36,12 +36,10 @@ def answer_turns(policy: AnyPolicy, lines: Iterable[str], state: State) -> Itera
     """Play one game as a bot: an answer for each turn in `lines`, as soon as it has been read."""
     given = filter(None, (" ".join(line.split()) for line in lines))
     for turn, last in enumerate(given, 1):
-        try:
+        with naming(f"turn {turn}"):
             if turn > 1 or last != NO_MOVE:
                 state = _play(state, parse_move(last))
             offered = _read_offer(given, state)
-        except InputError as error:
-            raise InputError(f"turn {turn}: {error}") from None
         action = ask(policy, state)
         if action not in offered and action in state.legal_actions():
             action = offered[0]  # some referees set an opening by offering only its move
@@ -50,10 +48,8 @@ def answer_turns(policy: AnyPolicy, lines: Iterable[str], state: State) -> Itera
 
 
 def _play(state: State, action: int) -> State:
-    try:
+    with naming(f"move {format_move(action)}"):
         return state.play(action)
-    except InputError as error:
-        raise InputError(f"move {format_move(action)}: {error}") from None
 
 
 def _read_offer(lines: Iterator[str], state: State) -> list[int]:

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from uttt_env.errors import InputError, choose, short_repr
+from uttt_env.errors import InputError, choose, naming, short_repr
 from uttt_env.games import GivenGame, typed_game
 
 # Named rather than imported, since `human` in turn makes a policy for its hints.
@@ -78,10 +78,8 @@ def make_policy(spec: str | PolicySpec, seed: int | None = None, game: GivenGame
     """
     spec = spec if isinstance(spec, PolicySpec) else PolicySpec.parse(spec)
     make = pkgutil.resolve_name(f"{__package__}.{POLICIES[spec.name]}")
-    try:
+    with naming(spec.name):
         return make(**{"seed": seed, "game": typed_game(game), **spec.options})
-    except InputError as error:
-        raise InputError(f"{spec.name}: {error}") from None
 
 
 def _read_name(name: str, text: str, is_labelled: bool) -> str:

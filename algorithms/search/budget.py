@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -25,6 +25,17 @@ def cancellable(stop: threading.Event) -> Iterator[None]:
         yield
     finally:
         _stop.reset(token)
+
+
+@contextlib.contextmanager
+def cancellable_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Leaving the block cancels its searches and joins its threads, so a later fork is safe."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(threads, initializer=_stop.set, initargs=(stop,)) as pool:
+        try:
+            yield pool
+        finally:
+            stop.set()
 
 
 def check_cancelled() -> None:

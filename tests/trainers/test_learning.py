@@ -9,9 +9,9 @@ from algorithms import AZPolicy
 from tests.helpers import ROOT, observations_of, random_game
 from tests.trainers import zoo
 from tests.trainers.runs import contents, events
-from trainers.core.learner import log_policy
+from trainers.core.learner import default_loss, log_policy
 from trainers.core.optimizer import Muon
-from trainers.ppo.loss import default_loss, log_ratios
+from trainers.ppo.loss import log_ratios
 from uttt_env import InputError, State
 
 SMALL = ["eval.every=0", "learner.batch_size=64", "checkpoint_every=1"]

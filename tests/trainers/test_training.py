@@ -21,11 +21,11 @@ from tests.trainers.runs import contents, events, steps
 from trainers import train_az
 from trainers.az.config import AZConfig
 from trainers.az.evaluation import solved_endgames
-from trainers.az.loss import default_loss
 from trainers.az.selfplay import run_search
 from trainers.core.config import read_layers
 from trainers.core.folder import saved_config, saved_settings
 from trainers.core.formats import RUN, STATE
+from trainers.core.learner import default_loss
 from trainers.core.optimizer import Muon, scheduled_rate
 from uttt_env import InputError, States
 from uttt_env.companions.tictactoe import TicTacToe

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from trainers.az.buffer import Samples
@@ -95,10 +95,6 @@ class Batch:
     def _floats(self, array: Array) -> Tensor:
         floats = array.astype(np.float32)  # NumPy asks for huge pages, so it faults far less
         return torch.from_numpy(floats).to(self._device)
-
-
-def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    return batch.default_terms(module(batch.observations))
 
 
 def az_loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:

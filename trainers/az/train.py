@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 
 from algorithms.networks.checkpoint import ModuleFactory, Network
+from algorithms.search.budget import cancellable_pool
 from trainers.az.config import AZConfig
 from trainers.az.evaluation import measure, on_self_play, play_arena
 from trainers.az.fit import fit
-from trainers.az.loss import default_loss
 from trainers.az.selfplay import SelfPlayResult, self_play
 from trainers.az.state import TrainingState
 from trainers.core.config import ConfigSource
@@ -18,7 +18,6 @@ from trainers.core.optimizer import OptimizerFactory
 from trainers.core.run import Run, RunStatus, Watcher
 from trainers.core.start import open_learning_run
 from trainers.workers import Workers, open_workers
-from trainers.workers.threads import in_background
 from uttt_env.kernels.rng import derive_seed
 
 _PLAYING, _LEARNING, _ARENA = range(3)  # each has a seed of its own in each iteration
@@ -45,9 +44,10 @@ def train_az(
     after one is logged.
     """
     code = {"module": module, "loss": loss, "optimizer": optimizer}
-    with open_learning_run(
-        "az", AZConfig, default_loss, config, run_dir, overrides, code, watcher
-    ) as (run, learner):
+    with open_learning_run("az", AZConfig, config, run_dir, overrides, code, watcher) as (
+        run,
+        learner,
+    ):
         state = TrainingState(run, learner)
         with _open_workers(run.config) as workers:
             _train(run, state, workers)
@@ -68,7 +68,8 @@ def _train(run: Run[AZConfig], state: TrainingState, workers: Workers) -> None:
         seed = derive_seed(config.seed, iteration, _LEARNING)
         learn = functools.partial(fit, state.learner, state.buffer, config, iteration, seed)
         if config.overlaps and iteration < config.iterations:
-            with in_background(learn) as learning:
+            with cancellable_pool(1) as background:
+                learning = background.submit(learn)
                 next_games = play(state.best, iteration + 1)
                 entries = learning.result()
         else:
@@ -104,8 +105,6 @@ def _challenge(
 
 
 def _open_workers(config: AZConfig) -> Workers:
-    pool, wants_gpu = (
-        config.workers,
-        not config.architecture.runs_in_kernel and config.device != "cpu",
-    )
+    pool = config.workers
+    wants_gpu = not config.architecture.runs_in_kernel and config.device != "cpu"
     return open_workers(pool.backend, pool.count, pool.address, _GPU_SHARE * wants_gpu)

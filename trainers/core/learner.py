@@ -161,3 +161,7 @@ def _checked(terms: Any) -> dict[str, Tensor]:
 def default_terms(outputs: Any, batch: Any) -> dict[str, Tensor]:
     """Every term of the trainer's default loss, given all that the module returned for a batch."""
     return batch.default_terms(outputs)
+
+
+def default_loss(module: nn.Module, batch: Any) -> dict[str, Tensor]:
+    return default_terms(module(batch.observations), batch)

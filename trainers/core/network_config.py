@@ -19,7 +19,7 @@ from algorithms.networks.checkpoint import (
 from algorithms.networks.devices import find_device
 from algorithms.options import Device, Integer, Positive, Real, Threads
 from trainers.core.config import CountOrZero, Section, TrainingConfig, one_of, setting
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, naming
 from uttt_env.games import board_class
 
 _BYTES_PER_WEIGHT = 48  # with its gradient, the optimiser's state, and copies to save and play
@@ -104,10 +104,8 @@ class NetworkConfig(TrainingConfig, frozen=True):
         """The network that `start_from` names."""
         if self.start_from is None:
             return None
-        try:
+        with naming("start_from"):
             network = Network.load(self.start_from)
-        except InputError as error:
-            raise InputError(f"start_from: {error}") from None
         if network.game != self.game:
             raise InputError(f"start_from: {self.start_from} needs game={network.game}")
         return network

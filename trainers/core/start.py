@@ -31,7 +31,7 @@ from algorithms.networks.torch_io import (
 )
 from trainers.core.config import ConfigSource
 from trainers.core.folder import open_trainer_run, saved_config
-from trainers.core.learner import IN_TORCH, Learner, Loss
+from trainers.core.learner import IN_TORCH, Learner, default_loss
 from trainers.core.network_config import NetworkConfig, NetworkSection
 from trainers.core.run import Run, Watcher
 from uttt_env.errors import InputError, short_repr
@@ -48,7 +48,6 @@ _log = logging.getLogger(__name__)
 def open_learning_run(
     trainer: str,
     kind: type[Config],
-    default_loss: Loss,
     config: ConfigSource,
     run_dir: str | os.PathLike[str] | None,
     overrides: Sequence[str],

@@ -57,7 +57,7 @@ class EvalConfig(Section, frozen=True):
 
 
 class PPOConfig(NetworkConfig, frozen=True):
-    """Masked PPO in self-play: about ten minutes on two cores."""
+    """Masked PPO in self-play: some minutes on two cores."""
 
     rules: RuleSets = setting(("standard",), "one rule set")
     iterations: Count = setting(75, "raise it to go on with a finished run")

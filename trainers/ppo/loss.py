@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from trainers.core.learner import log_policy
@@ -23,10 +23,6 @@ class Batch(NamedTuple):
 
     def default_terms(self, outputs: Any) -> dict[str, Tensor]:
         return ppo_loss(outputs[0], outputs[1], self)
-
-
-def default_loss(module: nn.Module, batch: Batch) -> dict[str, Tensor]:
-    return batch.default_terms(module(batch.observations))
 
 
 def ppo_loss(logits: Tensor, values: Tensor, batch: Batch) -> dict[str, Tensor]:

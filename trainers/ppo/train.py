@@ -20,7 +20,7 @@ from trainers.core.start import open_learning_run, state_of
 from trainers.evaluation.play import against_yardsticks
 from trainers.evaluation.players import Player
 from trainers.ppo.config import PPOConfig
-from trainers.ppo.loss import Batch, default_loss
+from trainers.ppo.loss import Batch
 from trainers.ppo.report import Report
 from trainers.ppo.rollout import Rollout, SelfPlayGames, advantages_of
 from trainers.workers import Workers
@@ -43,19 +43,17 @@ def train_ppo(
     The arguments are those of `train_az`, but a loss is given PPO's batch.
     """
     code = {"module": module, "loss": loss, "optimizer": optimizer}
-    with open_learning_run(
-        "ppo", PPOConfig, default_loss, config, run_dir, overrides, code, watcher
-    ) as (run, learner):
+    with open_learning_run("ppo", PPOConfig, config, run_dir, overrides, code, watcher) as (
+        run,
+        learner,
+    ):
         _train(run, learner)
         return run.status
 
 
 def _train(run: Run[PPOConfig], learner: Learner) -> None:
-    config, games, pool = (
-        run.config,
-        SelfPlayGames(run.config, learner.device),
-        _stored_pool(run, learner),
-    )
+    config = run.config
+    games, pool = SelfPlayGames(config, learner.device), _stored_pool(run, learner)
     if run.saved_tensors:
         games.go_on_from(run.saved_tensors)
 
@@ -121,11 +119,6 @@ def _stored_pool(run: Run[PPOConfig], learner: Learner) -> list[Network]:
 
 def _measure(network: Network, config: PPOConfig) -> Entries:
     ours = Player("ppo", functools.partial(PPOPolicy, network, device=config.device))
+    start = state_class(config.game)(config.rules[0])
     with Workers(1) as workers:  # these matches are mostly Python, which threads only slow
-        return against_yardsticks(
-            ours,
-            ("random", "mcts"),
-            state_class(config.game)(config.rules[0]),
-            config.eval,
-            workers,
-        )
+        return against_yardsticks(ours, ("random", "mcts"), start, config.eval, workers)

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
@@ -111,14 +111,3 @@ class _StopCompiling(Listener):
 
     def on_end(self, event: object) -> None:
         pass
-
-
-@contextlib.contextmanager
-def in_background(call: Callable[[], R]) -> Iterator[Future[R]]:
-    """Leaving the block cancels the call at its next `check_cancelled`, and waits for it."""
-    stop = threading.Event()
-    with ThreadPoolExecutor(1, thread_name_prefix="background") as pool:
-        try:
-            yield pool.submit(cancellable(stop)(call))
-        finally:
-            stop.set()

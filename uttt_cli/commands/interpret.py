@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 _MODE_HELP = (
     "summary, weights, importance, evolution, curves, trace, what-if, disagreements, or report for "
-    "a notebook of them all. Default: summary; evolution for an AlphaZero run."
+    "a notebook of them all. Default: summary; evolution for a network."
 )
 
 
 def command(
-    run: Annotated[Path, typer.Argument(help="The folder of a linear or AlphaZero run.")],
+    run: Annotated[Path, typer.Argument(help="The folder of a run.")],
     mode: Annotated[str | None, typer.Option(help=_MODE_HELP)] = None,
     position: Annotated[str | None, typer.Option(help="The position to trace.")] = None,
     games: Annotated[int, typer.Option(help="Games of self-play to take decisions from.")] = 100,

@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uttt_env.errors import InputError, short_repr
+from uttt_env.errors import InputError, naming, short_repr
 from uttt_env.games import GivenGame, board_class, game_observed_as, operations, typed_game
 from uttt_env.games.operations import ONGOING
 from uttt_env.games.state import BoardState, GameState, Observation, as_action
@@ -114,10 +114,8 @@ class States:
         """After one action in each game. A finished game ignores its own; an illegal one raises."""
         chosen, rows = as_actions(actions, len(self)), self._rows.copy()
         if (row := _play(rows, self._kind.start, chosen, self._kind.num_actions)) >= 0:
-            try:
+            with naming(f"row {row}"):
                 self[row].play(chosen[row])
-            except InputError as error:
-                raise InputError(f"row {row}: {error}") from None
         return trusted(self._kind, rows)
 
     def transformed(self, symmetries: ArrayLike) -> "States":

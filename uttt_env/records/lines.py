@@ -1,11 +1,10 @@
-"""A text's numbered lines, and errors that name one."""
+"""A text's numbered lines."""
 
-import contextlib
 import io
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from uttt_env.errors import InputError
+from uttt_env.errors import InputError, naming
 from uttt_env.records.json_line import MAX_LINE
 
 
@@ -35,12 +34,3 @@ def _split(blocks: Iterable[str]) -> Iterator[str]:
         if len(rest) > MAX_LINE:
             break
     yield rest + endings.decode("", final=True)
-
-
-@contextlib.contextmanager
-def naming(place: str) -> Iterator[None]:
-    """Put the place, if there is one, before the message of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}" if place else str(error)) from None

@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from uttt_env.errors import InputError, short_repr
+from uttt_env.errors import InputError, naming, short_repr
 from uttt_env.games.state import GameState
 from uttt_env.records import typed_line
 from uttt_env.records.json_line import is_remark
-from uttt_env.records.lines import Line, naming
+from uttt_env.records.lines import Line
 from uttt_env.records.record import GameRecord, play_named
 from uttt_env.records.typed_line import (
     BOARD_CELL,

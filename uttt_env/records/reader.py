@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Iterator
 
-from uttt_env.errors import InputError, choose
+from uttt_env.errors import InputError, choose, naming
 from uttt_env.files import text_blocks, user_path
 from uttt_env.games import GivenGame, state_class, typed_game
 from uttt_env.records.json_line import is_cut_short, is_remark, parse_line
-from uttt_env.records.lines import Line, lines_of, naming
+from uttt_env.records.lines import Line, lines_of
 from uttt_env.records.move_list import NUMBERINGS, is_position, record_of, typed_games
 from uttt_env.records.record import GameRecord
 from uttt_env.ultimate.diagram import is_diagram
