@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -22,7 +22,7 @@ from uttt_cli.output import only_json
 FAILURE, MISTAKE, INTERRUPTED = 1, 2, 130  # exit statuses
 JOBS = {  # as `uttt --help` groups the commands
     "Play": ("play", "serve", "bot"),
-    "Train": ("train-az", "train-ppo", "train-linear"),
+    "Train": ("init", "train-az", "train-ppo", "train-linear"),
     "Measure": ("rate", "compare", "tournament", "evaluate"),
     "Study": ("show", "review", "analyze", "verify", "replay", "interpret"),
     "Export": ("dataset", "export"),
@@ -35,7 +35,11 @@ def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
-    def uttt() -> None:
+    def uttt(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+        ] = False,
+    ) -> None:
         """Ultimate Tic-Tac-Toe: train agents, measure them, and play against them."""
 
     for job, names in JOBS.items():
@@ -64,6 +68,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         status, message = verdict
         print(f"error: {' '.join(message.split())}", file=sys.stderr)
     sys.exit(status or 0)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"uttt-env {version('uttt-env')}")
+        raise typer.Exit
 
 
 def _expanding_paths(command: Callable[..., None]) -> Callable[..., None]:

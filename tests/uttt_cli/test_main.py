@@ -1,5 +1,6 @@
 """What every command gets from the entry point."""
 
+import importlib.metadata
 import json
 import os
 import signal
@@ -32,6 +33,11 @@ def test_no_arguments_list_every_command_under_its_job(uttt):
         assert f" {path.stem}" in listed
     assert all(f" train-{name} " in listed for name in ("az", "ppo", "linear"))
     assert listed.index("Train") < listed.index("train-az") < listed.index("Measure")
+
+
+def test_the_version_is_that_of_the_install(uttt):
+    done = uttt("--version")
+    assert (done.status, done.out) == (0, f"uttt-env {importlib.metadata.version('uttt-env')}\n")
 
 
 @pytest.mark.parametrize(
