@@ -46,7 +46,7 @@ def many_games() -> Figure:
     server = Server(port=0, start_pause=0, end_pause=0, on_game=served.append)
     with server, tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        evaluate(policy, server.url, policy, GAMES, out=folder)
+        evaluate(policy, server.url, policy, GAMES, opening=0, out=folder)
         seconds = time.perf_counter() - started
         saved = list(read_records(Path(folder, "games.jsonl")))
 
