@@ -1,7 +1,9 @@
 """How the commands print: text, JSON and progress."""
 
 import contextlib
+import datetime
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -9,7 +11,7 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 
 def console(stderr: bool = False) -> Console:
@@ -22,10 +24,11 @@ class ProgressBar:
 
     def __init__(self, what: str = "") -> None:
         self.console, self._what = console(stderr=True), what
+        self.seconds_allowed = math.inf  # from now, if a time limit may end the job sooner
         self._bar = Progress(
             BarColumn(bar_width=20),
             MofNCompleteColumn(),
-            TimeRemainingColumn(elapsed_when_finished=True),
+            TextColumn("{task.fields[clock]}", style="progress.remaining"),
             TextColumn("{task.description}", markup=False),
             console=self.console,
             refresh_per_second=2,
@@ -34,14 +37,19 @@ class ProgressBar:
 
     def __call__(self, done: int, total: int | None = None, description: str = "") -> None:
         if not self._bar.tasks:
-            self._bar.add_task("", total=total, completed=done)
+            self._bar.add_task("", total=total, completed=done, clock="")
         text = description or self._what
-        self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=text)
+        (task,) = self._bar.tasks
+        self._bar.update(task.id, completed=done, total=total, description=text)
+        seconds = task.finished_time if task.finished else self.seconds_left
+        clock = "-:--:--" if seconds is None else datetime.timedelta(seconds=round(seconds))
+        self._bar.update(task.id, clock=clock)
         self._bar.start()
 
     @property
     def seconds_left(self) -> float | None:
-        return self._bar.tasks[0].time_remaining
+        estimate = self._bar.tasks[0].time_remaining
+        return None if estimate is None else min(estimate, self.seconds_allowed)
 
     def __enter__(self) -> Self:
         return self

@@ -207,6 +207,14 @@ def test_the_progress_line_says_when_a_score_was_measured(uttt, tmp_path):
     assert len(stale) == 1 and stale[0].startswith("Iteration 3 of 4")
 
 
+def test_the_time_left_is_never_more_than_a_time_limit_leaves(uttt, tmp_path, monkeypatch):
+    monkeypatch.setattr("rich.progress.Task.time_remaining", 7200)
+    arguments = "--config", SMOKE, "--run-dir", tmp_path, "--set", "iterations=2"
+    limited = uttt("train-az", *arguments, "--set", "time_limit=1ms").err
+    assert "Iteration 1 of 2, 0 s left" in limited and "1/2 0:00:00" in limited
+    assert "2 of 2, 120.0 min left" in uttt("train-az", *arguments, "--set", "time_limit=null").err
+
+
 @pytest.mark.parametrize("setting", ["selfplay.exploration=50", "selfplay.search=gumbel"])
 def test_the_arena_searches_with_the_runs_own_settings(setting):
     states, network = random_game(0)[0][:-1], Network.load("packaged")

@@ -29,6 +29,7 @@ class RunStatus:
     folder: Path
     game: str
     iterations: int  # where it is heading
+    time_limit: float  # which may end it sooner, or infinity
     iteration: int = 0
     games: int = 0
     seconds: float = 0.0  # of training, over all the times that it was resumed
@@ -74,7 +75,7 @@ class Run(Generic[Config]):
     ) -> None:
         self.path, self.config, self._watcher = path, config, watcher
         self._save_settings = save_settings
-        self.status = RunStatus(path, config.game, config.iterations)
+        self.status = RunStatus(path, config.game, config.iterations, config.time_limit or math.inf)
         self.saved_tensors: dict[str, Array] = {}  # what `complete` was last given, if resuming
         if (path / STATE_NAME).exists():
             header, self.saved_tensors = load_state(path / STATE_NAME)
@@ -141,9 +142,7 @@ class Run(Generic[Config]):
         return self.status.seconds + time.monotonic() - self._clock
 
     def _ends_with(self, iteration: int, seconds: float) -> bool:
-        return iteration >= self.config.iterations or seconds >= (
-            self.config.time_limit or math.inf
-        )
+        return iteration >= self.config.iterations or seconds >= self.status.time_limit
 
     def _log(self, iteration: int, entries: Mapping[str, Any]) -> dict[str, float]:
         if self._dashboard is None:

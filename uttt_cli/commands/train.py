@@ -149,6 +149,7 @@ def _watched(name: str, train: Trainer, code: Mapping[str, str], resume: str = "
             )
             bar.console.print(f"{verb} in {status.folder}")
             bar.console.print(f"Watch it with: tensorboard --logdir {_quoted(status.folder)}")
+        bar.seconds_allowed = max(status.time_limit - status.seconds, 0)
         bar(status.iteration, status.iterations, _headline(status))
         if seen and not bar.console.is_terminal and _is_milestone(status):
             bar.console.print(_log_line(status, bar.seconds_left))
