@@ -1,8 +1,8 @@
-"""What each part of the default run gains in its first minute. It takes a quarter of an hour."""
+"""What each part of the default run gains, early and later. It takes half an hour."""
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from scripts.benchmarks.harness import Figure, match
 from trainers.az.train import train_az
@@ -16,7 +16,6 @@ _CHANGES = (
     "selfplay.td_lambda=0",
     "selfplay.simulations=160",
     "selfplay.search=gumbel",
-    "network.kind=compact",
 )
 
 
@@ -25,9 +24,16 @@ def trained(name: str, *changes: str) -> str:
     return f"az:checkpoint={name},simulations=32"
 
 
+def gains(stage: str, changes: Sequence[str], *common: str) -> Iterator[Figure]:
+    usual = trained(stage, *common)
+    for number, change in enumerate(changes):
+        changed = trained(f"{stage}-{number}", *common, change)
+        result = match(changed, usual, 1000, "most_boards", even=True)
+        yield Figure(f"{stage}, {change}", result.measured)
+
+
 def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        usual = trained("usual")
-        for number, change in enumerate(_CHANGES):
-            changed = trained(f"run-{number}", change)
-            yield Figure(change, match(changed, usual, 1000, "most_boards", even=True).measured)
+        yield from gains("early", [*_CHANGES, "network.kind=compact"])
+        trained("start", "time_limit=3m")
+        yield from gains("later", _CHANGES, "start_from=start")
