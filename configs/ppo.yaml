@@ -1,4 +1,4 @@
-# Masked PPO in self-play: about ten minutes on two cores.
+# Masked PPO in self-play: some minutes on two cores.
 # These are the defaults of `uttt train-ppo`. Change any as in `--set seed=1`,
 # or in a file of your own, which needs only what it changes.
 version: 1 # of this file's format
