@@ -11,7 +11,8 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, RenderableColumn, TextColumn
+from rich.text import Text
 
 
 def console(stderr: bool = False) -> Console:
@@ -28,7 +29,7 @@ class ProgressBar:
         self._bar = Progress(
             BarColumn(bar_width=20),
             MofNCompleteColumn(),
-            TextColumn("{task.fields[clock]}", style="progress.remaining"),
+            RenderableColumn(self),
             TextColumn("{task.description}", markup=False),
             console=self.console,
             refresh_per_second=2,
@@ -37,14 +38,17 @@ class ProgressBar:
 
     def __call__(self, done: int, total: int | None = None, description: str = "") -> None:
         if not self._bar.tasks:
-            self._bar.add_task("", total=total, completed=done, clock="")
+            self._bar.add_task("", total=total, completed=done)
         text = description or self._what
-        (task,) = self._bar.tasks
-        self._bar.update(task.id, completed=done, total=total, description=text)
-        seconds = task.finished_time if task.finished else self.seconds_left
-        clock = "-:--:--" if seconds is None else datetime.timedelta(seconds=round(seconds))
-        self._bar.update(task.id, clock=clock)
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total, description=text)
         self._bar.start()
+
+    def __rich__(self) -> Text:
+        """The time left, or at the end the time taken. Worked out only when the bar is drawn."""
+        task = self._bar.tasks[0]
+        seconds = task.finished_time if task.finished else self.seconds_left
+        clock = "-:--:--" if seconds is None else str(datetime.timedelta(seconds=round(seconds)))
+        return Text(clock, style="progress.remaining")
 
     @property
     def seconds_left(self) -> float | None:
